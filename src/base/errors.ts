@@ -1,0 +1,27 @@
+/** Something the user can act on. The message names the cause and the way out. */
+export class Failure extends Error {}
+
+/** The command line is wrong. */
+export class UsageError extends Failure {}
+
+/** The host lacks something, such as a token or a login. It fails a new Run; a restored one stays restorable. */
+export class Unavailable extends Failure {}
+
+/** Trouble that passes by itself, such as an outage or a rate limit. */
+export class Transient extends Unavailable {
+  constructor(
+    message: string,
+    /** When the other side asked to be tried again, in epoch milliseconds. */
+    readonly retryAt?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}

@@ -1,0 +1,75 @@
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import { Failure } from "../base/errors.ts";
+import { oneLine, plainText } from "../base/text.ts";
+import { loadSettings } from "../config/settings.ts";
+import { commandLogPath } from "../record/layout.ts";
+import type { StoredCommand } from "../record/reader.ts";
+import { looksAt, Tail } from "../status/follow.ts";
+import type { Command } from "../status/schema.ts";
+import { stdoutScreen } from "../status/terminal.ts";
+import { defineCommand, REF } from "./command.ts";
+import { complain, write } from "./output.ts";
+import { findCommand } from "./refs.ts";
+
+type Printer = (chunk: Buffer) => void;
+
+export const logs = defineCommand({
+  description: "Print a Command's log, or what its agent did",
+  operands: { name: "ref", description: REF, least: 1, most: 1 },
+  flags: {
+    follow: { type: "boolean", alias: "f", description: "Go on until the Command ends" },
+    session: { type: "boolean", description: "The agent's work, rendered for reading" },
+    raw: { type: "boolean", description: "With --session, the Harness's own event stream" },
+  },
+  examples: [
+    "thirdshift logs acme/widgets#7",
+    "thirdshift logs 7 --session --follow",
+    "thirdshift logs 7 --session --raw",
+  ],
+  async run([ref = ""], { follow, session, raw }) {
+    const stored = findCommand(ref, loadSettings());
+    const open = new Map<string, { tail: Tail; print: Printer }>();
+    let lastState = "live";
+
+    for await (const command of looksAt(stored)) {
+      const paths = session ? sessionLogs(stored, command) : [commandLogPath(stored)];
+      for (const path of paths.filter((one) => existsSync(one))) {
+        const log = open.get(path) ?? {
+          tail: new Tail(path),
+          print: session && !raw ? await transcript(command, path) : verbatim(),
+        };
+        open.set(path, log);
+        for (const chunk of log.tail.read()) log.print(chunk);
+      }
+      if (!follow || command.state === "ended") break;
+      if (command.state === "died" && lastState !== "died")
+        complain("The Command has died. Waiting for: thirdshift restore");
+      lastState = command.state;
+    }
+    if (open.size > 0) return true;
+    throw new Failure(`${stored.id} has no ${session ? "Session" : "Command"} log in ${stored.shelf.records}.`);
+  },
+});
+
+/** Beside the record first, so that they are found after the logs directory has moved. */
+function sessionLogs({ shelf }: StoredCommand, { stages, session_log }: Command): string[] {
+  const recorded = new Set([...stages.map((stage) => stage.session_log), session_log].filter((path) => path !== null));
+  return [...recorded].map(
+    (path) => [`${shelf.records}/${basename(path)}`].find((beside) => existsSync(beside)) ?? path,
+  );
+}
+
+/** Byte for byte in a pipe. A terminal gets no control characters. */
+function verbatim(): Printer {
+  if (stdoutScreen().width === undefined) return write;
+  const decoder = new TextDecoder();
+  return (chunk) => write(plainText(decoder.decode(chunk, { stream: true })));
+}
+
+async function transcript({ harness }: Command, path: string): Promise<Printer> {
+  const { transcriptWriter } = await import("../harness/transcript.ts");
+  const writer = transcriptWriter(harness, write);
+  write(`\n${stdoutScreen().paint("bold", `── ${oneLine(basename(path, ".jsonl"))} ──`)}\n`);
+  return (chunk) => writer.push(chunk);
+}

@@ -1,0 +1,36 @@
+import { UsageError } from "../base/errors.ts";
+import { count, oneLine } from "../base/text.ts";
+import { DAY } from "../base/time.ts";
+import { loadSettings, logsDir } from "../config/settings.ts";
+import { pruneHome } from "../host/prune.ts";
+import { issueLabel } from "../record/schema.ts";
+import { defineCommand, numberFlag } from "./command.ts";
+import { print } from "./output.ts";
+
+export const prune = defineCommand({
+  description: "Remove old ended Commands, and Workspaces with nothing unique",
+  flags: {
+    "older-than": {
+      type: "string",
+      valueHint: "DAYS",
+      description: "Remove what ended more than this long ago (required)",
+    },
+    "dry-run": { type: "boolean", description: "Only say what would be removed" },
+  },
+  examples: ["thirdshift prune --older-than 30 --dry-run", "thirdshift prune --older-than 30"],
+  async run(_operands, { "older-than": age, "dry-run": dryRun = false }) {
+    if (!age) throw new UsageError("prune needs --older-than DAYS. See: thirdshift prune --help");
+    const days = numberFlag("older-than", age.replace(/ ?d(ays?)?$/i, ""), "a number of days", (value) => value >= 0);
+    const { commands, workspaces, kept } = await pruneHome(logsDir(loadSettings()), Date.now() - days * DAY, dryRun);
+
+    const verb = dryRun ? "Would remove" : "Removed";
+    const lines = [
+      ...commands.map(({ id, record }) => `${verb} ${id} (${issueLabel(record)})`),
+      ...workspaces.map((path) => `${verb} ${path}`),
+      ...kept.map(({ path, reason }) => `Kept ${path}: ${reason}`),
+      `${verb} ${count(commands.length, "Command")} and ${count(workspaces.length, "Workspace")}.`,
+    ];
+    print(lines.map(oneLine));
+    return true;
+  },
+});

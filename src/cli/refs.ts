@@ -1,0 +1,33 @@
+import { UsageError } from "../base/errors.ts";
+import { githubHost, logsDir, type Settings } from "../config/settings.ts";
+import { type IssueRef, parseIssueRef, parseRepository } from "../github/issue-ref.ts";
+import type { StoredCommand } from "../record/reader.ts";
+import { findById, findByIssue } from "../status/find.ts";
+
+const FORMS = "a URL such as https://github.com/acme/widgets/issues/7, acme/widgets#7, or 7 inside a clone";
+
+/** The Command that a `<ref>` means. */
+export function findCommand(typed: string, settings: Settings): StoredCommand {
+  if (/^\d+-[\w-]+$/.test(typed.trim())) return findById(logsDir(settings), typed.trim());
+  if (!parseIssueRef(typed)) throw new UsageError(`"${typed}" is neither a Command id nor an issue. Give ${FORMS}.`);
+  const { repository, issue } = readIssue(typed, settings);
+  return findByIssue(logsDir(settings), repository, issue);
+}
+
+/** The issue that was typed. A bare number outside a clone has no repository. */
+export function readIssue(typed: string, settings: Settings): IssueRef {
+  const ref = parseIssueRef(typed);
+  if (!ref) throw new UsageError(`"${typed}" is not an issue. Give ${FORMS}.`);
+  return { ...ref, repository: ref.repository ?? repositoryOfClone(githubHost(settings)) };
+}
+
+function repositoryOfClone(host: string): string | undefined {
+  if (!Bun.which("git")) return undefined;
+  const { stdout } = Bun.spawnSync(["git", "config", "--local", "--get-regexp", "^remote\\..*\\.url$"], {
+    stderr: "ignore",
+  });
+  const remotes = stdout.toString().split("\n");
+  const originFirst = [...remotes.filter((line) => line.startsWith("remote.origin.")), ...remotes];
+  const repositories = originFirst.map((line) => parseRepository(line.replace(/^\S+ /, "")));
+  return repositories.find((one) => one?.host === host.replace(/:\d+$/, ""))?.repository;
+}

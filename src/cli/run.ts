@@ -1,0 +1,109 @@
+import { Failure, UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { configPath } from "../config/paths.ts";
+import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
+import { githubHost, loadSettings } from "../config/settings.ts";
+import { succeeded } from "../record/schema.ts";
+import { driveInBackground } from "../run/background.ts";
+import { Driver } from "../run/driver.ts";
+import { drive } from "../run/loop.ts";
+import type { RunRequest } from "../run/options.ts";
+import { start } from "../run/start.ts";
+import { defineCommand, type Flags } from "./command.ts";
+import { print, write } from "./output.ts";
+import { readIssue } from "./refs.ts";
+
+const operands = {
+  name: "issue",
+  description: "An Issue URL, owner/repo#7, or 7 inside a clone",
+  least: 1,
+  most: 1,
+} as const;
+
+const flags = {
+  merge: {
+    type: "boolean",
+    description: "Merge the pull request once CI is green",
+    negativeDescription: "Don't merge, whatever merge.always says",
+  },
+  base: { type: "string", valueHint: "BRANCH", description: "The branch that the pull request targets" },
+  harness: { type: "string", valueHint: "NAME", description: HARNESS_NAMES.join(", ") },
+  model: { type: "string", valueHint: "M", description: "The Model, as the Harness names it" },
+  effort: { type: "string", valueHint: "E", description: "How hard the Model reasons" },
+  "security-review": {
+    type: "boolean",
+    description: "Have a fresh Session review before the push",
+    negativeDescription: "Don't, whatever security.review says",
+  },
+  continue: { type: "boolean", description: "Build on a branch that this home didn't make" },
+  detach: { type: "boolean", description: "Print the Command id and go to the background" },
+} as const;
+
+export const run = defineCommand({
+  description: "Take an issue to a pull request with green CI",
+  operands,
+  flags,
+  examples: [
+    "thirdshift https://github.com/acme/widgets/issues/7",
+    "thirdshift run acme/widgets#7 --harness codex --effort high",
+    "thirdshift 7 --security-review --detach",
+  ],
+  run: ([issue = ""], given) => runIssue(issue, given),
+});
+
+export const merge = defineCommand({
+  description: "The same as run --merge",
+  operands,
+  flags,
+  examples: ["thirdshift merge https://github.com/acme/widgets/issues/7", "thirdshift merge acme/widgets#7 --detach"],
+  run([issue = ""], given) {
+    if (given.merge === false) throw new UsageError("merge and --no-merge contradict each other.");
+    return runIssue(issue, { ...given, merge: true });
+  },
+});
+
+async function runIssue(typed: string, given: Flags<typeof flags>): Promise<boolean> {
+  const { merge, base, model, effort } = given;
+  const request: RunRequest = {
+    harness: given.harness === undefined ? undefined : harnessNamed(given.harness),
+    ...issueToRun(typed),
+    ...{ merge, base, model, effort, securityReview: given["security-review"], continue: given.continue },
+  };
+  if (given.detach) return detach(request);
+
+  using driver = new Driver(true);
+  const started = await start(driver, request);
+  await drive(started);
+  return succeeded(started.record.outcome);
+}
+
+async function detach(request: RunRequest): Promise<boolean> {
+  const reply = await driveInBackground(request);
+  if (reply.result !== "driving")
+    throw new Failure(reply.result === "refused" ? reply.reason : "It is already being run.");
+  write(reply.said.join(""), 2);
+  print(reply.id);
+  return true;
+}
+
+function issueToRun(typed: string): Pick<RunRequest, "repository" | "issue"> {
+  const settings = loadSettings();
+  const { repository, issue, host } = readIssue(typed, settings);
+  const own = githubHost(settings);
+  if (!repository)
+    throw new UsageError(`This folder is not a clone from ${own}. Name the repository too: owner/repo#${issue}`);
+  if (host && host !== own) {
+    throw new Failure(
+      `The issue is on ${host}, but the token is for ${own}. To use that host, set github.host in ${configPath()}.`,
+    );
+  }
+  return { repository, issue };
+}
+
+function harnessNamed(typed: string): HarnessName {
+  const name = HARNESS_NAMES.find((one) => one === typed.toLowerCase());
+  if (name) return name;
+  throw new UsageError(
+    `--harness must be one of ${HARNESS_NAMES.join(", ")}, not "${typed}".${didYouMean(typed, HARNESS_NAMES)}`,
+  );
+}

@@ -1,0 +1,42 @@
+import { oneLine } from "../base/text.ts";
+import { SECOND } from "../base/time.ts";
+import { loadSettings } from "../config/settings.ts";
+import type { StoredCommand } from "../record/reader.ts";
+import { issueLabel, succeeded } from "../record/schema.ts";
+import { looksAt } from "../status/follow.ts";
+import { noteOn, stateOf } from "../status/phrases.ts";
+import { defineCommand, numberFlag, REF } from "./command.ts";
+import { complain, print } from "./output.ts";
+import { findCommand } from "./refs.ts";
+
+export const wait = defineCommand({
+  description: "Wait for Commands to end, and exit as they did",
+  operands: { name: "ref", description: REF, least: 1, most: Infinity },
+  flags: {
+    timeout: { type: "string", valueHint: "SECONDS", description: "Give up, with exit code 1, after this long" },
+  },
+  examples: [
+    "thirdshift wait acme/widgets#7 acme/widgets#8",
+    'thirdshift wait "$(thirdshift 7 --detach)" --timeout 3600',
+  ],
+  async run(refs, { timeout }) {
+    const seconds = timeout ? numberFlag("timeout", timeout, "a number of seconds", (value) => value >= 0) : Infinity;
+    const deadline = Date.now() + seconds * SECOND;
+    const settings = loadSettings();
+    const commands = refs.map((ref) => findCommand(ref, settings));
+    return (await Promise.all(commands.map((command) => waitFor(command, deadline)))).every(Boolean);
+  },
+});
+
+/** Prints what the Run itself would have: the pull request on stdout, the rest on stderr. */
+async function waitFor(stored: StoredCommand, deadline: number): Promise<boolean> {
+  for await (const command of looksAt(stored)) {
+    const over = command.state === "ended" || command.state === "died";
+    if (!over && Date.now() < deadline) continue;
+    const state = over ? (command.outcome ?? stateOf(command).text) : `timed out waiting, at ${stateOf(command).text}`;
+    complain(oneLine([issueLabel(command), state, noteOn(command)?.text].filter(Boolean).join(": ")));
+    if (command.outcome && command.pull_request) print(oneLine(command.pull_request));
+    return succeeded(command.outcome);
+  }
+  return false;
+}

@@ -1,0 +1,82 @@
+import * as v from "valibot";
+
+export const HARNESS_NAMES = ["claude", "codex", "opencode", "gemini"] as const;
+export type HarnessName = (typeof HARNESS_NAMES)[number];
+
+export const MERGE_METHODS = ["merge", "squash", "rebase"] as const;
+export type MergeMethod = (typeof MERGE_METHODS)[number];
+
+// Each message says what is allowed, and ends the sentence "<key> must be …".
+const TEXT = "text in quotes, not empty";
+const text = v.pipe(v.string(TEXT), v.trim(), v.nonEmpty(TEXT));
+const texts = v.array(v.string("text in quotes"), 'a list of texts in quotes, such as ["a", "b"]');
+const flag = v.boolean("true or false, without quotes");
+const duration = number("a number above 0", (value) => value > 0);
+
+const HOST = 'a host name, such as "github.com"';
+export const host = v.pipe(
+  v.string(HOST),
+  v.transform((value) => value.trim().replace(/^https?:\/\/(www\.)?|\/+$/gi, "")),
+  v.toLowerCase(),
+  v.regex(/^[\w.-]+(:\d+)?$/, HOST),
+);
+
+const ADDRESS = "an http:// or https:// address with no password in it";
+const address = v.pipe(
+  v.string(ADDRESS),
+  v.check((value) => /^\s*https?:\/\/[^@]+$/i.test(value) && URL.canParse(value), ADDRESS),
+  v.transform((value) => new URL(value).href.replace(/\/+$/, "")),
+);
+
+const harness = table({ model: v.optional(text), effort: v.optional(text), permission_args: v.optional(texts) });
+
+export const SettingsFile = v.object({
+  logs: table({ dir: v.optional(text) }),
+  github: table({ host: v.optional(host), api_url: v.optional(address) }),
+  harness: table({
+    default: v.optional(oneOf(HARNESS_NAMES), "claude"),
+    pass_env: v.optional(texts, []),
+    claude: harness,
+    codex: harness,
+    opencode: harness,
+    gemini: harness,
+  }),
+  security: table({ review: v.optional(flag, false) }),
+  merge: table({ always: v.optional(flag, false), method: v.optional(oneOf(MERGE_METHODS)) }),
+  ci: table({
+    poll_seconds: v.optional(duration, 5),
+    grace_seconds: v.optional(
+      number("a number, 0 or more", (value) => value >= 0),
+      60,
+    ),
+    timeout_minutes: v.optional(duration, 360),
+    max_repairs: v.optional(wholeNumber(0), 5),
+  }),
+  session: table({ silence_minutes: v.optional(duration, 30), timeout_minutes: v.optional(duration, 240) }),
+  host: table({ max_sessions: v.optional(wholeNumber(1)) }),
+  fleet: table({ hosts: v.optional(texts, []) }),
+  notify: table({ command: v.optional(text) }),
+});
+
+/** A table that may be left out: its keys then take their defaults. */
+function table<Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, string>>> {
+  const TABLE = "a table, written as a [heading] with its keys below";
+  // To valibot a list is an object too.
+  const notList = v.custom((value) => !Array.isArray(value), TABLE);
+  return v.optional(v.pipe(notList, v.object(entries, TABLE) as v.GenericSchema), {}) as never;
+}
+
+function oneOf<const Name extends string>(names: readonly Name[]): v.GenericSchema<string, Name> {
+  const allowed = `one of ${names.map((name) => `"${name}"`).join(", ")}`;
+  return v.pipe(v.string(allowed), v.trim(), v.toLowerCase(), v.picklist(names, allowed));
+}
+
+function number(allowed: string, isAllowed: (value: number) => boolean): v.GenericSchema<number> {
+  return v.custom<number>((value) => Number.isFinite(value) && isAllowed(value as number), allowed);
+}
+
+function wholeNumber(least: number): v.GenericSchema<number> {
+  return number(`a whole number, ${least} or more`, (value) => Number.isInteger(value) && value >= least);
+}

@@ -1,0 +1,81 @@
+import { appendFileSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Unavailable } from "../base/errors.ts";
+import { makeFolder } from "../base/files.ts";
+import { type Cache, refFor } from "./cache.ts";
+import { configText } from "./files.ts";
+import { type GitConfig, type GitContext, git, tryGit } from "./git.ts";
+import type { GitIdentity } from "./identity.ts";
+
+export interface Checkout {
+  path: string;
+  branch: string;
+  /** The commit to check out, already in the cache. */
+  start: string;
+  baseBranch: string;
+  identity: GitIdentity;
+}
+
+const LFS_FILTER: GitConfig = [
+  ["filter.lfs.process", "git-lfs filter-process"],
+  ["filter.lfs.clean", "git-lfs clean -- %f"],
+  ["filter.lfs.smudge", "git-lfs smudge -- %f"],
+  ["filter.lfs.required", "true"],
+];
+
+/** Makes a Workspace under another name and renames it when whole, so one that exists is never half made. */
+export async function checkOut(context: GitContext, cache: Cache, checkout: Checkout): Promise<void> {
+  const { path, branch, start, baseBranch, identity } = checkout;
+  const draft = `${path}.making`;
+  rmSync(draft, { recursive: true, force: true });
+  makeFolder(draft);
+
+  await git(context, draft, ["init", "--quiet", "--template=", `--initial-branch=${branch}`]);
+  borrowObjects(draft, cache);
+  const lfs = await fetchLfsFiles(context, cache, start);
+  const config: GitConfig = [
+    ["core.fsync", "committed"],
+    ["user.name", identity.name],
+    ["user.email", identity.email],
+    ["remote.origin.url", cache.remote.url],
+    ["remote.origin.pushurl", "/dev/null/thirdshift-does-the-pushing"],
+    ["remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"],
+    ...(lfs ? LFS_FILTER : []),
+  ];
+  appendFileSync(join(draft, ".git/config"), configText(config));
+
+  // No object moves. Fetching rather than setting the ref brings the tags that builds take their version from.
+  const refspec = `+${refFor(baseBranch)}:refs/remotes/origin/${baseBranch}`;
+  await git(context, draft, ["fetch", "--quiet", "--no-auto-gc", "--no-recurse-submodules", cache.path, refspec]);
+  await git(context, draft, ["checkout", "--quiet", "--no-recurse-submodules", "-B", branch, start]);
+  // No agent has been here yet, so this git may hold the token.
+  if (existsSync(join(draft, ".gitmodules"))) await checkOutSubmodules(context, cache, draft);
+  renameSync(draft, path);
+}
+
+export function borrowObjects(workspace: string, cache: Cache): void {
+  const alternates = join(workspace, ".git/objects/info/alternates");
+  makeFolder(join(alternates, ".."));
+  writeFileSync(`${alternates}.tmp`, `${join(cache.path, "objects")}\n`);
+  renameSync(`${alternates}.tmp`, alternates);
+}
+
+/** Gets a commit's LFS files into the cache. False if it has none. */
+export async function fetchLfsFiles(context: GitContext, cache: Cache, commit: string): Promise<boolean> {
+  if (!(await cache.usesLfs(commit))) return false;
+  if (!(await hasLfs(context))) throw new Unavailable("The repository uses Git LFS. Install git-lfs on this host.");
+  await cache.fetchLfs(commit);
+  return true;
+}
+
+async function checkOutSubmodules(context: GitContext, cache: Cache, workspace: string): Promise<void> {
+  const lfs = (await hasLfs(context)) ? LFS_FILTER.flatMap(([key, value]) => ["-c", `${key}=${value}`]) : [];
+  await cache.remote.git(workspace, [...lfs, "submodule", "--quiet", "update", "--init", "--recursive"]);
+  if (lfs.length === 0) return;
+  const install = ["git", "lfs", "install", "--local", "--skip-repo"];
+  await git(context, workspace, ["submodule", "--quiet", "foreach", "--recursive", ...install]);
+}
+
+async function hasLfs(context: GitContext): Promise<boolean> {
+  return (await tryGit(context, "/", ["lfs", "version"])).code === 0;
+}

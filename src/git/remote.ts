@@ -1,0 +1,68 @@
+import { Failure, Transient, Unavailable } from "../base/errors.ts";
+import type { ExecResult } from "../proc/exec.ts";
+import { type GitConfig, type GitContext, gitComplaint, lines, tryGit } from "./git.ts";
+
+const STALL_SECONDS = 60;
+
+const NOT_LET_IN = /Authentication failed|could not read Username|returned error: 401/;
+const PASSING = new RegExp(
+  [
+    "returned error: (5\\d\\d|429|408)|HTTP (5\\d\\d|429|408)|Internal Server Error",
+    "Could not resolve|Failed to connect|Couldn't connect|Connection (refused|reset|timed out)|Network is unreachable",
+    "Operation too slow|timed out|Empty reply|(Recv|Send) failure|transfer closed|gnutls_handshake|SSL_read|dial tcp",
+    "RPC failed; curl|early EOF|unexpected disconnect",
+  ].join("|"),
+  "i",
+);
+const LASTING = /No space left|Disk quota|HTTP 4(0[0-79]|1\d|22)/;
+
+/** The repository on GitHub, as git reaches it with the token. */
+export class Remote {
+  constructor(
+    private readonly context: GitContext,
+    readonly url: string,
+    private readonly token: string,
+  ) {}
+
+  /** The tips of those of the branches that exist. `*` matches anything. */
+  async branches(patterns: string[]): Promise<Map<string, string>> {
+    const output = await this.git("/", ["ls-remote", "--", this.url, ...patterns.map((one) => `refs/heads/${one}`)]);
+    return new Map(lines(output).map((line) => [line.replace(/^\S+\trefs\/heads\//, ""), line.replace(/\t.*/, "")]));
+  }
+
+  async git(cwd: string, args: string[]): Promise<string> {
+    const result = await this.tryGit(cwd, args);
+    if (result.code !== 0) throw transferError(args, result);
+    return result.stdout;
+  }
+
+  /** `cwd` must be a repository that no agent has configured. The user's own settings are out too: agents can edit them. */
+  tryGit(cwd: string, args: string[]): Promise<ExecResult> {
+    return tryGit(this.context, cwd, args, { config: this.#config(), env: { GIT_CONFIG_GLOBAL: "/dev/null" } });
+  }
+
+  #config(): GitConfig {
+    const { origin, hostname } = URL.parse(this.url) ?? { origin: "null", hostname: "" };
+    const config: GitConfig = [
+      ["credential.helper", ""],
+      // A transfer times out when it stalls, however big it is.
+      ["http.lowSpeedLimit", "1"],
+      ["http.lowSpeedTime", String(STALL_SECONDS)],
+    ];
+    if (origin === "null") return config;
+    return [
+      ...config,
+      // Scoped to this origin, so that a submodule or an LFS server elsewhere never sees the token.
+      [`http.${origin}/.extraHeader`, `Authorization: Basic ${btoa(`x-access-token:${this.token}`)}`],
+      [`url.${origin}/.insteadOf`, `git@${hostname}:`],
+      [`url.${origin}/.insteadOf`, `ssh://git@${hostname}/`],
+    ];
+  }
+}
+
+export function transferError(args: string[], result: ExecResult): Failure {
+  const complaint = gitComplaint(args, result);
+  if (NOT_LET_IN.test(result.stderr)) return new Unavailable(`${complaint}. Check that the token is valid.`);
+  if (PASSING.test(result.stderr) && !LASTING.test(result.stderr)) return new Transient(complaint);
+  return new Failure(complaint);
+}

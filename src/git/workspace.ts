@@ -1,0 +1,139 @@
+import { existsSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Failure } from "../base/errors.ts";
+import { count, someOf } from "../base/text.ts";
+import { removeStaleLocks } from "./files.ts";
+import { type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
+
+/** The checkout a Run works in. An agent may have changed anything in it, so git here never holds the token. */
+export class Workspace {
+  constructor(
+    private readonly context: GitContext,
+    readonly path: string,
+    readonly branch: string,
+  ) {}
+
+  exists(): boolean {
+    return existsSync(this.path);
+  }
+
+  async isRepository(): Promise<boolean> {
+    return this.exists() && (await tryGit(this.context, this.path, ["rev-parse", "--git-dir"])).code === 0;
+  }
+
+  /** The tip of the Issue branch: all that is ever pushed. */
+  tip(): Promise<string> {
+    return this.#git("rev-parse", "--verify", `refs/heads/${this.branch}^{commit}`);
+  }
+
+  async contains(commit: string): Promise<boolean> {
+    return this.#succeeds("merge-base", "--is-ancestor", commit, `refs/heads/${this.branch}`);
+  }
+
+  async isAheadOf(baseBranch: string): Promise<boolean> {
+    const range = `refs/remotes/origin/${baseBranch}..refs/heads/${this.branch}`;
+    return (await this.#git("rev-list", "-1", range, "--")) !== "";
+  }
+
+  /** Changed and new files, other than those that git ignores. */
+  async uncommitted(): Promise<string[]> {
+    const args = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"];
+    const entries = (await this.#git("--no-optional-locks", "status", ...args)).split("\0");
+    return entries.filter(Boolean).map((entry) => entry.slice(3));
+  }
+
+  /** True while a merge, rebase or cherry-pick waits to be finished. */
+  isMidMerge(): boolean {
+    const signs = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"];
+    return signs.some((name) => existsSync(join(this.path, ".git", name)));
+  }
+
+  async conflicts(): Promise<string[]> {
+    return lines(await this.#git("diff", "--name-only", "--diff-filter=U"));
+  }
+
+  /** Notes where a branch is on GitHub. The commit must be in the cache. */
+  async track(branch: string, commit: string): Promise<void> {
+    await this.#git("update-ref", `refs/remotes/origin/${branch}`, commit);
+  }
+
+  async tracked(branch: string): Promise<string | undefined> {
+    return (await this.#git("for-each-ref", "--format=%(objectname)", `refs/remotes/origin/${branch}`)) || undefined;
+  }
+
+  /** Merges a commit into the Issue branch. False if that leaves conflicts to resolve. */
+  async merge(commit: string, name: string): Promise<boolean> {
+    if (this.isMidMerge()) return false;
+    await this.#git("switch", "--quiet", this.branch);
+    const args = ["merge", "--ff", "--no-edit", "--no-autostash", "-m", `Merge ${name} into ${this.branch}`, commit];
+    const result = await tryGit(this.context, this.path, args);
+    if (result.code !== 0 && !this.isMidMerge()) throw new Failure(gitComplaint(args, result));
+    // Without the token this can't reach a private submodule, which then stays at its old commit.
+    if (existsSync(join(this.path, ".gitmodules")))
+      await this.#succeeds("submodule", "update", "--init", "--recursive");
+    return result.code === 0;
+  }
+
+  /** Only for a merge that no agent has worked on. */
+  async abortMerge(): Promise<void> {
+    await this.#succeeds("merge", "--abort");
+  }
+
+  /** Moves the Issue branch to history that a person rewrote. What it held stays reachable, so it is never pruned. */
+  async moveTo(commit: string): Promise<void> {
+    const old = await this.tip();
+    await this.#git("branch", "--force", `replaced/${old.slice(0, 12)}`, old);
+    await this.#git("switch", "--quiet", "--force-create", this.branch, commit);
+  }
+
+  /** Puts right what a Session may leave behind. Call only once its processes are gone. */
+  async tidy(): Promise<void> {
+    removeStaleLocks(join(this.path, ".git"));
+    const head = await tryGit(this.context, this.path, ["symbolic-ref", "--quiet", "HEAD"]);
+    if (head.stdout.trim() === `refs/heads/${this.branch}` || this.isMidMerge()) return;
+    // An agent that went on with the work on a branch of its own still meant to deliver it.
+    const renamed = !(await this.#succeeds("rev-parse", "--verify", `refs/heads/${this.branch}`));
+    if (renamed || (await this.#succeeds("merge-base", "--is-ancestor", `refs/heads/${this.branch}`, "HEAD"))) {
+      await this.#git("switch", "--quiet", "--force-create", this.branch);
+    }
+  }
+
+  /** What removing the Workspace would lose, in words; undefined if all of it is on GitHub. */
+  async uniqueWork(): Promise<string | undefined> {
+    if (!(await this.isRepository())) return "files outside any git repository";
+    const files = await this.uncommitted();
+    const commits = lines(await this.#git("rev-list", "--all", "--not", "--remotes"));
+    const worktrees = lines(await this.#git("worktree", "list", "--porcelain")).filter((line) =>
+      line.startsWith("worktree "),
+    );
+    const found = [
+      files.length > 0 && `uncommitted files (${someOf(files, 5)})`,
+      commits.length > 0 && `${count(commits.length, "commit")} not on GitHub`,
+      worktrees.length > 1 && "linked worktrees",
+      (await this.#submodulesHoldCommits()) && "commits in a submodule",
+    ];
+    return found.filter(Boolean).join(" and ") || undefined;
+  }
+
+  /** Renamed first: a half-removed Workspace would look like one full of uncommitted deletions. */
+  remove(): void {
+    const trash = `${this.path}.removing`;
+    rmSync(trash, { recursive: true, force: true });
+    if (this.exists()) renameSync(this.path, trash);
+    rmSync(trash, { recursive: true, force: true });
+  }
+
+  async #submodulesHoldCommits(): Promise<boolean> {
+    if (!existsSync(join(this.path, ".git/modules"))) return false;
+    const unpushed = ["git", "rev-list", "-1", "--all", "--not", "--remotes", "--tags"];
+    return (await this.#git("submodule", "--quiet", "foreach", "--recursive", ...unpushed)) !== "";
+  }
+
+  #git(...args: string[]): Promise<string> {
+    return git(this.context, this.path, args);
+  }
+
+  async #succeeds(...args: string[]): Promise<boolean> {
+    return (await tryGit(this.context, this.path, args)).code === 0;
+  }
+}

@@ -1,0 +1,118 @@
+import type { CheckRun, Checks, CommitStatus, WorkflowRun } from "./checks.ts";
+
+/** `stuck` is a result that no change to the code can mend, such as a workflow that waits for approval. */
+export type CheckState = "passed" | "running" | "failed" | "cancelled" | "stuck";
+
+/** The latest attempt of one check, whichever kind of CI it comes from. */
+export interface Check {
+  name: string;
+  state: CheckState;
+  /** The result in GitHub's own word. */
+  result: string;
+  url: string | null;
+  /** What the CI system says beside its log. */
+  details: string;
+  source: "check run" | "status" | "workflow run";
+  appId: number | null;
+  /** Set for Actions, where a check run's id is its job's. */
+  jobId: number | null;
+  workflowRun: { id: number; attempt: number } | null;
+}
+
+const CONCLUSIONS = new Map<string, CheckState>([
+  ["success", "passed"],
+  ["neutral", "passed"],
+  ["skipped", "passed"],
+  ["failure", "failed"],
+  ["error", "failed"],
+  ["timed_out", "failed"],
+  ["startup_failure", "failed"],
+  ["cancelled", "cancelled"],
+  ["pending", "running"],
+  ["stale", "running"],
+]);
+
+/** Drops every attempt that a later one has superseded. The order of GitHub's lists plays no part. */
+export function latestAttempts({ checkRuns, statuses, workflowRuns }: Checks): Check[] {
+  // Names can't match attempts up: cancelled matrix jobs keep unexpanded ones, and two workflows may share one.
+  const runs = newestBy(workflowRuns, (run) => `${run.workflow_id} ${run.event}`);
+  const runOfSuite = new Map(runs.map((run) => [run.check_suite_id, run]));
+  const workflowSuites = new Set(workflowRuns.flatMap((run) => run.check_suite_id ?? []));
+  const suiteOf = (check: CheckRun): number => check.check_suite?.id ?? Number.NaN;
+  const isActions = (check: CheckRun): boolean =>
+    check.app?.slug === "github-actions" || workflowSuites.has(suiteOf(check));
+
+  const current = checkRuns.filter((check) => runOfSuite.has(suiteOf(check)) || !workflowSuites.has(suiteOf(check)));
+  const jobs = newestBy(
+    current,
+    (check) => `${check.app?.id} ${isActions(check) ? suiteOf(check) : ""} ${check.name}`,
+  ).map((check) => fromCheckRun(check, runOfSuite.get(suiteOf(check)), isActions(check)));
+
+  // A workflow run speaks for itself unless one of its jobs already says the same: it may have no jobs at all.
+  const spokenFor = new Set(jobs.map((job) => `${job.workflowRun?.id} ${job.state}`));
+  const workflows = runs.map(fromWorkflowRun).filter((run) => !spokenFor.has(`${run.workflowRun?.id} ${run.state}`));
+  return [...jobs, ...statuses.map(fromStatus), ...workflows];
+}
+
+function fromCheckRun(check: CheckRun, run: WorkflowRun | undefined, isActions: boolean): Check {
+  const state = stateOf(check);
+  return {
+    name: check.name,
+    state: state !== "passed" && run && mayBeOutdated(check, run) ? "running" : state,
+    result: check.conclusion ?? check.status,
+    url: check.html_url ?? null,
+    details: [check.output?.title, check.output?.summary, check.output?.text].filter(Boolean).join("\n"),
+    source: "check run",
+    appId: check.app?.id ?? null,
+    jobId: isActions || !check.app?.slug ? check.id : null,
+    workflowRun: run ? { id: run.id, attempt: run.run_attempt } : null,
+  };
+}
+
+/** While a workflow runs again, and just after, its earlier attempt's failures can still be read. */
+function mayBeOutdated(check: CheckRun, run: WorkflowRun): boolean {
+  if (run.status !== "completed") return true;
+  const beforeAttempt = Date.parse(check.completed_at ?? "") < Date.parse(run.run_started_at ?? "");
+  return run.run_attempt > 1 && run.conclusion === "success" && beforeAttempt;
+}
+
+function fromWorkflowRun(run: WorkflowRun): Check {
+  return {
+    name: run.name ?? `workflow ${run.workflow_id}`,
+    state: stateOf(run),
+    result: run.conclusion ?? run.status ?? "unknown",
+    url: run.html_url ?? null,
+    details: "",
+    source: "workflow run",
+    appId: null,
+    jobId: null,
+    workflowRun: { id: run.id, attempt: run.run_attempt },
+  };
+}
+
+function fromStatus(status: CommitStatus): Check {
+  return {
+    name: status.context,
+    state: status.state === "expected" ? "running" : stateOf({ status: "completed", conclusion: status.state }),
+    result: status.state,
+    url: status.target_url ?? null,
+    details: status.description ?? "",
+    source: "status",
+    appId: null,
+    jobId: null,
+    workflowRun: null,
+  };
+}
+
+/** A conclusion that GitHub adds tomorrow must not pass for a success. */
+function stateOf({ status, conclusion }: CheckRun | Pick<WorkflowRun, "status" | "conclusion">): CheckState {
+  return status === "completed" && conclusion ? (CONCLUSIONS.get(conclusion) ?? "stuck") : "running";
+}
+
+function newestBy<Item extends { id: number; run_attempt?: number }>(
+  items: Item[],
+  key: (item: Item) => string,
+): Item[] {
+  const oldestFirst = items.toSorted((a, b) => a.id - b.id || (a.run_attempt ?? 0) - (b.run_attempt ?? 0));
+  return [...new Map(oldestFirst.map((item) => [key(item), item])).values()];
+}

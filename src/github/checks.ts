@@ -1,0 +1,79 @@
+import * as v from "valibot";
+import type { Repo } from "./client.ts";
+import { Refusal } from "./transport.ts";
+
+const maybeText = v.nullish(v.string());
+
+const CheckRun = v.object({
+  id: v.number(),
+  name: v.string(),
+  status: v.string(),
+  conclusion: maybeText,
+  completed_at: maybeText,
+  html_url: maybeText,
+  check_suite: v.nullish(v.object({ id: v.number() })),
+  app: v.nullish(v.object({ id: v.nullish(v.number()), slug: maybeText })),
+  output: v.nullish(v.object({ title: maybeText, summary: maybeText, text: maybeText })),
+});
+export type CheckRun = v.InferOutput<typeof CheckRun>;
+
+const CommitStatus = v.object({
+  context: v.string(),
+  state: v.string(),
+  description: maybeText,
+  target_url: maybeText,
+});
+export type CommitStatus = v.InferOutput<typeof CommitStatus>;
+
+const WorkflowRun = v.object({
+  id: v.number(),
+  name: maybeText,
+  workflow_id: v.number(),
+  event: v.string(),
+  status: maybeText,
+  conclusion: maybeText,
+  run_attempt: v.nullish(v.number(), 1),
+  run_started_at: maybeText,
+  check_suite_id: v.nullish(v.number()),
+  html_url: maybeText,
+});
+export type WorkflowRun = v.InferOutput<typeof WorkflowRun>;
+
+/** Everything that CI has said about one commit. */
+export interface Checks {
+  checkRuns: CheckRun[];
+  statuses: CommitStatus[];
+  workflowRuns: WorkflowRun[];
+  /** The sources that GitHub would not show. Unreadable is not the same as empty. */
+  unreadable: string[];
+}
+
+/** `testMerge` is the pull request's trial merge commit, which some CI systems report on instead of its head. */
+export async function readChecks({ client, name }: Repo, commit: string, testMerge?: string | null): Promise<Checks> {
+  const unreadable = new Set<string>();
+  const list = <T>(path: string, item: v.GenericSchema<unknown, T>, key: string, absent: number[]): Promise<T[]> =>
+    client.list(`/repos/${name}/${path}`, item, key).catch((error) => {
+      if (!(error instanceof Refusal)) throw error;
+      if (!absent.includes(error.httpStatus)) unreadable.add(key.replace("_", " "));
+      return [];
+    });
+  const onCommits = async <T>(path: string, item: v.GenericSchema<unknown, T>, key: string): Promise<T[]> => {
+    const onHead = list(`commits/${commit}/${path}`, item, key, []);
+    const onMerge =
+      testMerge && testMerge !== commit ? list(`commits/${testMerge}/${path}`, item, key, [404, 422]) : [];
+    return (await Promise.all([onHead, onMerge])).flat();
+  };
+
+  const [checkRuns, statuses, workflowRuns] = await Promise.all([
+    onCommits("check-runs", CheckRun, "check_runs"),
+    // The combined `state` says pending when there are no statuses, so only the list is used.
+    onCommits("status", CommitStatus, "statuses"),
+    // A server with Actions turned off has no such address.
+    list(`actions/runs?head_sha=${commit}`, WorkflowRun, "workflow_runs", [404]),
+  ]);
+  return { checkRuns, statuses, workflowRuns, unreadable: [...unreadable].sort() };
+}
+
+export async function rerunFailedJobs({ client, name }: Repo, workflowRun: number): Promise<void> {
+  await client.write("POST", `/repos/${name}/actions/runs/${workflowRun}/rerun-failed-jobs`);
+}

@@ -1,0 +1,115 @@
+import { Octokit } from "@octokit/core";
+import { composePaginateRest } from "@octokit/plugin-paginate-rest";
+import * as v from "valibot";
+import { Failure, Transient } from "../base/errors.ts";
+import { MINUTE } from "../base/time.ts";
+import { Refusal, type Request, Transport } from "./transport.ts";
+
+const API_VERSION = "2022-11-28";
+
+/** How long the caller is prepared to wait for GitHub. */
+export interface Patience {
+  readonly signal: AbortSignal;
+  /** Calls `attempt` again after each Transient error. */
+  outlast<T>(attempt: () => Promise<T>): Promise<T>;
+}
+
+export interface Account {
+  apiUrl: string;
+  token: string;
+}
+
+/**
+ * GitHub's API, with every reply checked against the fields that the caller uses. Reads are repeated until they get
+ * through. A write is sent once: one that failed may have happened, so its stage must look again before repeating it.
+ */
+export class Client {
+  readonly #octokit: Octokit;
+  readonly #transport: Transport;
+
+  constructor(
+    private readonly account: Account,
+    private readonly patience: Patience,
+  ) {
+    this.#transport = new Transport(new URL(account.apiUrl).origin);
+    const fetch = (url: string, request: Request): Promise<Response> => {
+      const send = (): Promise<Response> => this.#transport.send(url, this.#signed(request), patience.signal);
+      return request.method === "GET" ? patience.outlast(send) : send();
+    };
+    this.#octokit = new Octokit({ baseUrl: account.apiUrl, userAgent: "thirdshift", request: { fetch } });
+    // Octokit reports whatever fetch throws as a 500.
+    this.#octokit.hook.error("request", (error) => {
+      throw error.cause ?? error;
+    });
+  }
+
+  async get<T>(path: string, schema: v.GenericSchema<unknown, T>): Promise<T> {
+    return checked(schema, (await this.reply(path)).data, path);
+  }
+
+  /** Unchecked, with its headers. */
+  reply(path: string): ReturnType<Octokit["request"]> {
+    return this.#octokit.request({ method: "GET", url: path });
+  }
+
+  /** Every page. `key` names the list where GitHub wraps it in an object. */
+  list<T>(path: string, item: v.GenericSchema<unknown, T>, key = ""): Promise<T[]> {
+    const url = `${path}${path.includes("?") ? "&" : "?"}per_page=100`;
+    return composePaginateRest(this.#octokit, { method: "GET", url }, ({ data }) =>
+      checked(v.array(item), Array.isArray(data) ? data : data[key], path),
+    );
+  }
+
+  async write(method: "POST" | "PATCH" | "PUT" | "DELETE", path: string, body?: object): Promise<unknown> {
+    return (await this.#octokit.request({ method, url: path, data: body })).data;
+  }
+
+  query<T>(query: string, variables: object, schema: v.GenericSchema<unknown, T>): Promise<T> {
+    return this.patience.outlast(async () => checked(schema, await this.mutate(query, variables), "GraphQL"));
+  }
+
+  async mutate(query: string, variables: object): Promise<unknown> {
+    try {
+      return await this.#octokit.graphql(query, { ...variables });
+    } catch (error) {
+      // GraphQL fails with status 200 and a list of errors.
+      const [first] = (error as { errors?: { type?: string; message: string }[] }).errors ?? [];
+      if (first?.type === "RATE_LIMITED") throw new Transient("GitHub's rate limit is reached", Date.now() + MINUTE);
+      if (first?.message.startsWith("Something went wrong")) throw new Transient("GitHub's GraphQL service failed");
+      throw first ? new Refusal(422, first.message) : error;
+    }
+  }
+
+  /** A file that the API redirects to. The token stays behind: the link carries its own permission. */
+  async download(path: string, signal: AbortSignal): Promise<Response> {
+    const url = this.account.apiUrl + path;
+    const { headers } = this.#signed({ method: "GET", headers: { "user-agent": "thirdshift" } });
+    const response = await fetch(url, { headers, signal, redirect: "manual" });
+    const location = response.headers.get("location");
+    return location ? fetch(new URL(location, url), { signal }) : response;
+  }
+
+  /** Drops the answers kept for conditional requests. */
+  forget(): void {
+    this.#transport.forget();
+  }
+
+  #signed(request: Request): Request {
+    const authorization = `Bearer ${this.account.token}`;
+    return { ...request, headers: { ...request.headers, authorization, "x-github-api-version": API_VERSION } };
+  }
+}
+
+/** One repository on the API. */
+export interface Repo {
+  client: Client;
+  /** `owner/repo` */
+  name: string;
+}
+
+export function checked<T>(schema: v.GenericSchema<unknown, T>, data: unknown, source: string): T {
+  const parsed = v.safeParse(schema, data, { abortEarly: true });
+  if (parsed.success) return parsed.output;
+  const [issue] = parsed.issues;
+  throw new Failure(`GitHub's reply to ${source} is not as expected (${v.getDotPath(issue)}: ${issue.message})`);
+}

@@ -1,0 +1,69 @@
+import * as v from "valibot";
+import { checked, type Repo } from "./client.ts";
+import { sameName } from "./issue-ref.ts";
+
+const Pull = v.object({
+  number: v.number(),
+  node_id: v.string(),
+  html_url: v.string(),
+  state: v.string(),
+  title: v.nullish(v.string(), ""),
+  body: v.nullish(v.string(), ""),
+  draft: v.nullish(v.boolean(), false),
+  merged_at: v.nullish(v.string()),
+  head: v.object({ ref: v.string(), sha: v.string(), repo: v.nullish(v.object({ full_name: v.string() })) }),
+  base: v.object({ ref: v.string() }),
+  merge_commit_sha: v.nullish(v.string()),
+  // A list's items lack the rest. `mergeable` is null while GitHub works it out.
+  merged: v.optional(v.boolean()),
+  mergeable: v.nullish(v.boolean()),
+  mergeable_state: v.optional(v.string()),
+});
+export type Pull = v.InferOutput<typeof Pull>;
+
+export function isMerged(pull: Pull): boolean {
+  return pull.merged ?? Boolean(pull.merged_at);
+}
+
+export function readPull({ client, name }: Repo, number: number): Promise<Pull> {
+  return client.get(`/repos/${name}/pulls/${number}`, Pull);
+}
+
+/** Every pull request from this branch of this repository, open or not. */
+export async function pullsFrom({ client, name }: Repo, branch: string): Promise<Pull[]> {
+  const head = encodeURIComponent(`${name.split("/")[0]}:${branch}`);
+  const pulls = await client.list(`/repos/${name}/pulls?state=all&head=${head}`, Pull);
+  // GitHub silently ignores a filter that it doesn't like. A null repository is a fork that was deleted.
+  return pulls.filter(
+    ({ head }) => head.ref === branch && head.repo !== null && sameName(head.repo?.full_name ?? name, name),
+  );
+}
+
+export async function openPull(
+  { client, name }: Repo,
+  pull: { title: string; body: string; head: string; base: string },
+): Promise<Pull> {
+  return checked(Pull, await client.write("POST", `/repos/${name}/pulls`, pull), "opening the pull request");
+}
+
+export async function editBody({ client, name }: Repo, pull: Pull, body: string): Promise<void> {
+  await client.write("PATCH", `/repos/${name}/pulls/${pull.number}`, { body });
+}
+
+export async function markReady({ client }: Repo, pull: Pull): Promise<void> {
+  await client.mutate(draftMutation("markPullRequestReadyForReview"), { pullRequestId: pull.node_id });
+}
+
+export async function markDraft({ client }: Repo, pull: Pull): Promise<void> {
+  await client.mutate(draftMutation("convertPullRequestToDraft"), { pullRequestId: pull.node_id });
+}
+
+export async function deleteBranch({ client, name }: Repo, branch: string): Promise<void> {
+  await client.write("DELETE", `/repos/${name}/git/refs/heads/${branch}`);
+}
+
+function draftMutation(field: string): string {
+  return `mutation($pullRequestId: ID!) {
+    ${field}(input: {pullRequestId: $pullRequestId}) { pullRequest { isDraft } }
+  }`;
+}

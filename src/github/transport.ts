@@ -1,0 +1,98 @@
+import { Failure, messageOf, Transient, Unavailable } from "../base/errors.ts";
+import { clip, oneLine } from "../base/text.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+
+const REQUEST_TIMEOUT = MINUTE;
+
+/** GitHub understood the request and said no. */
+export class Refusal extends Failure {
+  constructor(
+    readonly httpStatus: number,
+    readonly reason: string,
+  ) {
+    super(`GitHub answered ${httpStatus}: ${reason}`);
+  }
+}
+
+/** For `.catch`: these refusals mean that there is no such thing. */
+export function onRefusal<T>(statuses: number[], value: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof Refusal && statuses.includes(error.httpStatus)) return value;
+    throw error;
+  };
+}
+
+export interface Request {
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+/** Sends requests to the API, conditionally where it can: an unchanged answer is free of the rate limit. */
+export class Transport {
+  readonly #answers = new Map<string, { etag: string; text: string; headers: Headers }>();
+
+  constructor(private readonly origin: string) {}
+
+  forget(): void {
+    this.#answers.clear();
+  }
+
+  async send(url: string, request: Request, signal: AbortSignal): Promise<Response> {
+    // The next page's address comes from the reply, and the token goes along with it.
+    if (new URL(url).origin !== this.origin) throw new Failure(`GitHub pointed to another host: ${new URL(url).host}`);
+    const known = request.method === "GET" ? this.#answers.get(url) : undefined;
+    const headers = known ? { ...request.headers, "if-none-match": known.etag } : request.headers;
+
+    let response: Response;
+    let text: string;
+    try {
+      const deadline = AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT)]);
+      response = await fetch(url, { method: request.method, body: request.body, headers, signal: deadline });
+      text = await response.text();
+    } catch (error) {
+      signal.throwIfAborted();
+      throw new Transient(`GitHub can't be reached at ${this.origin} (${messageOf(error)})`);
+    }
+
+    if (known && response.status === 304) return reply(known.text, known.headers, response);
+    if (!response.ok) throw errorFor(response, text);
+    // The paginator would take an empty body for an empty list, and no checks is not the same as no answer.
+    if (request.method === "GET" && !/^\s*[[{]/.test(text)) throw new Transient("GitHub's reply was not JSON");
+    const etag = response.headers.get("etag");
+    if (request.method === "GET" && etag) this.#answers.set(url, { etag, text, headers: response.headers });
+    return reply(text, response.headers, response);
+  }
+}
+
+/** A 304 may lack headers that the first answer had, such as the link to the next page. */
+function reply(text: string, earlier: Headers, latest: Response): Response {
+  const headers = Object.fromEntries([...earlier, ...latest.headers, ["content-type", "application/json"]]);
+  // The paginator reads the address.
+  return Object.defineProperty(new Response(text, { headers }), "url", { value: latest.url });
+}
+
+function errorFor({ status, headers }: Response, text: string): Failure {
+  const reason = reasonIn(text);
+  if (status === 401) return new Unavailable(`GitHub rejected the token (401 ${reason}). Make a new one.`);
+  if (status >= 500 || status === 408) return new Transient(`GitHub answered ${status}`);
+  if (status === 403 || status === 429) {
+    const limited = "GitHub's rate limit is reached";
+    const after = Number(headers.get("retry-after") ?? Number.NaN);
+    if (after >= 0) return new Transient(limited, Date.now() + after * SECOND);
+    if (headers.get("x-ratelimit-remaining") === "0") {
+      return new Transient(limited, Number(headers.get("x-ratelimit-reset")) * SECOND || Date.now() + MINUTE);
+    }
+    if (status === 429 || /rate limit/i.test(reason)) return new Transient(limited, Date.now() + MINUTE);
+  }
+  return new Refusal(status, reason);
+}
+
+function reasonIn(text: string): string {
+  try {
+    const { message, errors = [] } = JSON.parse(text) as { message?: string; errors?: { message?: string }[] };
+    return clip(oneLine([message, ...errors.map((error) => error.message)].filter(Boolean).join(": ")), 400);
+  } catch {
+    return clip(oneLine(text), 200);
+  }
+}

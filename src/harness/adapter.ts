@@ -1,0 +1,76 @@
+import type { HarnessName } from "../config/schema.ts";
+import type { Environment } from "../proc/self.ts";
+import type { Usage } from "../record/schema.ts";
+
+/** One agent CLI: arguments in, events out. Adapters hold no state and start nothing. */
+export interface Adapter {
+  name: HarnessName;
+  install: string;
+  login: string;
+  /** Variables by which a parent agent of this kind names itself and its conversation. */
+  identityVariables: string[];
+  /** Variables that say where the CLI's settings are. They hold no secrets, so a Restore may record them. */
+  settingsVariables: string[];
+  /** The most restrictive flags with which the CLI can build, test and commit. */
+  permissionArgs(workspace: string): string[];
+  /** The arguments of a launch that reads its prompt from stdin. A resume must repeat every flag. */
+  args(launch: Launch): string[];
+  environment?(launch: Launch): Environment;
+  /** The Efforts that this Model takes. `ask` runs the CLI and gives what it printed. */
+  efforts(model: string | null, ask: (args: string[]) => Promise<string>): Promise<string[]>;
+  /** What one line of the stream means; nothing if it is of a kind that isn't known. */
+  events(line: unknown): HarnessEvent[];
+  /** For trouble that only the exit tells. `failed` is what the stream said, if anything. */
+  explainExit?(exit: Exit, failed: Trouble | undefined): Trouble | undefined;
+}
+
+export interface Launch {
+  workspace: string;
+  model: string | null;
+  effort: string | null;
+  /** Null for the adapter's own. */
+  permissionArgs: string[] | null;
+  /** The conversation to resume. */
+  conversation: string | null;
+}
+
+export interface Exit {
+  code: number | null;
+  stderr: string;
+  /** True if thirdshift ended the CLI because it had gone silent. */
+  silent: boolean;
+}
+
+export type HarnessEvent =
+  | { type: "conversation"; id: string }
+  | { type: "model"; name: string }
+  | { type: "turn" }
+  | { type: "said"; text: string; continues?: boolean }
+  | { type: "tool"; id: string; text: string }
+  | { type: "tool done"; id: string; ok: boolean; output: string }
+  /** Work that may rightly keep the stream quiet, without being a tool call. */
+  | { type: "busy"; id: string }
+  | { type: "idle"; id: string; cutOff?: boolean }
+  | { type: "denied"; what: string }
+  | { type: "usage"; usage: Partial<Usage>; runningTotal: boolean }
+  | { type: "limit"; resetsAt: number }
+  | { type: "finished"; text: string; killsTools?: boolean }
+  | { type: "failed"; trouble: Trouble };
+
+export interface Trouble {
+  kind: "login" | "billing" | "model" | "permission" | "usage limit" | "overload" | "no conversation" | "other";
+  message: string;
+  resetsAt?: number;
+}
+
+export function kindOfStatus(httpStatus: number): Trouble["kind"] {
+  if (httpStatus === 401 || httpStatus === 403) return "login";
+  if (httpStatus === 402) return "billing";
+  if (httpStatus === 404) return "model";
+  if (httpStatus === 429) return "usage limit";
+  return httpStatus >= 500 || httpStatus === 408 ? "overload" : "other";
+}
+
+export function flag(name: string, value: string | null): string[] {
+  return value === null ? [] : [name, value];
+}

@@ -1,0 +1,136 @@
+import { SECOND } from "../base/time.ts";
+import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
+import { describeTool, field, list, number, text } from "./fields.ts";
+
+const OWN_NAMES = [
+  "SESSION_ID",
+  "CHILD_SESSION",
+  "CHILD_NOTES_DIR",
+  "ENTRYPOINT",
+  "EXECPATH",
+  "SESSION_ATTENDED",
+  "MESSAGING_SOCKET",
+  "MESSAGING_TOKEN",
+  "PERSONS_COREDUMP_FILTER",
+  "STARTER_READS_FOLDER_SETTINGS",
+  "SSE_PORT",
+];
+
+export const claude: Adapter = {
+  name: "claude",
+  install: "npm install -g @anthropic-ai/claude-code",
+  login: "run `claude` and log in, or set ANTHROPIC_API_KEY",
+  // By name: other CLAUDE_CODE_ variables are the user's own settings.
+  identityVariables: ["CLAUDECODE", "AI_AGENT", "CLAUDE_PID", "CLAUDE_EFFORT"].concat(
+    OWN_NAMES.map((name) => `CLAUDE_CODE_${name}`),
+  ),
+  settingsVariables: [
+    "CLAUDE_CONFIG_DIR",
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_MODEL",
+    "CLAUDE_CODE_EFFORT_LEVEL",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "ANTHROPIC_VERTEX_PROJECT_ID",
+    "CLOUD_ML_REGION",
+  ],
+  permissionArgs: () => ["--permission-mode", "auto"],
+  args: (launch) => [
+    ...["-p", "--output-format", "stream-json", "--verbose"],
+    ...(launch.permissionArgs ?? claude.permissionArgs(launch.workspace)),
+    ...flag("--model", launch.model),
+    ...flag("--effort", launch.effort),
+    ...flag("--resume", launch.conversation),
+  ],
+  // This variable beats the command line.
+  environment: ({ effort }) => (effort ? { CLAUDE_CODE_EFFORT_LEVEL: undefined } : {}),
+  efforts: async () => ["low", "medium", "high", "xhigh", "max"],
+
+  events(line) {
+    const events = eventsOf(line);
+    // A sub-agent's tool calls are worth showing, but it speaks neither for the Session nor for its conversation.
+    if (field(line, "parent_tool_use_id")) return events.filter(({ type }) => type === "tool" || type === "tool done");
+    return [{ type: "conversation", id: text(line, "session_id") }, ...events];
+  },
+};
+
+function eventsOf(line: unknown): HarnessEvent[] {
+  switch (text(line, "type")) {
+    case "system":
+      return systemEvents(line);
+    case "assistant":
+      // An API error is dressed up as a message from the model. The result after it says the same in fields.
+      return field(line, "error") ? [] : list(line, "message.content").flatMap(contentEvents);
+    case "user":
+      return list(line, "message.content").flatMap(toolResults);
+    case "rate_limit_event":
+      if (text(line, "rate_limit_info.status") !== "rejected") return [];
+      return [{ type: "limit", resetsAt: number(line, "rate_limit_info.resetsAt") * SECOND }];
+    case "result":
+      return resultEvents(line);
+    default:
+      return [];
+  }
+}
+
+function systemEvents(line: unknown): HarnessEvent[] {
+  const id = text(line, "task_id");
+  switch (text(line, "subtype")) {
+    case "init":
+      return [{ type: "turn" }, { type: "model", name: text(line, "model") }];
+    case "permission_denied":
+      return [{ type: "denied", what: text(line, "tool_name") }];
+    case "task_started":
+      return [{ type: "busy", id }];
+    case "task_updated":
+      return text(line, "patch.status") === "killed" ? [{ type: "idle", id, cutOff: true }] : [];
+    case "task_notification":
+      return [{ type: "idle", id, cutOff: text(line, "status") === "stopped" }];
+    default:
+      return [];
+  }
+}
+
+function contentEvents(block: unknown): HarnessEvent[] {
+  if (text(block, "type") === "text") return [{ type: "said", text: text(block, "text") }];
+  if (text(block, "type") !== "tool_use") return [];
+  return [{ type: "tool", id: text(block, "id"), text: describeTool(text(block, "name"), field(block, "input")) }];
+}
+
+function toolResults(block: unknown): HarnessEvent[] {
+  if (text(block, "type") !== "tool_result") return [];
+  const output = text(block, "content") || text(block, "content.0.text");
+  return [{ type: "tool done", id: text(block, "tool_use_id"), ok: field(block, "is_error") !== true, output }];
+}
+
+function resultEvents(line: unknown): HarnessEvent[] {
+  const tokens = {
+    input_tokens: number(line, "usage.input_tokens") + number(line, "usage.cache_creation_input_tokens"),
+    cached_tokens: number(line, "usage.cache_read_input_tokens"),
+    output_tokens: number(line, "usage.output_tokens"),
+  };
+  const cost = number(line, "total_cost_usd");
+  return [
+    ...list(line, "permission_denials").map((one): HarnessEvent => ({ type: "denied", what: text(one, "tool_name") })),
+    { type: "usage", usage: tokens, runningTotal: false },
+    { type: "usage", usage: cost > 0 ? { cost_usd: cost } : {}, runningTotal: true },
+    // `subtype` says success for API failures too.
+    field(line, "is_error") === true
+      ? {
+          type: "failed",
+          trouble: { kind: troubleKind(line), message: text(line, "errors.0") || text(line, "result") },
+        }
+      : { type: "finished", text: text(line, "result") },
+  ];
+}
+
+function troubleKind(result: unknown): Trouble["kind"] {
+  if (text(result, "startup_failure_reason") === "resume_target_not_found") return "no conversation";
+  if (list(result, "permission_denials").some((one) => field(one, "auto_mode_unchecked"))) return "permission";
+  if (text(result, "api_error") === "no_credential") return "login";
+  const status = number(result, "api_error_status");
+  if (status === 400 && /^Credit balance/.test(text(result, "result"))) return "billing";
+  // An API error with no status is a connection that failed.
+  return status === 0 && text(result, "terminal_reason") === "api_error" ? "overload" : kindOfStatus(status);
+}

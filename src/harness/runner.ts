@@ -1,0 +1,126 @@
+import { messageOf, Unavailable } from "../base/errors.ts";
+import { clip, oneLine } from "../base/text.ts";
+import { SECOND } from "../base/time.ts";
+import { readPipe } from "../proc/exec.ts";
+import type { Environment } from "../proc/self.ts";
+import { sweep } from "../proc/sweep.ts";
+import type { Adapter, Exit, HarnessEvent, Launch, Trouble } from "./adapter.ts";
+import { JsonLines } from "./json-lines.ts";
+import { Progress } from "./progress.ts";
+
+/** How long a CLI may take to exit once it has given its result. */
+const TIME_TO_EXIT = 30 * SECOND;
+const STDERR_KEPT = 16 * 1024;
+
+export interface SessionRequest {
+  adapter: Adapter;
+  executable: string;
+  launch: Launch;
+  prompt: string;
+  /** Holds `mark`. */
+  env: Environment;
+  mark: string;
+  silenceMs: number;
+  timeLeftMs: number;
+  signal: AbortSignal;
+  onOutput(chunk: Uint8Array): void;
+  onEvent(event: HarnessEvent, progress: Progress): void;
+}
+
+export type SessionEnd =
+  | { how: "finished"; text: string; cutOff: boolean }
+  | { how: "failed"; trouble: Trouble; conversation: string | undefined }
+  /** Ended with no result. `spoke` is false if its stream never named a conversation. */
+  | { how: "killed"; exit: Exit; spoke: boolean }
+  | { how: "silent" }
+  | { how: "timed out" };
+
+type Stop = "exited" | "silent" | "timed out";
+
+/** Launches a Harness once and watches it to its end. However that comes, none of its processes is left. */
+export async function runSession(request: SessionRequest): Promise<SessionEnd> {
+  const { adapter, signal } = request;
+  signal.throwIfAborted();
+  const child = spawn(request);
+  const progress = new Progress();
+  const heard = { at: performance.now() };
+  let stderr = "";
+
+  const lines = new JsonLines((line) => {
+    for (const event of progress.take(adapter.events(line))) request.onEvent(event, progress);
+  });
+  // Through a pipe, so that a log that can't be written doesn't stop the agent.
+  const drainOutput = readPipe(child.stdout, (chunk) => {
+    heard.at = performance.now();
+    request.onOutput(chunk);
+    lines.push(chunk);
+  });
+  const drainErrors = readPipe(child.stderr, (chunk) => {
+    stderr = (stderr + Buffer.from(chunk.subarray(-STDERR_KEPT)).toString()).slice(-STDERR_KEPT);
+  });
+
+  const stop = await watch(child, request, progress, heard);
+  // What a CLI says as it is being ended is not a result.
+  const before = stop === "exited" ? undefined : { result: progress.result, stderr };
+  await sweep([request.mark]);
+  child.kill("SIGKILL");
+  await Promise.all([drainOutput(), drainErrors(), child.exited]);
+  lines.end();
+  signal.throwIfAborted();
+
+  const exit = { code: before ? null : child.exitCode, stderr: before?.stderr ?? stderr, silent: stop === "silent" };
+  return endOf(adapter, stop, exit, before ? before.result : progress.result, progress);
+}
+
+function spawn({ adapter, executable, launch, prompt, env }: SessionRequest): Bun.Subprocess<Blob, "pipe", "pipe"> {
+  try {
+    return Bun.spawn([executable, ...adapter.args(launch)], {
+      cwd: launch.workspace,
+      env: { ...env, ...adapter.environment?.(launch), PWD: launch.workspace },
+      stdio: [new Blob([prompt]), "pipe", "pipe"],
+      // Out of the terminal's reach: the driver decides what a Ctrl-C or a hang-up means.
+      detached: true,
+    });
+  } catch (error) {
+    throw new Unavailable(`${adapter.name} can't be started (${messageOf(error)}). Install it: ${adapter.install}`);
+  }
+}
+
+async function watch(
+  child: Bun.Subprocess,
+  { silenceMs, timeLeftMs, signal }: SessionRequest,
+  progress: Progress,
+  heard: { at: number },
+): Promise<Stop> {
+  const deadline = performance.now() + timeLeftMs;
+  const { promise, resolve } = Promise.withResolvers<Stop>();
+  const check = (): void => {
+    const patience = progress.result ? Math.min(silenceMs, TIME_TO_EXIT) : silenceMs;
+    if (performance.now() > deadline) resolve("timed out");
+    else if (!progress.busy && performance.now() - heard.at > patience) resolve("silent");
+  };
+  const timer = setInterval(check, Math.min(SECOND, silenceMs / 4));
+  const leave = (): void => resolve("exited");
+  signal.addEventListener("abort", leave);
+  child.exited.then(leave);
+  const stop = await promise;
+  clearInterval(timer);
+  signal.removeEventListener("abort", leave);
+  return stop;
+}
+
+function endOf(adapter: Adapter, stop: Stop, exit: Exit, result: Progress["result"], progress: Progress): SessionEnd {
+  // Success takes both the result and exit 0, unless it was thirdshift that ended a CLI hanging after its result.
+  if (result === "finished" && (exit.code === 0 || (stop !== "exited" && !progress.busy))) {
+    return { how: "finished", text: progress.text, cutOff: progress.cutOff };
+  }
+  if (stop === "timed out") return { how: "timed out" };
+  const failed = result === "finished" ? undefined : result;
+  const found = adapter.explainExit?.(exit, failed) ?? failed;
+  if (found) {
+    const resetsAt = found.resetsAt ?? progress.resetsAt;
+    const trouble = { ...found, message: clip(oneLine(found.message), 500), resetsAt };
+    return { how: "failed", trouble, conversation: progress.named };
+  }
+  return stop === "silent" ? { how: "silent" } : { how: "killed", exit, spoke: progress.named !== undefined };
+}

@@ -1,0 +1,121 @@
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { Failure, messageOf } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import { SECOND } from "../base/time.ts";
+import { configPath, home } from "../config/paths.ts";
+import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
+import { githubHost, loadSettings, logsDir, type Settings } from "../config/settings.ts";
+import { git } from "../git/git.ts";
+import { gitIdentity } from "../git/identity.ts";
+import { readAccount } from "../github/account.ts";
+import { defaultApiUrl, findToken } from "../github/token.ts";
+import { ADAPTERS } from "../harness/adapters.ts";
+import { exec } from "../proc/exec.ts";
+import { childEnvironment } from "../run/environment.ts";
+import { checkDiskSpace, checkEffort, findHarness } from "../run/requirements.ts";
+import { LINGER_FIX, lacksLingering, serviceState } from "./service.ts";
+
+const OLDEST_GIT = "2.31.0";
+
+/** A `failed` check would stop a Run. Its message, and a warning's, ends with the fix. */
+export interface Finding {
+  name: string;
+  status: "ok" | "warning" | "failed" | "absent";
+  message: string;
+}
+
+type Result = Omit<Finding, "name">;
+
+const ok = (message: string): Result => ({ status: "ok", message });
+const warning = (message: string): Result => ({ status: "warning", message });
+
+export async function examine(): Promise<Finding[]> {
+  const found = await check("settings", checkSettings);
+  const host = [check("git", checkGit), check("disk", () => ok(`${checkDiskSpace(home())} MB free`))];
+  const needSettings = found.status === "failed" ? [] : checksWith(loadSettings());
+  return Promise.all([found, ...host, ...needSettings, check("service", checkService)]);
+}
+
+function checksWith(settings: Settings): Promise<Finding>[] {
+  return [
+    check("logs", () => checkLogs(logsDir(settings))),
+    check("token", () => checkToken(settings)),
+    ...HARNESS_NAMES.map((name) => check(name, () => checkHarness(name, settings))),
+  ];
+}
+
+async function check(name: string, look: () => Result | Promise<Result>): Promise<Finding> {
+  try {
+    return { name, ...(await look()) };
+  } catch (error) {
+    return { name, status: "failed", message: messageOf(error) };
+  }
+}
+
+function checkSettings(): Result {
+  const { warnings } = loadSettings();
+  if (warnings.length > 0) return warning(`${warnings.join("; ")}. Correct or remove it.`);
+  return ok(existsSync(configPath()) ? configPath() : `the defaults, as there is no ${configPath()}`);
+}
+
+async function checkGit(): Promise<Result> {
+  const context = { env: process.env, signal: AbortSignal.timeout(30 * SECOND) };
+  const version = /\d+\.\d+\.\d+/.exec(await git(context, "/", ["version"]))?.[0] ?? "0.0.0";
+  if (Bun.semver.order(version, OLDEST_GIT) < 0)
+    throw new Failure(`git ${version} is too old. Install ${OLDEST_GIT} or later.`);
+  const { name, email } = await gitIdentity(context);
+  return ok(`${version}, committing as ${name} <${email}>`);
+}
+
+function checkLogs(folder: string): Result {
+  let nearest = folder;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  try {
+    if (!statSync(nearest).isDirectory()) throw new Error(`${nearest} is not a folder`);
+    accessSync(nearest, constants.W_OK | constants.X_OK);
+  } catch (error) {
+    throw new Failure(`${folder} can't be written (${messageOf(error)}). Fix that, or set logs.dir.`);
+  }
+  checkDiskSpace(folder);
+  return ok(folder);
+}
+
+async function checkToken(settings: Settings): Promise<Result> {
+  const host = githubHost(settings);
+  const account = { apiUrl: settings.github.api_url ?? defaultApiUrl(host), token: await findToken(host) };
+  const { login, scopes } = await readAccount(account);
+  const who = `${login ?? "accepted"} on ${host}`;
+  if (!scopes) return ok(`${who}; its rights are per repository, and a Run checks them as it starts`);
+  if (!scopes.includes("repo") && !scopes.includes("public_repo")) {
+    throw new Failure(`${who}, but without the repo scope. Add it: gh auth refresh --scopes repo,workflow`);
+  }
+  if (scopes.includes("workflow")) return ok(`${who}, with the scopes ${scopes.join(", ")}`);
+  return warning(`${who}, but it can't push changes to workflows. Add the scope: gh auth refresh --scopes workflow`);
+}
+
+async function checkHarness(name: HarnessName, settings: Settings): Promise<Result> {
+  const adapter = ADAPTERS[name];
+  if (name !== settings.harness.default && !Bun.which(name)) {
+    return { status: "absent", message: `not installed. To use it: ${adapter.install}` };
+  }
+  const env = childEnvironment(crypto.randomUUID(), "");
+  const { code, stdout, stderr } = await exec([findHarness(adapter), "--version"], {
+    cwd: "/",
+    env,
+    timeout: 30 * SECOND,
+  });
+  if (code !== 0)
+    throw new Failure(`it doesn't start (${oneLine(stderr.slice(-300))}). Install it again: ${adapter.install}`);
+  const { model = null, effort = null } = settings.harness[name];
+  await checkEffort(adapter, { model, effort: effort?.toLowerCase() ?? null }, env);
+  return ok(oneLine(stdout.slice(0, 100)));
+}
+
+async function checkService(): Promise<Result> {
+  const state = await serviceState();
+  if (state !== "running")
+    return warning(`${state}, so nothing is restored after a reboot. Run: thirdshift service install`);
+  if (await lacksLingering()) return warning(`it starts only once you log in. Run: ${LINGER_FIX}`);
+  return ok("restores at boot and every minute");
+}

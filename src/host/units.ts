@@ -1,0 +1,91 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+export const SYSTEMD_NAME = "thirdshift-restore";
+export const LAUNCHD_LABEL = "thirdshift.restore";
+
+export interface ServiceSpec {
+  /** The command line of `thirdshift restore`. */
+  command: string[];
+  home: string;
+  path: string;
+}
+
+export interface UnitFile {
+  path: string;
+  text: string;
+}
+
+/** Where a service gets the token and the agents' keys from, since no record holds them. */
+export function secretsPath(home: string): string {
+  return join(home, "env");
+}
+
+export function systemdUnits({ command, home, path }: ServiceSpec): UnitFile[] {
+  const folder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "systemd/user");
+  // Through env, because systemd refuses a program whose own path holds quotes or backslashes.
+  const words = command.map((word) => systemdQuote(word).replaceAll("$", "$$$$"));
+  const service = `[Unit]
+Description=Restore thirdshift Commands that died
+
+[Service]
+Type=oneshot
+ExecStart=/usr/bin/env ${words.join(" ")}
+Environment=${systemdQuote(`THIRDSHIFT_HOME=${home}`)} ${systemdQuote(`PATH=${path}`)}
+EnvironmentFile=-${secretsPath(home)
+    .replace(/[\\*?[]/g, "\\$&")
+    .replaceAll("%", "%%")
+    .replace(/\p{Cc}/gu, "?")}
+# The restored Runs must outlive this command, and one agent that runs out of memory must not end the others.
+KillMode=process
+OOMPolicy=continue
+TasksMax=infinity
+`;
+  const timer = `[Unit]
+Description=Run thirdshift restore at boot and every minute
+
+[Timer]
+OnActiveSec=1s
+OnUnitInactiveSec=1min
+AccuracySec=1s
+
+[Install]
+WantedBy=timers.target
+`;
+  return [
+    { path: join(folder, `${SYSTEMD_NAME}.service`), text: service },
+    { path: join(folder, `${SYSTEMD_NAME}.timer`), text: timer },
+  ];
+}
+
+export function launchdUnits({ command, home, path }: ServiceSpec): UnitFile[] {
+  const string = (value: string): string => `<string>${Bun.escapeHTML(value)}</string>`;
+  // launchd has no environment files, so a shell reads the secrets.
+  const script = 'set -a; [ ! -f "$0" ] || . "$0"; exec "$@"';
+  const text = `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+  <key>Label</key>${string(LAUNCHD_LABEL)}
+  <key>ProgramArguments</key>
+  <array>
+    ${["/bin/sh", "-c", script, secretsPath(home), ...command].map(string).join("\n    ")}
+  </array>
+  <key>EnvironmentVariables</key>
+  <dict>
+    <key>THIRDSHIFT_HOME</key>${string(home)}
+    <key>PATH</key>${string(path)}
+  </dict>
+  <key>RunAtLoad</key><true/>
+  <key>StartInterval</key><integer>60</integer>
+  <key>AbandonProcessGroup</key><true/>
+</dict>
+</plist>
+`;
+  return [{ path: join(homedir(), "Library/LaunchAgents", `${LAUNCHD_LABEL}.plist`), text }];
+}
+
+function systemdQuote(word: string): string {
+  const escaped = word.replace(/["\\]/g, "\\$&").replaceAll("%", "%%");
+  return `"${escaped.replace(/\p{Cc}/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)}"`;
+}

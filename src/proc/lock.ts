@@ -1,0 +1,54 @@
+import { Database } from "bun:sqlite";
+import { writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { hasCode } from "../base/errors.ts";
+import { makeFolder, PRIVATE_FILE } from "../base/files.ts";
+import { sleep } from "../base/time.ts";
+
+/** Held until disposed of, or until the kernel releases it at death: there is never a stale lock to judge. */
+export type Lock = Disposable;
+
+/** A handle that the garbage collector closed would drop its lock. */
+const held = new Set<Database>();
+
+/** Without a little patience both sides of a race can lose. */
+export function tryLock(path: string, patienceMs = 50): Lock | undefined {
+  createOnce(path);
+  const database = new Database(path);
+  try {
+    // With its journal in memory, the lock works on a full disk.
+    database.run(`PRAGMA busy_timeout=${patienceMs}; PRAGMA journal_mode=MEMORY; BEGIN EXCLUSIVE`);
+  } catch (error) {
+    database.close();
+    if (hasCode(error, "SQLITE_BUSY")) return undefined;
+    throw error;
+  }
+  held.add(database);
+  return {
+    [Symbol.dispose]: () => {
+      if (held.delete(database)) database.close();
+    },
+  };
+}
+
+/** Waits for whichever of the locks comes free first. `onWait` is called once, if none is free now. */
+export async function waitForLock(paths: string[], signal: AbortSignal, onWait?: () => void): Promise<Lock> {
+  for (let round = 0; ; round++) {
+    for (const path of paths) {
+      const lock = tryLock(path, 0);
+      if (lock) return lock;
+    }
+    if (round === 1) onWait?.();
+    await sleep(Math.min(10 * (round + 1), 50 * paths.length + 150) * (0.5 + Math.random()), signal);
+  }
+}
+
+/** Closing any descriptor of a file drops this process's lock on it, so an existing file is never opened. */
+function createOnce(path: string): void {
+  makeFolder(dirname(path));
+  try {
+    writeFileSync(path, "", { flag: "wx", mode: PRIVATE_FILE });
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+  }
+}

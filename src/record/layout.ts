@@ -1,0 +1,95 @@
+import { basename } from "node:path";
+import { namesIn } from "../base/files.ts";
+
+/** One repository's part of the logs directory. */
+export interface Shelf {
+  repository: string;
+  /** Records and logs. */
+  records: string;
+  /** One marker per open Command. */
+  index: string;
+}
+
+/** Where one Command's files are. */
+export interface CommandAddress {
+  shelf: Shelf;
+  id: string;
+}
+
+export interface Unreadable {
+  path: string;
+  reason: string;
+}
+
+const RECORD_SUFFIX = ".command.json";
+const ID = /^(\d+)-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-[a-z0-9]+/i;
+
+export function shelfOf(logsDir: string, repository: string): Shelf {
+  const commands = `${logsDir}/${repository}/commands`;
+  return { repository, records: `${commands}/issue`, index: `${commands}/open` };
+}
+
+/** Every repository under the logs directory. A folder that can't be listed is reported and hides no other. */
+export function allShelves(logsDir: string, unreadable: Unreadable[]): Shelf[] {
+  return listOrReport(logsDir, unreadable).flatMap((owner) =>
+    listOrReport(`${logsDir}/${owner}`, unreadable).map((name) => shelfOf(logsDir, `${owner}/${name}`)),
+  );
+}
+
+export function listOrReport(folder: string, unreadable: Unreadable[]): string[] {
+  try {
+    return namesIn(folder);
+  } catch (error) {
+    unreadable.push({ path: folder, reason: (error as Error).message });
+    return [];
+  }
+}
+
+export function idsOn(shelf: Shelf, unreadable: Unreadable[]): string[] {
+  return listOrReport(shelf.records, unreadable)
+    .filter((name) => name.endsWith(RECORD_SUFFIX))
+    .map((name) => name.slice(0, -RECORD_SUFFIX.length));
+}
+
+export function recordPath({ shelf, id }: CommandAddress): string {
+  return `${shelf.records}/${id}${RECORD_SUFFIX}`;
+}
+
+export function commandLogPath({ shelf, id }: CommandAddress): string {
+  return `${shelf.records}/${id}.log`;
+}
+
+export function sessionLogPath({ shelf, id }: CommandAddress, kind: string): string {
+  return `${shelf.records}/${id}-${kind}.jsonl`;
+}
+
+/** The issue as it stood when the Run began. */
+export function issueTextPath({ shelf, id }: CommandAddress): string {
+  return `${shelf.records}/${id}.issue.md`;
+}
+
+export function promptPath({ shelf, id }: CommandAddress, kind: string): string {
+  return `${shelf.records}/${id}-${kind}.prompt.md`;
+}
+
+export function newId(issue: number, startedAt: string): string {
+  const stamp = startedAt.replace(/[-:]|\.\d+/g, "");
+  const random = Buffer.from(crypto.getRandomValues(new Uint8Array(3))).toString("hex");
+  return `${issue}-${stamp}-${random}`;
+}
+
+export function issueInId(id: string): number {
+  return Number.parseInt(id, 10);
+}
+
+/** When the Command started, to the second, so that history can be ordered without reading it. */
+export function startInId(id: string): number | undefined {
+  const [, , year, month, day, hour, minute, second] = (ID.exec(id) ?? []).map(Number);
+  return year && month ? Date.UTC(year, month - 1, day, hour, minute, second) : undefined;
+}
+
+/** The id of the Command that a record, log or temporary file belongs to. */
+export function idInFileName(path: string): string {
+  const name = basename(path);
+  return ID.exec(name)?.[0] ?? name.replace(/\..*/s, "");
+}

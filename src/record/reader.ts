@@ -1,0 +1,44 @@
+import * as v from "valibot";
+import { Failure, messageOf } from "../base/errors.ts";
+import { readIfPresent } from "../base/files.ts";
+import { type CommandAddress, recordPath, type Unreadable } from "./layout.ts";
+import { CommandRecord, RECORD_VERSION } from "./schema.ts";
+
+export interface StoredCommand extends CommandAddress {
+  record: CommandRecord;
+  /** Everything in the file, fields that are private or unknown included. */
+  raw: Record<string, unknown>;
+}
+
+/** Undefined if there is no such record. Throws a Failure that says what is wrong with a broken one. */
+export function readCommand(address: CommandAddress): StoredCommand | undefined {
+  const unreadable: Unreadable[] = [];
+  const command = readOrReport(address, unreadable);
+  if (unreadable[0]) throw new Failure(`${unreadable[0].path} can't be read: ${unreadable[0].reason}`);
+  return command;
+}
+
+/** For listings, where one broken record must hide no other. */
+export function readOrReport(address: CommandAddress, unreadable: Unreadable[]): StoredCommand | undefined {
+  const path = recordPath(address);
+  try {
+    const text = readIfPresent(path);
+    return text === undefined ? undefined : { shelf: address.shelf, id: address.id, ...parseRecord(text) };
+  } catch (error) {
+    unreadable.push({ path, reason: messageOf(error) });
+    return undefined;
+  }
+}
+
+export function parseRecord(text: string): Pick<StoredCommand, "record" | "raw"> {
+  // Trimming also takes off the byte order mark that an editor may have added.
+  const trimmed = text.trim();
+  if (trimmed === "") throw new Error("the record is empty");
+  const raw = JSON.parse(trimmed);
+  if (raw?.version > RECORD_VERSION) {
+    throw new Error(`the record has version ${raw.version}, newer than ${RECORD_VERSION}; upgrade thirdshift`);
+  }
+  const parsed = v.safeParse(CommandRecord, raw, { abortEarly: true });
+  if (!parsed.success) throw new Error(`${v.getDotPath(parsed.issues[0]) ?? "record"}: ${parsed.issues[0].message}`);
+  return { record: parsed.output, raw };
+}

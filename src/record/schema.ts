@@ -1,0 +1,96 @@
+import * as v from "valibot";
+
+export const RECORD_VERSION = 1;
+
+export const STAGE_NAMES = [
+  "implement",
+  "Resume",
+  "Security review",
+  "pull request",
+  "CI watch",
+  "Repair",
+  "Self-merge",
+  "cleanup",
+] as const;
+export type StageName = (typeof STAGE_NAMES)[number];
+
+export const OUTCOMES = ["ready for review", "merged", "review required", "failed", "interrupted"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+const text = v.string();
+const maybeText = v.nullable(text);
+const number = v.number();
+const time = v.pipe(text, v.regex(/^\d{4}-\d\d-\d\dT\d\d:\d\d/, "Invalid time: Expected ISO 8601"));
+
+export const Usage = v.object({
+  input_tokens: number,
+  cached_tokens: number,
+  output_tokens: number,
+  cost_usd: v.nullable(number),
+});
+export type Usage = v.InferOutput<typeof Usage>;
+
+const Session = v.object({
+  kind: text,
+  log: text,
+  began_at: time,
+  conversation: maybeText,
+  model: maybeText,
+  resumes: number,
+  active_seconds: number,
+  usage: Usage,
+});
+export type Session = v.InferOutput<typeof Session>;
+
+/** The record's public fields: what `status --json` passes on. */
+export const publicFields = {
+  version: v.literal(RECORD_VERSION),
+  kind: text,
+  repository: text,
+  issue: v.object({ number, url: text, title: text }),
+  hostname: text,
+  process_id: v.pipe(number, v.integer(), v.minValue(1)),
+  process_start: text,
+  harness: text,
+  model: maybeText,
+  effort: maybeText,
+  started_at: time,
+  stages: v.array(v.object({ name: text, began_at: time, session_log: maybeText })),
+  session_log: maybeText,
+  ended_at: v.nullable(time),
+  outcome: v.nullable(v.picklist(OUTCOMES)),
+  cause: maybeText,
+  issue_branch: maybeText,
+  pull_request: maybeText,
+
+  // A record without the fields below is whole, so readers may not count on them.
+  home_id: v.optional(text),
+  pid_namespace: v.optional(maybeText),
+  base_branch: v.optional(text),
+  workspace: v.optional(maybeText),
+  sessions: v.optional(v.array(Session)),
+  activity: v.optional(v.nullable(v.object({ text, at: time, tool_running: v.boolean() }))),
+  waiting: v.optional(v.nullable(v.object({ reason: text, since: time, until: v.nullable(time) }))),
+  restores: v.optional(v.array(v.object({ at: time, stage: text, reason: maybeText }))),
+  /** Why the driver left without an outcome, where it had the time to say. */
+  suspended: v.optional(v.nullable(v.object({ reason: text, at: time, needs_person: v.boolean() }))),
+  next_step: v.optional(maybeText),
+};
+
+export const CommandRecord = v.object(publicFields);
+export type CommandRecord = v.InferOutput<typeof CommandRecord>;
+
+export type Stage = CommandRecord["stages"][number] & { name: StageName };
+
+/** A later release may add stages, so the current one is the last whose name is known here. */
+export function currentStage(record: CommandRecord): Stage | undefined {
+  return record.stages.findLast((stage): stage is Stage => STAGE_NAMES.includes(stage.name as StageName));
+}
+
+export function succeeded(outcome: Outcome | null): boolean {
+  return outcome === "ready for review" || outcome === "merged";
+}
+
+export function issueLabel(record: CommandRecord): string {
+  return `${record.repository}#${record.issue.number}`;
+}

@@ -1,0 +1,122 @@
+import { Failure, Transient } from "../base/errors.ts";
+import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import type { GitContext } from "../git/git.ts";
+import { Client, type Patience } from "../github/client.ts";
+import { findToken } from "../github/token.ts";
+import { startGuard } from "../proc/guard.ts";
+import type { Environment } from "../proc/self.ts";
+import type { CommandRecord } from "../record/schema.ts";
+import { childEnvironment } from "./environment.ts";
+import { CommandLog } from "./log.ts";
+import type { Options } from "./state.ts";
+
+type Waiting = NonNullable<CommandRecord["waiting"]>;
+
+/** Says in the log and in `status` what the Run is waiting for, until disposed of. */
+interface WaitingLine extends Disposable {
+  set(reason: string, until?: number): void;
+}
+
+const LONGEST_BACKOFF = MINUTE;
+/** A person may be waiting at the start and at the end of a Run, so trouble is outlasted only this long there. */
+const BRIEF_PATIENCE = 4 * SECOND;
+
+/** This process, as the one that drives a Command: its log, its signals, its mark and its patience. */
+export class Driver implements GitContext, Patience {
+  /** Random for each driver, so that a late sweep for a dead one can't hit a restored agent. */
+  readonly mark: string = crypto.randomUUID();
+  readonly log: CommandLog;
+  token = "";
+  env: Environment = childEnvironment(this.mark, "");
+  stoppedBy: "a person" | "a shutdown" | undefined;
+  /** While true, trouble that passes is outlasted for as long as it takes. */
+  patient = false;
+  onWaiting: (waiting: Waiting | null) => void = () => {};
+
+  #controller = new AbortController();
+  readonly #waits = new Map<symbol, Waiting>();
+  /** The guard and the locks. */
+  readonly #held = new DisposableStack();
+
+  constructor(inForeground: boolean) {
+    this.log = new CommandLog(inForeground);
+    this.hold(startGuard(this.mark));
+    process.on("SIGINT", () => this.#stop("a person"));
+    process.on("SIGTERM", () => this.#stop("a shutdown"));
+    process.on("SIGHUP", () => {});
+  }
+
+  /** Aborts when the driver is told to stop. */
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  async connect({ github_host, api_url }: Options): Promise<Client> {
+    this.token = await findToken(github_host);
+    this.log.secret = this.token;
+    this.env = childEnvironment(this.mark, this.token);
+    return new Client({ apiUrl: api_url, token: this.token }, this);
+  }
+
+  hold(resource: Disposable): void {
+    this.#held.use(resource);
+  }
+
+  /** Lets the Run's last steps go ahead after a Ctrl-C, until the next signal. */
+  beginWindingDown(): void {
+    this.#controller.abort(new Failure("the Run is ending"));
+    this.#controller = new AbortController();
+    this.patient = false;
+  }
+
+  /** For an orderly end, when nothing that carries the mark is left. */
+  [Symbol.dispose](): void {
+    this.#controller.abort(new Failure("the Run has ended"));
+    this.#held.dispose();
+  }
+
+  async outlast<T>(attempt: () => Promise<T>): Promise<T> {
+    for (let backoff = SECOND, waited = 0; ; backoff = Math.min(2 * backoff, LONGEST_BACKOFF)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof Transient)) throw error;
+        const delay = Math.max(backoff, (error.retryAt ?? 0) - Date.now());
+        waited += delay;
+        if (!this.patient && waited > BRIEF_PATIENCE) throw error;
+        await this.waitUntil(Date.now() + delay, error.message);
+      }
+    }
+  }
+
+  async waitUntil(time: number, reason: string): Promise<void> {
+    using waiting = this.waitingLine();
+    waiting.set(reason, time);
+    // In steps, because a timer stands still while the host is suspended.
+    while (Date.now() < time) await sleep(Math.min(time - Date.now(), MINUTE), this.signal);
+  }
+
+  waitingLine(): WaitingLine {
+    const key = Symbol();
+    const publish = (): void => this.onWaiting([...this.#waits.values()].at(-1) ?? null);
+    return {
+      set: (reason, until) => {
+        if (this.#waits.get(key)?.reason === reason) return;
+        // Requests that are sent together also fail together.
+        if (![...this.#waits.values()].some((wait) => wait.reason === reason)) {
+          this.log.info(`Waiting${reason.startsWith("for ") ? "" : ":"} ${reason}`);
+        }
+        this.#waits.set(key, { reason, since: timestamp(), until: until === undefined ? null : timestamp(until) });
+        publish();
+      },
+      [Symbol.dispose]: () => {
+        if (this.#waits.delete(key)) publish();
+      },
+    };
+  }
+
+  #stop(by: "a person" | "a shutdown"): void {
+    this.stoppedBy = by;
+    this.#controller.abort(new Failure(`stopped by ${by}`));
+  }
+}

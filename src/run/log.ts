@@ -1,0 +1,53 @@
+import { type ConsolaInstance, createConsola, LogLevels } from "consola/core";
+import { redact } from "../base/redact.ts";
+import { oneLine } from "../base/text.ts";
+
+/** A reader that has stopped reading must not cost the driver its memory. The Command log still gets every line. */
+const MOST_UNREAD = 1024 * 1024;
+
+/** All that a Command prints: to stderr while someone listens, and to the Command log once there is one. */
+export class CommandLog {
+  secret = "";
+  /** What was said before the Command log existed. */
+  readonly early: string[] = [];
+  #append: ((line: string) => void) | undefined;
+  readonly #consola: ConsolaInstance = createConsola({
+    level: LogLevels.info,
+    // Its default folds repeated lines.
+    throttle: 0,
+    reporters: [{ log: ({ type, args, date }) => this.#write(type, String(args[0]), date) }],
+  });
+
+  constructor(private readonly inForeground: boolean) {
+    // With the terminal or the pipe gone, the Run carries on.
+    if (inForeground) for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  }
+
+  keepIn(append: (line: string) => void): void {
+    this.#append = append;
+    for (const line of this.early.slice()) append(line);
+  }
+
+  info(message: string): void {
+    this.#consola.info(message);
+  }
+
+  warn(message: string): void {
+    this.#consola.warn(message);
+  }
+
+  /** The one line of stdout. */
+  result(line: string): void {
+    if (this.inForeground) process.stdout.write(`${oneLine(line)}\n`);
+    this.#append?.(`${oneLine(line)}\n`);
+  }
+
+  #write(type: string, message: string, at: Date): void {
+    // Scripts look for `warning:`, so an agent's words must not pass for one.
+    const text = oneLine(redact(message, this.secret)).replace(/(warning):/gi, "$1 -");
+    const line = `${at.toTimeString().slice(0, 8)} ${type === "warn" ? "warning: " : ""}${text}\n`;
+    if (this.inForeground && process.stderr.writableLength < MOST_UNREAD) process.stderr.write(line);
+    if (this.#append) this.#append(line);
+    else this.early.push(line);
+  }
+}

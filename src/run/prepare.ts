@@ -1,0 +1,61 @@
+import { renameSync } from "node:fs";
+import { Failure } from "../base/errors.ts";
+import { namesIn } from "../base/files.ts";
+import { borrowObjects, checkOut } from "../git/checkout.ts";
+import type { Run } from "./run.ts";
+
+/** Makes the Workspace, or mends the one that an earlier driver or an earlier Run left. It never discards a file. */
+export async function prepareWorkspace(run: Run): Promise<void> {
+  const { cache, workspace, record, state } = run;
+  const isNew = record.sessions.length === 0;
+  const intact = await workspace.isRepository();
+  if (intact && !isNew && (await cacheIsWhole(run))) return workspace.tidy();
+
+  const base = await fetchBase(run);
+  const pushed = await cache.fetch(state.branch);
+  if (intact) {
+    borrowObjects(workspace.path, cache);
+    await workspace.tidy();
+    await workspace.track(record.base_branch, base);
+    if (isNew) run.log.info(`Picking up the work kept in ${workspace.path}`);
+    return;
+  }
+
+  setAside(run);
+  const { identity, branch } = state;
+  await checkOut(run.driver, cache, {
+    path: workspace.path,
+    branch,
+    start: pushed ?? base,
+    baseBranch: record.base_branch,
+    identity,
+  });
+  if (pushed) await workspace.track(branch, pushed);
+  if (isNew) return run.log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : record.base_branch}`);
+
+  run.log.warn(`the Workspace was gone, and has been made again from GitHub. What was only in it is lost.`);
+  if (!state.session) return;
+  state.session.result = null;
+  state.session.resume_reason =
+    "Your working folder was deleted and has been checked out again. Whatever had not been pushed is gone, so redo it.";
+}
+
+/** The tip of the Base branch as it is on GitHub now. */
+export async function fetchBase(run: Run, branch: string = run.record.base_branch): Promise<string> {
+  const tip = await run.cache.fetch(branch);
+  if (!tip) throw new Failure(`the Base branch ${branch} is no longer on GitHub`);
+  return tip;
+}
+
+async function cacheIsWhole({ cache, workspace, record, state }: Run): Promise<boolean> {
+  const borrowed = state.head ?? (await workspace.tracked(record.base_branch).catch(() => undefined));
+  return cache.isMade() && borrowed !== undefined && cache.contains(borrowed, borrowed);
+}
+
+/** A folder that is in the Workspace's place, but is no repository, may still hold someone's files. */
+function setAside({ workspace, log }: Run): void {
+  if (namesIn(workspace.path).length === 0) return;
+  const aside = `${workspace.path}.broken-${Date.now()}`;
+  renameSync(workspace.path, aside);
+  log.warn(`${workspace.path} was not a git repository. Its files are kept in ${aside}`);
+}

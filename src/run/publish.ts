@@ -1,0 +1,90 @@
+// How commits move between the Workspace and GitHub: always through the cache, by merging, and never by force.
+import { Failure, Transient } from "../base/errors.ts";
+import { count, someOf } from "../base/text.ts";
+import { refFor } from "../git/cache.ts";
+import { fetchLfsFiles } from "../git/checkout.ts";
+import { fetchBase } from "./prepare.ts";
+import type { Run } from "./run.ts";
+import type { Next, RepairNeed } from "./state.ts";
+
+/** Pushes the Issue branch, with whatever others pushed to it merged in. Names a stage if that must come first. */
+export async function publish(run: Run): Promise<Next | undefined> {
+  if (run.state.unreviewed) return "Security review";
+  const conflict = await catchUp(run);
+  if (conflict) return conflict;
+  if (await push(run)) return undefined;
+  throw new Transient(`someone else has just pushed to ${run.state.branch}`);
+}
+
+/** Merges the Base branch as it is now, and pushes the result. Only a conflict costs a Repair. */
+export async function updateFromBase(run: Run): Promise<Next> {
+  const conflict = (await catchUp(run)) ?? (await mergeIn(run, await fetchBase(run), run.record.base_branch));
+  return conflict ?? (await publish(run)) ?? "CI watch";
+}
+
+/** Takes in the commits that others have pushed to the Issue branch. */
+export async function catchUp(run: Run): Promise<Next | undefined> {
+  const { workspace, state } = run;
+  const theirs = await run.cache.fetch(state.branch);
+  if (!theirs) return undefined;
+  const removed = await removedFromGitHub(run, theirs);
+  if (!removed) return mergeIn(run, theirs, state.branch);
+
+  // Merging would bring back what a person took out, perhaps a secret.
+  if (removed !== (await workspace.tip())) {
+    throw new Failure(`someone rewrote the history of ${state.branch} on GitHub. Rebase the Workspace onto ${theirs}`);
+  }
+  await workspace.moveTo(theirs);
+  await workspace.track(state.branch, theirs);
+  return undefined;
+}
+
+/** For a Run that is ending: pushes if nothing stands in the way, and merges nothing. */
+export async function pushAsItIs(run: Run): Promise<boolean> {
+  const theirs = await run.cache.fetch(run.state.branch);
+  return !(theirs && (await removedFromGitHub(run, theirs))) && push(run);
+}
+
+export async function beginRepair(run: Run, need: RepairNeed): Promise<Next> {
+  const { state, workspace } = run;
+  if (state.repairs >= run.options.ci.max_repairs) {
+    if (need.cause === "conflict") await workspace.abortMerge();
+    const trouble =
+      need.cause === "conflict" ? `the branch conflicts with ${need.name}` : `CI is red (${someOf(need.failing)})`;
+    throw new Failure(`${trouble} after ${count(state.repairs, "Repair")}, which is all that ci.max_repairs allows`);
+  }
+  state.repairs++;
+  state.repair = need;
+  return "Repair";
+}
+
+async function mergeIn(run: Run, commit: string, branch: string): Promise<Next | undefined> {
+  const { workspace } = run;
+  const name = `origin/${branch}`;
+  await workspace.track(branch, commit);
+  if (await workspace.contains(commit)) return undefined;
+  run.log.info(`Merging ${name} into the Workspace`);
+  await fetchLfsFiles(run.driver, run.cache, commit);
+  return (await workspace.merge(commit, name)) ? undefined : beginRepair(run, { cause: "conflict", commit, name });
+}
+
+/** The commit that the Workspace last saw on GitHub, if it builds on that and a forced push has taken it away. */
+async function removedFromGitHub({ cache, workspace, state }: Run, theirs: string): Promise<string | undefined> {
+  const known = await workspace.tracked(state.branch);
+  if (!known || known === theirs || (await cache.contains(theirs, known))) return undefined;
+  return (await workspace.contains(known)) ? known : undefined;
+}
+
+async function push(run: Run): Promise<boolean> {
+  const { cache, workspace, ledger, state, record } = run;
+  const tip = await workspace.tip();
+  await cache.take(workspace.path, tip, state.branch);
+  await ledger.noteMade(await cache.commitsOnlyIn(tip, [refFor(record.base_branch), refFor(state.branch)]));
+  await cache.pushLfs(workspace.path, tip);
+  if (!(await cache.push(tip, state.branch))) return false;
+  await ledger.notePushed();
+  await workspace.track(state.branch, tip);
+  state.head = tip;
+  run.log.info(`Pushed ${state.branch} at ${tip.slice(0, 7)}`);
+  return true;
+}

@@ -1,0 +1,108 @@
+import { messageOf } from "../base/errors.ts";
+import { MINUTE, timestamp } from "../base/time.ts";
+import { issueLockPath } from "../config/paths.ts";
+import type { Settings } from "../config/settings.ts";
+import { tryLock } from "../proc/lock.ts";
+import type { Scan } from "../proc/marks.ts";
+import { sweep } from "../proc/sweep.ts";
+import { readCommand, type StoredCommand } from "../record/reader.ts";
+import { Recorder } from "../record/recorder.ts";
+import { issueLabel } from "../record/schema.ts";
+import { driveInBackground } from "./background.ts";
+import { restoredEnvironment } from "./environment.ts";
+import { notify } from "./notify.ts";
+import type { RunRecord } from "./state.ts";
+import { restorableRecord, survivors } from "./take-over.ts";
+
+const MOST_RESTORES_WITHOUT_PROGRESS = 5;
+
+export interface Restoration {
+  id: string;
+  issue: string;
+  result: "restored" | "would restore" | "running" | "not restored";
+  reason: string | null;
+}
+
+export interface RestoreOptions {
+  settings: Settings;
+  /** True if a person named the Commands, which overrides the limit on Restores without progress. */
+  named: boolean;
+  dryRun: boolean;
+  warn(message: string): void;
+  scan?: Scan;
+  /** For each driver to take over, counted from its own start. */
+  deadlineMs?: number;
+}
+
+interface Candidate {
+  command: StoredCommand;
+  record: RunRecord;
+}
+
+/** Restores each Command in a process of its own, after one scan for the survivors of all. */
+export async function restoreAll(commands: StoredCommand[], options: RestoreOptions): Promise<Restoration[]> {
+  // While these are held no driver can run, so whatever carries an old mark is a survivor.
+  using locks = new DisposableStack();
+  const vetted = await Promise.all(commands.map((command) => vet(command, locks, options)));
+  const marks = vetted.flatMap((one) => ("record" in one ? one.record.driver.mark : []));
+  // If the scan fails, each driver makes its own.
+  const unended = marks.length > 0 ? await sweep(marks, options.scan).catch(() => undefined) : undefined;
+  locks.dispose();
+  return Promise.all(vetted.map((one) => ("record" in one ? launch(one, unended, options) : one)));
+}
+
+async function vet(
+  stale: StoredCommand,
+  locks: DisposableStack,
+  options: RestoreOptions,
+): Promise<Candidate | Restoration> {
+  try {
+    // Liveness is for display; the lock decides. Only under it is the record sure to stay as it is read.
+    if (!locks.use(tryLock(issueLockPath(stale.record.repository, stale.record.issue.number)))) {
+      return outcome(stale, "running");
+    }
+    const command = readCommand(stale) ?? stale;
+    const record = restorableRecord(command);
+    if (!options.named && record.driver.restores_without_progress >= MOST_RESTORES_WITHOUT_PROGRESS) {
+      return await giveUp({ command, record }, options);
+    }
+    return options.dryRun ? outcome(command, "would restore") : { command, record };
+  } catch (error) {
+    return outcome(stale, "not restored", messageOf(error));
+  }
+}
+
+async function giveUp(
+  { command, record }: Candidate,
+  { dryRun, settings, warn }: RestoreOptions,
+): Promise<Restoration> {
+  const reason = `${MOST_RESTORES_WITHOUT_PROGRESS} Restores without progress`;
+  if (!dryRun && !record.suspended?.needs_person) {
+    record.suspended = { reason, at: timestamp(), needs_person: true };
+    await new Recorder(command, record, warn).save();
+    await notify(settings, command, record, warn);
+  }
+  return outcome(command, "not restored", `${reason}. To try again: thirdshift restore ${command.id}`);
+}
+
+async function launch(
+  { command, record }: Candidate,
+  unended: Set<string> | undefined,
+  { deadlineMs = MINUTE }: RestoreOptions,
+): Promise<Restoration> {
+  const { mark, environment } = record.driver;
+  if (unended?.has(mark)) return outcome(command, "not restored", survivors().message);
+  const restore = { shelf: command.shelf, id: command.id };
+  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark: unended && mark };
+  const reply = await driveInBackground(order, { env: restoredEnvironment(environment), deadlineMs });
+  if (reply.result === "refused") return outcome(command, "not restored", reply.reason);
+  return outcome(command, reply.result === "driving" ? "restored" : "running");
+}
+
+function outcome(
+  { id, record }: StoredCommand,
+  result: Restoration["result"],
+  reason: string | null = null,
+): Restoration {
+  return { id, issue: issueLabel(record), result, reason };
+}

@@ -1,0 +1,74 @@
+import { Failure } from "../../base/errors.ts";
+import { count, someOf } from "../../base/text.ts";
+import { SECOND, sleep } from "../../base/time.ts";
+import { readRules } from "../../github/rules.ts";
+import type { Verdict } from "../../github/verdict.ts";
+import { Grace, isOverdue, readVerdict } from "../ci.ts";
+import { followPull, mergeabilityIsKnown } from "../pull.ts";
+import { afterRed, requestReruns } from "../red.ts";
+import type { Run } from "../run.ts";
+import type { Next } from "../state.ts";
+
+/** Watches the pushed commit until it is green or red. */
+export async function ciWatch(run: Run): Promise<Next> {
+  const { ci } = run.options;
+  run.repo.client.forget();
+  await requestReruns(run);
+  const grace = new Grace(ci.grace_seconds * SECOND);
+  using waiting = run.driver.waitingLine();
+  let rules = await readRules(run.repo, run.record.base_branch);
+  let unconfirmed: Verdict["is"] | undefined;
+
+  for (;;) {
+    const sighting = await followPull(run);
+    if (sighting.is === "changed") return sighting.next;
+    const pull = sighting.is === "current" ? sighting.pull : undefined;
+    const verdict = pull && (await readVerdict(run, pull, rules, grace));
+
+    if (!verdict || verdict.is === "pending" || (verdict.is !== "red" && !mergeabilityIsKnown(pull))) {
+      unconfirmed = undefined;
+    } else if (verdict.is !== unconfirmed) {
+      // The lists are read one by one and may disagree, so a verdict stands only once it has been read twice.
+      unconfirmed = verdict.is;
+      rules = await readRules(run.repo, run.record.base_branch);
+      continue;
+    } else {
+      const next = verdict.is === "red" ? await afterRed(run, verdict) : afterGreen(run, verdict.is);
+      if (next) return next;
+    }
+
+    const awaited = whatIsAwaited(verdict);
+    // After a long Restore the time is up at once, but checks that are all done only need their grace period.
+    if (isOverdue(run) && (grace.left === 0 || !isOnlyGrace(verdict))) {
+      throw new Failure(
+        `CI did not finish within ${ci.timeout_minutes} min (ci.timeout_minutes); still waiting for ${awaited}`,
+      );
+    }
+    waiting.set(`for ${awaited}`);
+    await sleep(Math.min(ci.poll_seconds * SECOND, grace.left || Infinity), run.driver.signal);
+  }
+}
+
+function afterGreen(run: Run, verdict: "green" | "no checks"): Next {
+  run.log.info(verdict === "green" ? "CI is green" : "No checks appeared");
+  if (run.options.merge) return "Self-merge";
+  const remarks = [...(verdict === "green" ? [] : ["no checks appeared, so no CI has tested it"]), ...run.state.holds];
+  return { outcome: "ready for review", cause: remarks.join("; ") || null };
+}
+
+function isOnlyGrace(verdict: Verdict | undefined): boolean {
+  return verdict?.is === "pending" && [...verdict.running, ...verdict.missing, ...verdict.unreadable].length === 0;
+}
+
+function whatIsAwaited(verdict: Verdict | undefined): string {
+  if (!verdict) return "GitHub to show the pushed commit";
+  if (verdict.is === "red") return "the other checks to finish";
+  if (verdict.is !== "pending") return "GitHub to tell whether the branch can be merged";
+  const { running, missing, unreadable } = verdict;
+  const parts = [
+    running.length > 0 && `${count(running.length, "check")} to finish (${someOf(running)})`,
+    missing.length > 0 && `${count(missing.length, "required check")} to appear (${someOf(missing, 20)})`,
+    unreadable.length > 0 && `${unreadable.join(" and ")} to be readable (the token lacks that permission)`,
+  ];
+  return parts.filter(Boolean).join(", and ") || "the grace period, in case more checks appear";
+}

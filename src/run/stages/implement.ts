@@ -1,0 +1,38 @@
+import { Failure } from "../../base/errors.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import { implementPrompt } from "../prompts.ts";
+import type { Run } from "../run.ts";
+import { openSession } from "../session.ts";
+import { permissionHint } from "../session-events.ts";
+import type { Next } from "../state.ts";
+import { type Assignment, work } from "../work.ts";
+
+export async function implement(run: Run): Promise<Next> {
+  if (run.state.session?.stage !== "implement") {
+    const hasEarlierWork = (await hasCommits(run)) || (await run.workspace.uncommitted()).length > 0;
+    run.state.unreviewed = run.options.security_review;
+    openSession(run, "implement", implementPrompt(run, hasEarlierWork));
+  }
+  return work(run, implementing);
+}
+
+export const implementing: Assignment = {
+  async looseEnd(run) {
+    if (await hasCommits(run)) return undefined;
+    const reason = `There is no commit on ${run.state.branch}. Finish the work and commit it there, or explain why there is nothing to deliver.`;
+    return { name: "no commit", reason };
+  },
+
+  async finish(run, said) {
+    if (!(await hasCommits(run))) {
+      const denied = run.state.session?.denied ? ` It was denied permission. ${permissionHint(run)}` : "";
+      throw new Failure(`the agent committed nothing: ${clip(oneLine(said), 1000) || "it gave no reason."}${denied}`);
+    }
+    run.state.summary = said;
+    return run.state.unreviewed ? "Security review" : "pull request";
+  },
+};
+
+export function hasCommits({ workspace, record }: Run): Promise<boolean> {
+  return workspace.isAheadOf(record.base_branch);
+}

@@ -1,0 +1,84 @@
+import { Failure } from "../../base/errors.ts";
+import { clip, oneLine, plainText, someOf } from "../../base/text.ts";
+import type { Check } from "../../github/attempts.ts";
+import { readJobLog } from "../../github/job-log.ts";
+import { repairCiPrompt, repairConflictPrompt } from "../prompts.ts";
+import { publish } from "../publish.ts";
+import { findPull } from "../pull.ts";
+import { planRerun, redChecks } from "../red.ts";
+import type { Run } from "../run.ts";
+import { openSession } from "../session.ts";
+import type { Next, RepairNeed } from "../state.ts";
+import { type Assignment, work } from "../work.ts";
+
+/** How many failures a prompt describes in full, and the characters that they share. */
+const MOST_DESCRIBED = 8;
+const LOG_BUDGET = 40_000;
+
+export async function repair(run: Run): Promise<Next> {
+  if (run.state.session?.stage !== "Repair") {
+    const need = needOf(run);
+    const prompt =
+      need.cause === "conflict"
+        ? repairConflictPrompt(run, need.name, need.commit, await run.workspace.conflicts())
+        : repairCiPrompt(run, await describeFailures(run, need));
+    run.state.unreviewed = run.options.security_review;
+    openSession(run, "Repair", prompt);
+  }
+  return work(run, repairing);
+}
+
+export const repairing: Assignment = {
+  async looseEnd(run) {
+    const need = needOf(run);
+    if (!(await mergeIsUnfinished(run, need))) return undefined;
+    const start =
+      need.cause === "conflict" ? ` If it is not under way, start it with \`git merge ${need.commit}\`.` : "";
+    return {
+      name: "an unfinished merge",
+      reason: `The merge is not finished.${start} Resolve its conflicts and commit.`,
+    };
+  },
+
+  async finish(run, said) {
+    const need = needOf(run);
+    const explanation = clip(oneLine(said), 600);
+    if (await mergeIsUnfinished(run, need))
+      throw new Failure(`the Repair left a merge conflict unresolved: ${explanation}`);
+    if (need.cause === "red CI" && (await run.workspace.tip()) === need.commit) {
+      run.state.unreviewed = false;
+      return planRerun(run, need.commit, explanation);
+    }
+    // A conflict may also have come up on the way to a pull request that is not yet open, or not yet ready.
+    if (!run.state.unreviewed && !run.record.stages.some(({ name }) => name === "CI watch")) return "pull request";
+    return (await publish(run)) ?? "CI watch";
+  },
+};
+
+function needOf({ state }: Run): RepairNeed {
+  if (!state.repair) throw new Error("the record doesn't say what to repair");
+  return state.repair;
+}
+
+async function mergeIsUnfinished({ workspace }: Run, need: RepairNeed): Promise<boolean> {
+  return workspace.isMidMerge() || (need.cause === "conflict" && !(await workspace.contains(need.commit)));
+}
+
+async function describeFailures(run: Run, need: RepairNeed & { cause: "red CI" }): Promise<string> {
+  const red = await redChecks(run, need.commit, (await findPull(run))?.merge_commit_sha);
+  // A cancelled job has little to tell, so real failures get the room first.
+  const described = red
+    .filter(({ name }) => need.failing.includes(name))
+    .sort((a, b) => Number(b.state === "failed") - Number(a.state === "failed"))
+    .slice(0, MOST_DESCRIBED);
+  const room = Math.floor(LOG_BUDGET / Math.max(described.length, 2));
+  const sections = await Promise.all(described.map((check) => describeFailure(run, check, room)));
+  return [`Failing: ${oneLine(someOf(need.failing, 100))}`, ...sections].join("\n\n");
+}
+
+async function describeFailure(run: Run, check: Check, room: number): Promise<string> {
+  const details = clip(plainText(check.details), Math.floor(room / 4));
+  const log =
+    check.jobId === null ? "" : await readJobLog(run.repo, check.jobId, room - details.length, run.driver.signal);
+  return [oneLine(`## ${check.name} (${check.result}) ${check.url ?? ""}`), details, log].filter(Boolean).join("\n");
+}

@@ -1,0 +1,33 @@
+import { count } from "../../base/text.ts";
+import { securityReviewPrompt } from "../prompts.ts";
+import type { Run } from "../run.ts";
+import { readSecurityVerdict } from "../security-verdict.ts";
+import { openSession } from "../session.ts";
+import type { Next } from "../state.ts";
+import { type Assignment, work } from "../work.ts";
+
+/** A fresh Session, which owes the change nothing, reviews it before it is pushed. */
+export function securityReview(run: Run): Promise<Next> {
+  if (run.state.session?.stage !== "Security review") openSession(run, "Security review", securityReviewPrompt(run));
+  return work(run, reviewing);
+}
+
+export const reviewing: Assignment = {
+  async looseEnd(_run, said) {
+    if (readSecurityVerdict(said)) return undefined;
+    return { name: "no verdict", reason: "Your last message did not end with a valid JSON verdict. Give it now." };
+  },
+
+  // The details go to the local log only: a cause travels to notifications and other hosts.
+  async finish(run, said) {
+    const findings = readSecurityVerdict(said)?.findings;
+    for (const { status, severity, summary } of findings ?? [])
+      run.log.info(`Finding (${severity}, ${status}): ${summary}`);
+    const open = findings?.filter(({ status }) => status === "open") ?? [];
+    if (!findings) run.hold("the Security review gave no verdict");
+    if (open.length > 0)
+      run.hold(`the Security review left ${count(open.length, "finding")} open (see the Command log)`);
+    run.state.unreviewed = false;
+    return "pull request";
+  },
+};

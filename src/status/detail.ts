@@ -1,0 +1,99 @@
+import { existsSync } from "node:fs";
+import { count, oneLine, shellQuote } from "../base/text.ts";
+import { formatDuration } from "../base/time.ts";
+import { issueLabel, type Session } from "../record/schema.ts";
+import { agentOf, noteOn, stateOf } from "./phrases.ts";
+import type { Command } from "./schema.ts";
+import { pad, type Screen, widest, wrap } from "./terminal.ts";
+
+const LABEL_WIDTH = 14;
+const LONGEST_BAR = 40;
+
+/** Everything about one Command, for `show`. */
+export function detailLines(command: Command, commandLog: string, screen: Screen): string[] {
+  const [state, note] = [stateOf(command), noteOn(command)];
+  const fact = (label: string, value: string | null | undefined): string[] =>
+    value ? [pad(label, LABEL_WIDTH) + wrap(oneLine(value), screen.width, LABEL_WIDTH)] : [];
+  // Paths and commands are for copying, so they are never broken across lines.
+  const verbatim = (label: string, value: string | null | undefined): string[] =>
+    value ? [pad(label, LABEL_WIDTH) + oneLine(value)] : [];
+  const part = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? ["", screen.paint("bold", title), ...lines] : [];
+  const restores = (command.restores ?? []).map(({ at, stage, reason }) =>
+    oneLine(`${clock(at)} at ${stage}${reason ? ` (${reason})` : ""}`),
+  );
+
+  return [
+    wrap(screen.paint("bold", oneLine(`${issueLabel(command)} ${command.issue.title}`)), screen.width),
+    pad("State", LABEL_WIDTH) + screen.paint(state.colour, state.text),
+    ...fact(command.state === "live" ? "Now" : "Cause", note?.text),
+    ...fact("Command", `${command.id} on ${command.hostname}`),
+    ...fact("Harness", agentOf(command)),
+    ...fact("Started", clock(command.started_at)),
+    ...part("Stages", timeline(command, screen)),
+    ...part(
+      "Sessions",
+      (command.sessions ?? []).flatMap((session) => fact(oneLine(session.kind), spending(session))),
+    ),
+    ...part("Restores", restores),
+    ...part("Left behind", [
+      ...verbatim("Pull request", command.pull_request),
+      ...verbatim("Issue branch", command.issue_branch),
+      ...verbatim("Workspace", command.workspace && existsSync(command.workspace) ? command.workspace : null),
+      ...verbatim("Command log", commandLog),
+      ...verbatim("Session log", command.session_log),
+    ]),
+    ...part(
+      "Next",
+      [nextStep(command)].flatMap((step) => (step ? oneLine(step) : [])),
+    ),
+  ];
+}
+
+function timeline(command: Command, screen: Screen): string[] {
+  // Nothing tells when a Command died, so its last stage has no length.
+  const end = command.state === "live" ? Date.now() : Date.parse(command.ended_at ?? "");
+  const stages = command.stages.map(({ name, began_at }, index) => {
+    const next = command.stages[index + 1];
+    return { name: oneLine(name), ms: (next ? Date.parse(next.began_at) : end) - Date.parse(began_at) };
+  });
+  const longest = Math.max(1, ...stages.map(({ ms }) => ms || 0));
+  const nameWidth = Math.max(LABEL_WIDTH, widest(stages.map(({ name }) => name)) + 2);
+  const room = Math.max(1, Math.min(LONGEST_BAR, (screen.width ?? Infinity) - nameWidth - 13));
+
+  return stages.map(({ name, ms }) => {
+    if (Number.isNaN(ms)) return pad(name, nameWidth) + command.state.padStart(11);
+    const bar = "█".repeat(Math.max(0, Math.round((ms / longest) * room))) || "▏";
+    return `${pad(name, nameWidth)}${formatDuration(ms).padStart(11)}  ${screen.paint("dim", bar)}`;
+  });
+}
+
+function spending({ model, usage, resumes }: Session): string {
+  const cached = usage.cached_tokens > 0 ? `, ${grouped(usage.cached_tokens)} cached` : "";
+  return [
+    model,
+    `${grouped(usage.input_tokens)} tokens in${cached}, ${grouped(usage.output_tokens)} out`,
+    usage.cost_usd !== null && `$${usage.cost_usd.toFixed(usage.cost_usd < 0.1 ? 4 : 2)}`,
+    resumes > 0 && count(resumes, "Resume"),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function nextStep({ state, id, next_step, outcome, pull_request, issue }: Command): string | null {
+  if (state === "live") return `thirdshift logs --follow ${shellQuote(id)}`;
+  if (state !== "ended") return `thirdshift restore ${shellQuote(id)}`;
+  if (next_step || outcome === "merged") return next_step ?? null;
+  const stopped = outcome === "failed" || outcome === "interrupted";
+  return stopped ? `thirdshift ${shellQuote(issue.url)}` : `Review ${pull_request}`;
+}
+
+function grouped(number: number): string {
+  return String(number).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** In the host's own zone. */
+function clock(time: string): string {
+  const date = new Date(time);
+  return `${date.toDateString()} ${date.toTimeString().slice(0, 8)}`;
+}

@@ -1,0 +1,41 @@
+import { Failure } from "../base/errors.ts";
+import { readNewest } from "../record/history.ts";
+import { allShelves, idsOn, issueInId, type Shelf, type Unreadable } from "../record/layout.ts";
+import { openCommands } from "../record/open-index.ts";
+import { readCommand, type StoredCommand } from "../record/reader.ts";
+import { describe } from "./report.ts";
+
+export function findById(logsDir: string, id: string): StoredCommand {
+  for (const shelf of allShelves(logsDir, [])) {
+    const command = readCommand({ shelf, id });
+    if (command) return command;
+  }
+  throw new Failure(`There is no Command ${id}. List them with: thirdshift status --all`);
+}
+
+/** The newest Command of an issue. Without a repository, the number must belong to only one. */
+export function findByIssue(logsDir: string, repository: string | undefined, issue: number): StoredCommand {
+  const unreadable: Unreadable[] = [];
+  const matches = allShelves(logsDir, unreadable)
+    .filter((shelf) => repository === undefined || shelf.repository.toLowerCase() === repository.toLowerCase())
+    .flatMap((shelf) => newestOf(shelf, issue, unreadable) ?? []);
+
+  if (matches.length > 1) {
+    const choices = matches.map(({ shelf }) => `${shelf.repository}#${issue}`).sort();
+    throw new Failure(`${issue} is an issue of several repositories. Name one: ${choices.join(", ")}`);
+  }
+  if (matches[0]) return matches[0];
+  if (unreadable[0]) throw new Failure(`${unreadable[0].path} can't be read: ${unreadable[0].reason}`);
+  throw new Failure(`There is no Command for ${repository ?? ""}#${issue}. List them with: thirdshift status --all`);
+}
+
+function newestOf(shelf: Shelf, issue: number, unreadable: Unreadable[]): StoredCommand | undefined {
+  const isOfIssue = (id: string): boolean => issueInId(id) === issue;
+  // No Run starts beside a live or restorable Command, so such a one is the newest, and history needn't be listed.
+  const [open, another] = openCommands(shelf, [], isOfIssue);
+  if (open && !another && (open.record.home_id || describe([open])[0]?.state === "live")) return open;
+  const addresses = idsOn(shelf, unreadable)
+    .filter(isOfIssue)
+    .map((id) => ({ shelf, id }));
+  return readNewest(addresses, { limit: 1 }, unreadable)[0];
+}

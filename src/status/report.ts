@@ -1,0 +1,72 @@
+import { hostname } from "node:os";
+import { SECOND } from "../base/time.ts";
+import { type Liveness, probe } from "../proc/liveness.ts";
+import { addressesOn, allCommands, newestIn, readNewest, type Window } from "../record/history.ts";
+import { allShelves, type Shelf, type Unreadable } from "../record/layout.ts";
+import { openCommands } from "../record/open-index.ts";
+import { readOrReport, type StoredCommand } from "../record/reader.ts";
+import { currentStage } from "../record/schema.ts";
+import type { Command, Report } from "./schema.ts";
+
+export interface Query extends Window {
+  all?: boolean;
+  /** `owner/repo`, or the name alone, in lower case. */
+  repository?: string;
+}
+
+export function localReport(logsDir: string, query: Query): Report {
+  const unreadable: Unreadable[] = [];
+  const shelves = allShelves(logsDir, unreadable).filter(
+    ({ repository }) => !query.repository || `/${repository.toLowerCase()}`.endsWith(`/${query.repository}`),
+  );
+  const commands = describe(select(shelves, query, unreadable)).filter(({ state }) => query.all || state !== "ended");
+  if (!query.all) commands.sort(byIssue);
+  return { version: 1, hostname: hostname(), commands, unreadable, unreachable: [] };
+}
+
+/** Adds to each record what is computed and never stored. */
+export function describe(stored: StoredCommand[]): Command[] {
+  const open = stored.filter(({ record }) => record.outcome === null);
+  const verdicts = probe(open.map(({ record }) => record));
+  const liveness = new Map(open.map((command, index) => [command, verdicts[index]]));
+  const now = Date.now();
+
+  return stored.flatMap((command) => {
+    const verdict = liveness.get(command);
+    if (verdict?.state !== "died") return toCommand(command, verdict, now);
+    // Between the read and the probe it may have ended in good order, or been restored.
+    const fresh = readOrReport(command, []) ?? command;
+    const changed = fresh.record.outcome !== null || fresh.record.process_id !== command.record.process_id;
+    return changed ? describe([fresh]) : toCommand(fresh, verdict, now);
+  });
+}
+
+function select(shelves: Shelf[], query: Query, unreadable: Unreadable[]): StoredCommand[] {
+  const narrowed = query.since !== undefined || query.limit !== undefined;
+  if (query.all && narrowed) return readNewest(addressesOn(shelves, unreadable), query, unreadable);
+  const commands = shelves.flatMap((shelf) => (query.all ? allCommands : openCommands)(shelf, unreadable));
+  return query.all || narrowed ? newestIn(commands, query) : commands;
+}
+
+function toCommand({ id, record }: StoredCommand, liveness: Liveness | undefined, now: number): Command {
+  const stage = currentStage(record);
+  const until = record.ended_at ? Date.parse(record.ended_at) : now;
+  return {
+    id,
+    state: liveness?.state ?? "ended",
+    state_reason: liveness && liveness.state !== "live" ? (record.suspended?.reason ?? liveness.reason) : null,
+    stage: stage
+      ? {
+          name: stage.name,
+          began_at: stage.began_at,
+          age_seconds: Math.max(0, Math.floor((until - Date.parse(stage.began_at)) / SECOND)) || 0,
+        }
+      : null,
+    ...record,
+  };
+}
+
+function byIssue(a: Command, b: Command): number {
+  if (a.repository !== b.repository) return a.repository < b.repository ? -1 : 1;
+  return a.issue.number - b.issue.number || (a.id < b.id ? -1 : 1);
+}

@@ -1,0 +1,24 @@
+import { DAY, HOUR, MINUTE, SECOND } from "../base/time.ts";
+
+const UNITS: [RegExp, number][] = [
+  [/^(s|secs?|seconds?)$/, SECOND],
+  [/^(m|mins?|minutes?)$/, MINUTE],
+  [/^(h|hrs?|hours?)$/, HOUR],
+  [/^(d|days?)$/, DAY],
+  [/^(w|weeks?)$/, 7 * DAY],
+];
+
+/** An age such as `12h`, `today`, `yesterday`, or an ISO date or time, which is local unless it names a zone. */
+export function parseSince(typed: string, now: number = Date.now()): number | undefined {
+  const text = typed.trim().toLowerCase();
+  if (text === "today" || text === "yesterday")
+    return new Date(text === "today" ? now : now - DAY).setHours(0, 0, 0, 0);
+
+  const [, amount, unit = ""] = /^(\d*\.?\d+) ?([a-z]+)(?: ago)?$/.exec(text) ?? [];
+  const length = UNITS.find(([spelling]) => spelling.test(unit))?.[1];
+  if (length) return Math.max(0, now - Number(amount) * length);
+
+  const [, date, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d\S*))?$/.exec(text) ?? [];
+  const parsed = date ? Date.parse(`${date}T${time.toUpperCase()}`) : Number.NaN;
+  return Number.isNaN(parsed) ? undefined : parsed;
+}

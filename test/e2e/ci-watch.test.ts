@@ -1,0 +1,268 @@
+import { expect, test } from "bun:test";
+import { refuse } from "../fakes/github/rest.ts";
+import { until } from "../support/until.ts";
+import { ISSUE, World } from "../support/world.ts";
+
+const NO_REPAIRS = { ci: { max_repairs: 0 } };
+const requires = (context, integration_id?) => ({
+  type: "required_status_checks",
+  parameters: { required_status_checks: [{ context, integration_id }] },
+});
+
+/** Waits until the Run has polled a few more times, so it has seen all there is to see. */
+async function polls(world, times = 3) {
+  const before = world.github.count(/actions\/runs\?/);
+  await until(() => world.github.count(/actions\/runs\?/) >= before + times);
+}
+
+test.each([
+  [
+    "a failure on the third page",
+    (commit) => {
+      for (let job = 0; job <= 250; job++) commit.check(`job ${job}`, job < 250 ? "success" : "failure");
+    },
+  ],
+  [
+    "a failed status beside green check runs",
+    (commit) => [commit.check("test", "success"), commit.status("jenkins", "error")],
+  ],
+  [
+    "a status and a check run of one name",
+    (commit) => [commit.check("test", "success"), commit.status("test", "failure")],
+  ],
+  [
+    "a workflow that failed to start, with no jobs",
+    (commit) => [commit.check("lint", "success"), commit.workflow({ result: "startup_failure" })],
+  ],
+  [
+    "a failure that another workflow's job of that name hides",
+    (commit) => [
+      commit.workflow({ jobs: { test: "failure" } }),
+      commit.workflow({ workflow: 2, jobs: { test: "success" } }),
+    ],
+  ],
+  [
+    "a failure for one event only",
+    (commit) => [
+      commit.workflow({ event: "push", jobs: { test: "failure" } }),
+      commit.workflow({ jobs: { test: "success" } }),
+    ],
+  ],
+  ["a cancelled check with no successor", (commit) => commit.workflow({ jobs: { test: "cancelled" } })],
+  ["a time-out", (commit) => commit.check("test", "timed_out")],
+])("%s is red", async (_name, ci) => {
+  await using world = new World(NO_REPAIRS);
+  world.repo.ci = ci;
+  expect((await world.run("merge", ISSUE)).code).toBe(1);
+  expect(world.record()).toMatchObject({ outcome: "failed", cause: expect.stringContaining("CI is red") });
+  expect(world.repo.pulls[0]).toMatchObject({ draft: true, merged: false });
+});
+
+test.each([
+  [
+    "a failed attempt that was superseded",
+    (commit) => [commit.workflow({ jobs: { test: "failure" } }), commit.workflow({ jobs: { test: "success" } })],
+  ],
+  [
+    "a cancelled matrix with unexpanded names",
+    (commit) => [
+      commit.workflow({ jobs: { "test (matrix.os)": "cancelled" } }),
+      commit.workflow({ jobs: { "test (linux)": "success" } }),
+    ],
+  ],
+  [
+    "another app's check that was run again",
+    (commit) => [commit.check("test", "failure"), commit.check("test", "success")],
+  ],
+  ["skipped and neutral checks", (commit) => [commit.check("deploy", "skipped"), commit.check("advice", "neutral")]],
+  ["statuses alone", (commit) => commit.status("jenkins", "success")],
+])("%s is green", async (_name, ci) => {
+  await using world = new World(NO_REPAIRS);
+  world.repo.ci = ci;
+  await world.run(ISSUE);
+  expect(world.record()).toMatchObject({ outcome: "ready for review", cause: null });
+});
+
+test.each([
+  [
+    "a queued workflow with no jobs yet",
+    (world) => (world.repo.ci = (commit) => [commit.check("quick", "success"), commit.workflow({ result: "queued" })]),
+    "workflow 1",
+  ],
+  ["a stale check", (world) => (world.repo.ci = (commit) => commit.check("old", "stale")), "(old)"],
+  [
+    "a required check that never reports",
+    (world) => world.repo.rules.push(requires("e2e")),
+    "1 required check to appear (e2e)",
+  ],
+  ["a required check from the wrong app", (world) => world.repo.rules.push(requires("test", 999)), "to appear (test)"],
+  [
+    "a check that classic protection requires",
+    (world) => (world.repo.protection.required_status_checks = { contexts: ["legacy"] }),
+    "(legacy)",
+  ],
+  [
+    "unreadable check runs",
+    (world) => world.github.intercept(/check-runs/, () => refuse(403, "Resource not accessible")),
+    "check runs to be readable",
+  ],
+  [
+    "unreadable rules",
+    (world) => world.github.intercept(/rules\//, () => refuse(403, "Resource not accessible")),
+    "branch rules to be readable",
+  ],
+])("%s is never green, and is named at the time limit", async (_name, arrange, named) => {
+  await using world = new World({ ci: { timeout_minutes: 0.005 } });
+  arrange(world);
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({ outcome: "failed", cause: expect.stringContaining(named) });
+  expect(world.repo.merges).toEqual([]);
+});
+
+test.each(["action_required", "a_conclusion_from_the_future"])(
+  "%s needs a person, and costs no Repair",
+  async (conclusion) => {
+    await using world = new World();
+    world.repo.ci = (commit) => commit.check("deploy", conclusion);
+    await world.run("merge", ISSUE);
+    expect(world.record().cause).toContain(`needs a person, for example to approve a workflow (deploy: ${conclusion})`);
+    expect(world.agent.launches()).toHaveLength(1);
+  },
+);
+
+test("a free plan's refusal to show rules means there are none", async () => {
+  await using world = new World();
+  world.github.intercept(/rules\//, () => refuse(403, "Upgrade to GitHub Pro or make this repository public"));
+  expect((await world.run("merge", ISSUE)).code).toBe(0);
+});
+
+test("one quick green check proves nothing within the grace period", async () => {
+  await using world = new World({ ci: { grace_seconds: 600, max_repairs: 0 } });
+  const run = world.start([ISSUE]);
+  await world.waitsFor(/grace period/);
+  world.repo.commit(world.repo.tip("issue-7")).check("late", "failure");
+  await run.done;
+  expect(world.record().cause).toContain("CI is red (late)");
+});
+
+test("a check that appears just as the verdict falls is caught by the last read", async () => {
+  await using world = new World(NO_REPAIRS);
+  world.github.once(/check-runs/, async (_line, proceed) => {
+    const reply = await proceed();
+    world.repo.commit(world.repo.tip("issue-7")).check("late", "failure");
+    return reply;
+  });
+  await world.run(ISSUE);
+  expect(world.record().outcome).toBe("failed");
+});
+
+test("while the pull request shows an older head, that commit's green checks don't count", async () => {
+  await using world = new World(NO_REPAIRS);
+  const old = world.repo.push("issue-7", { theirs: "x" });
+  const pull = world.repo.addPull("issue-7", { staleHead: old });
+  world.agent.set({ work: "touch broken" });
+  const run = world.start([ISSUE, "--continue"]);
+  await world.waitsFor(/GitHub to show the pushed commit/);
+  pull.staleHead = undefined;
+  await run.done;
+  expect(world.record().cause).toContain("CI is red");
+});
+
+test("after marking a draft ready, its earlier failure waits for the runs that this starts", async () => {
+  await using world = new World({ ci: { grace_seconds: 600, max_repairs: 0 } });
+  world.repo.ci = (commit) => commit.workflow({ jobs: { test: "failure" } });
+  world.repo.push("issue-7", { theirs: "x" });
+  world.repo.addPull("issue-7", { draft: true });
+  world.start([ISSUE, "--continue"]);
+  await polls(world);
+  world.repo.commit(world.repo.tip("issue-7")).workflow({ jobs: { test: "success" } });
+  await world.waitsFor(/grace period/);
+  expect(world.record().outcome).toBeNull();
+});
+
+test("a failure on the test merge commit counts", async () => {
+  await using world = new World(NO_REPAIRS);
+  world.repo.ci = () => {
+    world.repo.pulls[0].testMerge = "f".repeat(40);
+    world.repo.commit("f".repeat(40)).status("jenkins", "failure");
+  };
+  await world.run(ISSUE);
+  expect(world.record().cause).toContain("CI is red (jenkins)");
+});
+
+test.each([
+  ["not asked to merge", [], () => {}, "ready for review"],
+  ["no sign of CI", ["--merge"], () => {}, "merged"],
+  [
+    "a workflow file",
+    ["--merge"],
+    (repo) => repo.push("main", { ".github/workflows/ci.yml": "on: push" }),
+    "review required",
+  ],
+  [
+    "checks on the Base commit",
+    ["--merge"],
+    (repo) => repo.commit(repo.tip("main")).status("jenkins", "success"),
+    "review required",
+  ],
+])("no checks appear, with %s", async (_name, flags, arrange, outcome) => {
+  await using world = new World();
+  world.repo.ci = () => {};
+  arrange(world.repo);
+  expect((await world.run(ISSUE, ...flags)).stderr).toContain("No checks appeared");
+  expect(world.record().outcome).toBe(outcome);
+  expect(world.repo.pulls[0].draft).toBe(false);
+});
+
+test("polls of unchanged CI cost no quota, however many pages it has", async () => {
+  await using world = new World();
+  world.repo.ci = (commit) => {
+    for (let job = 0; job < 150; job++) commit.check(`job ${job}`, job < 149 ? "success" : "queued");
+  };
+  const run = world.start([ISSUE]);
+  await polls(world, 20);
+  const charged = world.github.calls.filter(({ line, status }) => line.includes(" /repos/") && status !== 304);
+  expect(charged.length).toBeLessThanOrEqual(15);
+  Object.assign(world.repo.commit(world.repo.tip("issue-7")).checkRuns[149], {
+    status: "completed",
+    conclusion: "success",
+  });
+  expect((await run.done).code).toBe(0);
+});
+
+test.each([
+  ["5xx", () => refuse(502, "Bad Gateway"), /answered 502/],
+  ["a secondary rate limit", () => refuse(403, "secondary rate limit", { "retry-after": "1" }), /rate limit/],
+  [
+    "the primary rate limit",
+    () => refuse(403, "limit", { "x-ratelimit-remaining": "0", "x-ratelimit-reset": String(Date.now() / 1000 + 1) }),
+    /rate limit/,
+  ],
+  ["an empty reply", () => new Response(""), /not JSON/],
+])("%s is waited out, visibly", async (_name, reply, reason) => {
+  await using world = new World();
+  const recover = world.github.intercept(/check-runs/, reply);
+  const run = world.start([ISSUE]);
+  await until(async () => reason.test((await world.run("status")).stdout));
+  recover();
+  expect((await run.done).code).toBe(0);
+});
+
+test("a lost network is waited out", async () => {
+  await using world = new World();
+  world.agent.script([{ sh: "touch a && git add a && git commit -qm a" }, { gate: "working" }]);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("working");
+  world.github.stop();
+  world.agent.open("working");
+  await world.waitsFor(/can't be reached/);
+  world.github.start();
+  expect((await run.done).code).toBe(0);
+});
+
+test.each([/^POST .*\/pulls$/, /^PUT .*\/merge$/])("a write whose reply is lost is not repeated: %s", async (write) => {
+  await using world = new World();
+  world.github.once(write, (_line, proceed) => proceed().then(() => refuse(502, "Bad Gateway")));
+  expect((await world.run("merge", ISSUE)).code).toBe(0);
+  expect(world.github.count(write)).toBe(1);
+});

@@ -1,0 +1,57 @@
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { ISSUE, World } from "../support/world.ts";
+
+const verdict = (status) => ({
+  say: `Reviewed.\n\`\`\`json\n${JSON.stringify({ findings: [{ status, severity: "high", summary: "SQL injection in search" }] })}\n\`\`\``,
+});
+
+test("a fresh Session reviews before the push, and its fixes are delivered", async () => {
+  await using world = new World();
+  world.agent.script(null, [{ gate: "reviewing" }, COMMIT, verdict("fixed")]);
+  const run = world.start(["merge", ISSUE, "--security-review"]);
+  await world.agent.reaches("reviewing");
+  expect(world.repo.tip("issue-7")).toBeUndefined();
+  world.agent.open("reviewing");
+  expect((await run.done).code).toBe(0);
+  expect(world.stages().slice(0, 3)).toEqual(["implement", "Security review", "pull request"]);
+  expect(world.agent.launches()[1].resumed).toBeUndefined();
+  expect(world.repo.has("main", "work.txt")).toBe(true);
+});
+
+test("an open finding holds the merge, and its details stay on the host", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(null, [verdict("open")]);
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({
+    outcome: "review required",
+    cause: expect.stringContaining("1 finding open"),
+  });
+  expect(world.commandLog()).toContain("SQL injection in search");
+  expect(JSON.stringify([world.repo.pulls, world.record().cause])).not.toContain("injection");
+});
+
+test("no valid verdict holds the merge", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(null, [{ say: "Looks fine." }], [{ say: '{"findings": "none"}' }]);
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({ outcome: "review required", cause: "the Security review gave no verdict" });
+});
+
+test("a Repair's commits are reviewed too", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.set({ work: "touch broken" });
+  expect((await world.run("merge", ISSUE)).code).toBe(0);
+  expect(world.stages().slice(3, 8)).toEqual(["CI watch", "Repair", "Security review", "pull request", "CI watch"]);
+});
+
+test.each([
+  ["fails", [null, [{ fail: "login" }]]],
+  ["never began", [[COMMIT, { fail: "login" }]]],
+])("nothing is pushed past a review that %s", async (_name, launches) => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(...launches);
+  expect((await world.run(ISSUE)).stderr).toContain("The Workspace is kept, with 1 commit not on GitHub");
+  expect([world.repo.tip("issue-7"), existsSync(world.workspace())]).toEqual([undefined, true]);
+});

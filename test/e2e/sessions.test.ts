@@ -1,0 +1,226 @@
+import { describe, expect, test } from "bun:test";
+import { readFileSync, statSync } from "node:fs";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { isRunning, until } from "../support/until.ts";
+import { ISSUE, World } from "../support/world.ts";
+
+const DONE = { say: "Done." };
+const task = (subtype, rest = {}) => ({ emit: { type: "system", subtype, task_id: "t1", ...rest } });
+
+describe.each([
+  ["claude", ["--model", "opus", "--effort", "high"], "--permission-mode auto --model opus --effort high", 0.5],
+  ["codex", ["--model", "small", "--effort", "high"], '-m small -c model_reasoning_effort="high"', null],
+  ["opencode", ["--model", "acme/small", "--effort", "high"], "-m acme/small --variant high", 0.5],
+  ["gemini", ["--model", "flash"], "--allowed-tools run_shell_command -m flash", null],
+])("%s", (harness, flags, passed, cost) => {
+  test("is resumed and restored in its conversation with every flag, and its usage adds up", async () => {
+    await using world = new World({ harness: { default: harness } });
+    world.agent.script(
+      [{ sh: "touch unfinished" }, DONE],
+      [{ say: "Still here." }, { gate: "working" }],
+      [COMMIT, { say: "All done." }],
+    );
+    const run = world.start([ISSUE, ...flags]);
+    await world.agent.reaches("working");
+    await run.kill();
+    await world.run("restore");
+    const record = await world.ended();
+
+    const launches = world.agent.launches();
+    expect(launches.map(({ resumed }) => resumed)).toEqual([undefined, launches[0].id, launches[0].id]);
+    for (const { args } of launches) expect(args.join(" ")).toContain(passed);
+    expect(record.sessions).toMatchObject([{ usage: { input_tokens: 200, output_tokens: 40, cost_usd: cost } }]);
+    expect(world.repo.pulls[0].body).toContain("\nAll done.\n");
+    expect((await world.run("logs", "7", "--session")).stdout).toMatch(
+      /\$ touch unfinished[\s\S]*Still here\.[\s\S]*All done\./,
+    );
+  });
+
+  test.each([
+    ["login", /is not logged in .* On this host, run/],
+    ["model", /doesn't know the Model .* --model/],
+  ])("fails a new Run at once on %s trouble", async (fail, remedy) => {
+    await using world = new World({ harness: { default: harness } });
+    world.agent.script([{ fail }]);
+    await world.run(ISSUE);
+    expect(world.record()).toMatchObject({
+      outcome: "failed",
+      cause: expect.stringMatching(remedy),
+      issue_branch: null,
+    });
+    expect(world.agent.launches()).toHaveLength(1);
+  });
+
+  test("is retried after an overload, and waits at a usage limit", async () => {
+    await using world = new World({ harness: { default: harness } });
+    world.agent.script([{ fail: "overload" }], [{ fail: "limit" }]);
+    world.start([ISSUE]);
+    await world.waitsFor(/usage limit/);
+    expect((await world.run("status")).stdout).toMatch(/waiting \(.* left\): usage limit reached/);
+    expect(world.record().sessions[0].resumes).toBe(0);
+  });
+
+  test("falls back to a fresh conversation when its own is gone", async () => {
+    await using world = new World({ harness: { default: harness } });
+    world.agent.script([{ sh: 'rm "$AGENT_DIR"/conversation-*' }, { signal: "SIGKILL" }]);
+    const { code, warnings } = await world.run(ISSUE);
+    expect({ code, warnings }).toEqual({ code: 0, warnings: [expect.stringContaining("can't be resumed")] });
+    expect(world.agent.launches()[2]).toMatchObject({ prompt: expect.stringContaining("Retry three times.") });
+  });
+
+  test("refuses an Effort that it can't take, before any work", async () => {
+    await using world = new World({ harness: { default: harness } });
+    const { code, stderr } = await world.run(ISSUE, ...flags.slice(0, 2), "--effort", "ultra");
+    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining(`can't take the Effort "ultra"`) });
+    expect(world.records()).toEqual([]);
+  });
+});
+
+test.each([
+  ["is killed", [COMMIT, { signal: "SIGKILL" }], "it was killed"],
+  ["leaves uncommitted changes", [COMMIT, { sh: "touch forgotten.txt" }, DONE], "uncommitted changes: forgotten.txt"],
+  ["makes no commit", [DONE], "There is no commit on issue-7"],
+  [
+    "has its background work cut off",
+    [COMMIT, task("task_started"), DONE, task("task_notification", { status: "stopped" })],
+    "it was cut off",
+  ],
+  ["goes silent", [COMMIT, { gate: "never" }], "it was silent"],
+])("a Session that %s is resumed and told why", async (_name, steps, reason) => {
+  await using world = new World({ session: { silence_minutes: reason === "it was silent" ? 0.05 : 30 } });
+  world.agent.script(steps);
+  expect((await world.run(ISSUE)).code).toBe(0);
+  const [first, second] = world.agent.launches();
+  expect(second).toMatchObject({ resumed: first.id, prompt: expect.stringContaining(reason) });
+  expect(world.stages().slice(0, 3)).toEqual(["implement", "Resume", "pull request"]);
+});
+
+test("Resumes are bounded, and the commits are pushed all the same", async () => {
+  await using world = new World();
+  world.agent.script(...Array(9).fill([COMMIT, { signal: "SIGTERM" }]));
+  await world.run(ISSUE);
+  expect(world.record().cause).toContain("didn't finish in 4 Resumes");
+  expect(world.repo.read("issue-7", "work.txt").split("\n")).toHaveLength(5);
+});
+
+test("a Run with nothing to deliver fails with the agent's explanation", async () => {
+  await using world = new World();
+  world.agent.script(
+    [DONE],
+    [{ say: "401 Unauthorized: usage limit reached, as the issue says. It is already fixed." }],
+  );
+  expect(await world.run(ISSUE)).toMatchObject({ code: 1, stdout: "" });
+  expect(world.record().cause).toMatch(/^the agent committed nothing: .* already fixed/);
+});
+
+test("a usage limit is waited out across a Restore, and followed by a Resume", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, { fail: "limit", resetsIn: 3_600_000 }]);
+  const run = world.start([ISSUE]);
+  await world.waitsFor(/usage limit/);
+  const { until: reset } = world.record().waiting;
+  expect(Date.parse(reset) - Date.now()).toBeGreaterThan(3_000_000);
+  await run.kill();
+  await world.run("restore");
+  await world.waitsFor(/usage limit/);
+  expect([world.record().waiting.until, world.agent.launches().length]).toEqual([reset, 1]);
+
+  await world.crash();
+  world.editRecord((record) => (record.driver.session.wait.until = new Date().toISOString()));
+  await world.run("restore");
+  expect((await world.ended()).outcome).toBe("ready for review");
+  expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
+});
+
+test("a quiet tool is not silence, and a hang after the result is accepted", async () => {
+  await using world = new World({ session: { silence_minutes: 0.04 } });
+  world.agent.script([{ sh: "sleep 4" }, COMMIT, DONE, { finish: true }, { gate: "never" }]);
+  expect((await world.run(ISSUE)).code).toBe(0);
+  expect(world.agent.launches().map(({ pid }) => isRunning(pid))).toEqual([false]);
+});
+
+test("session.timeout_minutes bounds a Session, and its work is kept", async () => {
+  await using world = new World({ session: { timeout_minutes: 0.06 } });
+  world.agent.script([COMMIT, { sh: "sleep 600" }]);
+  await world.run(ISSUE);
+  expect(world.record().cause).toContain("session.timeout_minutes");
+  expect(world.repo.has("issue-7", "work.txt")).toBe(true);
+  expect(world.agent.toolPids().filter(isRunning)).toEqual([]);
+});
+
+test("a daemon that ignores SIGTERM and holds the pipe open blocks nothing, and ends with the Session", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, { print: `(trap '' TERM; exec sleep 600) & echo $! > '${world.agent.folder}/daemon'` }]);
+  expect((await world.run(ISSUE)).code).toBe(0);
+  expect(world.agent.lines("daemon").map(Number).map(isRunning)).toEqual([false]);
+});
+
+test("a denied permission is reported with the setting, which replaces the default flags", async () => {
+  await using world = new World({ harness: { claude: { permission_args: ["--permission-mode", "acceptEdits"] } } });
+  const denied = [{ emit: { type: "system", subtype: "permission_denied", tool_name: "Bash" } }, DONE];
+  world.agent.script(denied, denied);
+  const { warnings } = await world.run(ISSUE);
+  expect(warnings).toEqual([expect.stringMatching(/denied permission to use Bash.*harness\.claude\.permission_args/)]);
+  expect(world.record().cause).toContain("harness.claude.permission_args");
+  expect(world.agent.launches()[0].args).not.toContain("auto");
+});
+
+test("a Harness that can't start fails the Run with what it said", async () => {
+  await using world = new World();
+  world.agent.script([{ stderr: "cannot be used with root/sudo privileges" }]);
+  await world.run(ISSUE);
+  expect(world.record().cause).toContain("exited with 1 as it started: cannot be used with root");
+});
+
+test("the record shows the Model really used, and a parent agent's identity isn't handed on", async () => {
+  await using world = new World();
+  const inherited = {
+    CLAUDECODE: "1",
+    CLAUDE_CODE_SESSION_ID: "x",
+    CODEX_THREAD_ID: "x",
+    CLAUDE_CODE_EFFORT_LEVEL: "low",
+    GIT_DIR: "/x",
+  };
+  Object.assign(world.env, inherited, { THIRDSHIFT_MARK: "outer", CLAUDE_CODE_MAX_RETRIES: "3" });
+  await world.run(ISSUE, "--effort", "high");
+  const { env } = world.agent.launches()[0];
+  expect(Object.keys(inherited).filter((name) => name in env)).toEqual([]);
+  expect([env.THIRDSHIFT_MARK, env.CLAUDE_CODE_MAX_RETRIES]).toEqual([world.record().driver.mark, "3"]);
+  expect(world.record().model).toBe("claude-opus-5");
+});
+
+test.skipIf(process.platform !== "linux")(
+  "a 600 MB stream with a 50 MB line and junk passes in under 120 MB",
+  async () => {
+    await using world = new World();
+    const line = JSON.stringify({ type: "from_the_future", text: "x".repeat(4000) });
+    const huge = `printf '{"type":"user","text":"'; head -c 50000000 /dev/zero | tr '\\0' x; echo '"}'`;
+    world.agent.script([
+      { print: `echo not json; ${huge}; yes '${line}' | head -c 550000000; echo` },
+      COMMIT,
+      DONE,
+      { gate: "measured" },
+    ]);
+    const run = world.start([ISSUE]);
+    await until(() => world.record()?.activity?.text === "Done.");
+    const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1]);
+    world.agent.open("measured");
+    expect((await run.done).code).toBe(0);
+    expect(statSync(world.record().session_log).size).toBeGreaterThan(600_000_000);
+    expect(peakKb).toBeLessThan(120_000);
+  },
+);
+
+test("host.max_sessions makes a Run wait for a slot, visibly", async () => {
+  await using world = new World({ host: { max_sessions: 1 } });
+  world.repo.addIssue(8);
+  world.agent.set({ 7: [[COMMIT, { gate: "working" }]] });
+  const first = world.start([ISSUE]);
+  await world.agent.reaches("working");
+  const second = world.start(["acme/widgets#8"]);
+  await world.waitsFor(/Session slot/, 8);
+  expect((await world.run("status")).stdout).toContain("waiting for a Session slot");
+  expect(world.agent.launches(8)).toEqual([]);
+  world.agent.open("working");
+  expect([(await first.done).code, (await second.done).code]).toEqual([0, 0]);
+});

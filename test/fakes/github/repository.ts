@@ -1,0 +1,171 @@
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { git, tryGit } from "../../support/git.ts";
+import { Commit } from "./commit.ts";
+
+/** One repository: real git, plus the state that the API reports. Tests change it as people on GitHub would. */
+export class FakeRepository {
+  gitDir: string;
+  settings = { allow_merge_commit: true, allow_squash_merge: true, allow_rebase_merge: true, archived: false };
+  /** Fields that replace those in the repository's reply. */
+  overrides = {};
+  permissions = { maintainer: "write" };
+  issues = new Map();
+  pulls = [];
+  merges = [];
+  rules = [];
+  protection = { enabled: false, required_status_checks: { enforcement_level: "off", contexts: [], checks: [] } };
+  /** Classic protection's "must be up to date", which only shows in `mergeable_state`. */
+  classicStrict = false;
+  lfs = new Map();
+  /** Runs once for each commit that a pull request is at. By default, a file named `broken` fails the tests. */
+  ci = (commit: Commit) => {
+    const broken = this.has(commit.sha, "broken");
+    commit.workflow({
+      jobs: { test: broken ? "failure" : "success" },
+      log: broken ? "##[error]remove the file named broken" : "",
+    });
+  };
+  onRerun = (commit: Commit, run) => commit.finish(run, "failure");
+  #commits = new Map<string, Commit>();
+  #tested = new Set();
+  #mergeTrees = new Map();
+
+  constructor(
+    root: string,
+    public name: string,
+  ) {
+    this.gitDir = join(root, `${name}.git`);
+    mkdirSync(this.gitDir, { recursive: true });
+    git(this.gitDir, ["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
+    this.push("main", { "README.md": "# Widgets\n" });
+  }
+
+  addIssue(number, fields = {}) {
+    const issue = {
+      number,
+      title: "Retry uploads that time out",
+      body: "Retry three times.",
+      state: "open",
+      comments: [],
+      ...fields,
+    };
+    this.issues.set(number, issue);
+    return issue;
+  }
+
+  addPull(branch, fields = {}) {
+    const number = 1000 + this.pulls.length;
+    const pull = {
+      number,
+      branch,
+      base: "main",
+      title: "By a colleague",
+      body: "",
+      draft: false,
+      state: "open",
+      merged: false,
+      ...fields,
+    };
+    this.pulls.push(pull);
+    this.headOf(pull);
+    return pull;
+  }
+
+  /** Commits as a colleague. A null deletes the file. */
+  push(branch, files, from = branch) {
+    const parent = this.tip(from) ?? this.tip("main");
+    const options = { env: { GIT_INDEX_FILE: join(this.gitDir, "scratch-index"), GIT_WORK_TREE: this.gitDir } };
+    rmSync(options.env.GIT_INDEX_FILE, { force: true });
+    if (parent) git(this.gitDir, ["read-tree", parent], options);
+    const entries = Object.entries(files).map(([path, content]) => {
+      if (content === null) return `0 ${"0".repeat(40)}\t${path}\n`;
+      if (content.submodule) return `160000 ${content.submodule}\t${path}\n`;
+      return `100644 ${git(this.gitDir, ["hash-object", "-w", "--stdin"], { input: content })}\t${path}\n`;
+    });
+    git(this.gitDir, ["update-index", "--index-info"], { ...options, input: entries.join("") });
+    return this.#commitTree(
+      branch,
+      git(this.gitDir, ["write-tree"], options),
+      parent ? [parent] : [],
+      "A colleague's change",
+    );
+  }
+
+  tip(branch): string | undefined {
+    try {
+      return readFileSync(join(this.gitDir, "refs/heads", branch), "utf8").trim();
+    } catch {
+      return undefined;
+    }
+  }
+
+  deleteBranch(branch) {
+    git(this.gitDir, ["update-ref", "-d", `refs/heads/${branch}`]);
+  }
+
+  has(revision, path) {
+    return tryGit(this.gitDir, ["cat-file", "-e", `${revision}:${path}`]).ok;
+  }
+
+  read(revision, path) {
+    return git(this.gitDir, ["show", `${revision}:${path}`]);
+  }
+
+  contains(revision, ancestor) {
+    return tryGit(this.gitDir, ["merge-base", "--is-ancestor", ancestor, revision]).ok;
+  }
+
+  commit(sha): Commit {
+    if (!this.#commits.has(sha)) this.#commits.set(sha, new Commit(sha));
+    return this.#commits.get(sha);
+  }
+
+  commits(): Commit[] {
+    return [...this.#commits.values()];
+  }
+
+  /** Like GitHub, it starts no CI for a pull request that has a conflict. */
+  headOf(pull) {
+    if (pull.state !== "open") return pull.sha;
+    pull.sha = this.tip(pull.branch) ?? pull.sha;
+    if (!this.#tested.has(pull.sha) && this.mergeTree(pull)) {
+      this.#tested.add(pull.sha);
+      this.ci(this.commit(pull.sha));
+    }
+    return pull.sha;
+  }
+
+  /** Undefined on a conflict. */
+  mergeTree(pull) {
+    const [base, head] = [this.tip(pull.base), pull.sha];
+    if (!this.#mergeTrees.has(base + head)) {
+      const { ok, out } = tryGit(this.gitDir, ["merge-tree", "--write-tree", base, head]);
+      this.#mergeTrees.set(base + head, ok ? out : undefined);
+    }
+    return this.#mergeTrees.get(base + head);
+  }
+
+  mergeableState(pull) {
+    if (!this.mergeTree(pull)) return "dirty";
+    if (pull.blocked) return "blocked";
+    const strict =
+      this.classicStrict || this.rules.some((rule) => rule.parameters?.strict_required_status_checks_policy);
+    return strict && !this.contains(pull.sha, this.tip(pull.base)) ? "behind" : "clean";
+  }
+
+  merge(pull, method = "merge") {
+    const sha = this.headOf(pull);
+    const parents = method === "merge" ? [this.tip(pull.base), sha] : [this.tip(pull.base)];
+    const merged = this.#commitTree(pull.base, this.mergeTree(pull), parents, `Merge #${pull.number}`);
+    Object.assign(pull, { state: "closed", merged: true, queued: false });
+    this.merges.push({ number: pull.number, sha, method });
+    return merged;
+  }
+
+  #commitTree(branch, tree, parents, message) {
+    const sha = git(this.gitDir, ["commit-tree", tree, "-m", message, ...parents.flatMap((one) => ["-p", one])]);
+    git(this.gitDir, ["update-ref", `refs/heads/${branch}`, sha]);
+    return sha;
+  }
+}

@@ -1,0 +1,158 @@
+import type { FakeRepository } from "./repository.ts";
+
+export function refuse(status, message, headers = {}) {
+  return Response.json({ message }, { status, headers });
+}
+
+const NOT_FOUND = () => refuse(404, "Not Found");
+
+/** A list that the server pages. `wrap` puts a page in the object that GitHub sends it in. */
+export class Paged {
+  constructor(
+    public items: unknown[],
+    public wrap = (page): unknown => page,
+  ) {}
+}
+
+const wrapped = (key, items, rest = {}) =>
+  new Paged(items, (page) => ({ total_count: items.length, ...rest, [key]: page }));
+
+export function repositoryJson(repo: FakeRepository, origin) {
+  const clone_url = `${origin}/${repo.name}.git`;
+  return {
+    full_name: repo.name,
+    default_branch: "main",
+    clone_url,
+    permissions: { admin: false, push: true, pull: true },
+    ...repo.settings,
+    ...repo.overrides,
+  };
+}
+
+function issueJson(repo, { comments: _, ...issue }) {
+  return { html_url: `https://github.com/${repo.name}/issues/${issue.number}`, ...issue };
+}
+
+function pullListItem(repo, pull) {
+  const sha = repo.headOf(pull);
+  return {
+    number: pull.number,
+    node_id: `PR_${repo.name}#${pull.number}`,
+    html_url: `https://github.com/${repo.name}/pull/${pull.number}`,
+    state: pull.state,
+    title: pull.title,
+    body: pull.body || null,
+    draft: pull.draft,
+    merged_at: pull.merged ? "2027-01-02T03:00:00Z" : null,
+    merge_commit_sha: pull.testMerge ?? null,
+    head: { ref: pull.branch, sha: pull.staleHead ?? sha, repo: { full_name: pull.fork ?? repo.name } },
+    base: { ref: pull.base },
+  };
+}
+
+function pullJson(repo, pull) {
+  const item = pullListItem(repo, pull);
+  const state = pull.state !== "open" || pull.computing ? "unknown" : repo.mergeableState(pull);
+  return {
+    ...item,
+    merged: pull.merged,
+    mergeable: state === "unknown" ? null : state !== "dirty",
+    mergeable_state: state,
+  };
+}
+
+function openPull(repo, { head, base, title, body, draft = false }) {
+  const invalid = (message) =>
+    Response.json({ message: "Validation Failed", errors: [{ code: "custom", message }] }, { status: 422 });
+  if (repo.pulls.some((pull) => pull.branch === head && pull.state === "open" && !pull.fork))
+    return invalid(`A pull request already exists for ${head}.`);
+  if (!repo.tip(head) || repo.contains(base, head)) return invalid(`No commits between ${base} and ${head}`);
+  if (body.length > 65_536) return invalid("body is too long");
+  return Response.json(pullJson(repo, repo.addPull(head, { base, title, body, draft })), { status: 201 });
+}
+
+/** The token may bypass reviews and blocking rules, as an admin's does: only thirdshift's own care stops it. */
+function mergePull(repo, pull, { sha, merge_method }) {
+  const setting = { merge: "allow_merge_commit", squash: "allow_squash_merge", rebase: "allow_rebase_merge" }[
+    merge_method
+  ];
+  if (sha !== repo.headOf(pull)) return refuse(409, "Head branch was modified. Review and try the merge again.");
+  if (pull.state !== "open" || pull.draft || repo.mergeableState(pull) === "dirty")
+    return refuse(405, "Pull Request is not mergeable");
+  if (repo.mergeableState(pull) === "behind") return refuse(405, 'Required status check "test" is expected.');
+  if (repo.rules.some((rule) => rule.type === "merge_queue"))
+    return refuse(405, "Changes must be made through the merge queue");
+  if (!repo.settings[setting]) return refuse(405, `${merge_method} merges are not allowed on this repository.`);
+  return { merged: true, sha: repo.merge(pull, merge_method), message: "Pull Request successfully merged" };
+}
+
+function rerun(repo, id) {
+  const commit = repo.commits().find((one) => one.workflowRuns.some((run) => run.id === id));
+  const run = commit.workflowRuns.find((one) => one.id === id);
+  if (run.status !== "completed") return refuse(403, "This workflow is already running");
+  run.run_attempt++;
+  repo.onRerun(commit, run);
+  return Response.json({}, { status: 201 });
+}
+
+const withIssue = (handle) => (call) => {
+  const issue = call.repo.issues.get(Number(call.params[0]));
+  return issue ? handle(call, issue) : NOT_FOUND();
+};
+const withPull = (handle) => (call) => {
+  const pull = call.repo.pulls.find(({ number }) => number === Number(call.params[0]));
+  return pull ? handle(call, pull) : NOT_FOUND();
+};
+
+/** By method and path below /repos/{owner}/{repo}, spelled as in GitHub's OpenAPI description. */
+export const ROUTES = {
+  "GET ": ({ repo, url }) => repositoryJson(repo, url.origin),
+  "GET /issues/{issue_number}": withIssue(({ repo }, issue) => issueJson(repo, issue)),
+  "PATCH /issues/{issue_number}": withIssue(({ repo, body }, issue) => issueJson(repo, Object.assign(issue, body))),
+  "GET /issues/{issue_number}/comments": withIssue(
+    (_, issue) =>
+      new Paged(
+        issue.comments.map(({ by, body }) => ({ user: by && { login: by }, body, author_association: "MEMBER" })),
+      ),
+  ),
+  "GET /collaborators": ({ repo }) => new Paged(Object.keys(repo.permissions).map((login) => ({ login }))),
+  "GET /collaborators/{username}/permission": ({ repo, params }) => ({
+    permission: repo.permissions[params[0]] ?? "read",
+  }),
+
+  "GET /pulls": ({ repo, url }) => {
+    const branch = url.searchParams.get("head")?.split(":")[1];
+    return new Paged(
+      repo.pulls
+        .filter((pull) => !branch || pull.branch === branch)
+        .map((pull) => pullListItem(repo, pull))
+        .reverse(),
+    );
+  },
+  "POST /pulls": ({ repo, body }) => openPull(repo, body),
+  "GET /pulls/{pull_number}": withPull(({ repo }, pull) => pullJson(repo, pull)),
+  "PATCH /pulls/{pull_number}": withPull(({ repo, body }, pull) => pullJson(repo, Object.assign(pull, body))),
+  "PUT /pulls/{pull_number}/merge": withPull(({ repo, body }, pull) => mergePull(repo, pull, body)),
+  "DELETE /git/refs/{ref}": ({ repo, params }) => {
+    const branch = params[0].replace("heads/", "");
+    if (!repo.tip(branch)) return refuse(422, "Reference does not exist");
+    repo.deleteBranch(branch);
+    return new Response(null, { status: 204 });
+  },
+
+  "GET /rules/branches/{branch}": ({ repo }) => new Paged(repo.rules),
+  "GET /branches/{branch}": ({ repo, params }) =>
+    repo.tip(params[0]) ? { name: params[0], protection: repo.protection } : NOT_FOUND(),
+  "GET /commits/{ref}/check-runs": ({ repo, params }) => wrapped("check_runs", repo.commit(params[0]).checkRuns),
+  // The combined state ignores check runs, and is pending where there are no statuses.
+  "GET /commits/{ref}/status": ({ repo, params, url }) => {
+    const { statuses } = repo.commit(params[0]);
+    const state = statuses.length > 0 && statuses.every((one) => one.state === "success") ? "success" : "pending";
+    return wrapped("statuses", statuses, { state, sha: params[0], url: url.origin + url.pathname });
+  },
+  "GET /actions/runs": ({ repo, url }) =>
+    wrapped("workflow_runs", repo.commit(url.searchParams.get("head_sha")).workflowRuns),
+  "GET /actions/jobs/{job_id}/logs": ({ repo, params, url }) =>
+    Response.redirect(`${url.origin}/blobs/${repo.name}/${params[0]}`, 302),
+  "POST /actions/runs/{run_id}/rerun-failed-jobs": ({ repo, params }) => rerun(repo, Number(params[0])),
+};

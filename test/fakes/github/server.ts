@@ -1,0 +1,152 @@
+import { serveGit, serveLfs } from "./git-http.ts";
+import { graphql } from "./graphql.ts";
+import { FakeRepository } from "./repository.ts";
+import { Paged, ROUTES, refuse } from "./rest.ts";
+
+const PATTERNS = Object.entries(ROUTES).map(([route, handle]) => {
+  const pattern = route.replace(/\{(ref|branch)\}$/, "(.+)").replace(/\{\w+\}/g, "([^/]+)");
+  return { route, handle, pattern: new RegExp(`^${pattern}$`) };
+});
+
+type Interceptor = (line: string, proceed: () => Promise<Response>) => Response | Promise<Response>;
+
+/** GitHub on loopback: REST, GraphQL, git and LFS behind one token. A call that it doesn't know fails the test. */
+export class FakeGitHub {
+  token = `ghp_${crypto.randomUUID().replaceAll("-", "")}`;
+  scopes = "repo, workflow";
+  repos = new Map<string, FakeRepository>();
+  /** Each call, as `GET /repos/…`, with its status; for the API also the route and both bodies. */
+  calls = [];
+  unexpected = [];
+  #interceptors: { pattern: RegExp; handle: Interceptor }[] = [];
+  #server;
+  url: string;
+
+  constructor(private root: string) {
+    this.start(0);
+    this.url = this.#server.url.origin;
+  }
+
+  start(port = Number(new URL(this.url).port)) {
+    this.#server = Bun.serve({
+      hostname: "127.0.0.1",
+      port,
+      idleTimeout: 0,
+      fetch: (request) => this.#receive(request),
+    });
+  }
+
+  stop() {
+    this.#server.stop(true);
+  }
+
+  addRepository(name) {
+    const repo = new FakeRepository(this.root, name);
+    this.repos.set(name.toLowerCase(), repo);
+    return repo;
+  }
+
+  /** Steps in on the calls whose `METHOD /path` matches. Returns a function that ends this. */
+  intercept(pattern: RegExp, handle: Interceptor) {
+    const interceptor = { pattern, handle };
+    this.#interceptors.push(interceptor);
+    return () => {
+      this.#interceptors = this.#interceptors.filter((one) => one !== interceptor);
+    };
+  }
+
+  once(pattern: RegExp, handle: Interceptor) {
+    const end = this.intercept(pattern, (line, proceed) => {
+      end();
+      return handle(line, proceed);
+    });
+  }
+
+  count(pattern: RegExp) {
+    return this.calls.filter(({ line }) => pattern.test(line)).length;
+  }
+
+  async #receive(request: Request) {
+    const url = new URL(request.url);
+    const call = { line: `${request.method} ${url.pathname}${url.search}`, status: 0 };
+    const interceptor = this.#interceptors.findLast(({ pattern }) => pattern.test(call.line));
+    const proceed = () => this.#answer(request, url, call);
+    const response = await (interceptor ? interceptor.handle(call.line, proceed) : proceed());
+    this.calls.push(Object.assign(call, { status: response.status }));
+    return response;
+  }
+
+  async #answer(request: Request, url: URL, call) {
+    const authorization = request.headers.get("authorization") ?? "";
+    const [, blobOf, job] = /^\/blobs\/(.+)\/(\d+)$/.exec(url.pathname) ?? [];
+    if (blobOf) {
+      if (authorization) return this.#unexpected("the token was sent on to the log's host");
+      const logs = this.repos
+        .get(blobOf.toLowerCase())
+        .commits()
+        .map((commit) => commit.logs.get(Number(job)));
+      return new Response(logs.find((log) => log !== undefined));
+    }
+
+    const [, gitOf, lfs] = /^\/(.+?)\.git(\/info\/lfs)?\//.exec(url.pathname) ?? [];
+    if (gitOf) {
+      if (authorization !== `Basic ${btoa(`x-access-token:${this.token}`)}`) {
+        return new Response(null, { status: 401, headers: { "www-authenticate": 'Basic realm="GitHub"' } });
+      }
+      return lfs ? serveLfs(this.repos.get(gitOf.toLowerCase()).lfs, request, url) : serveGit(this.root, request, url);
+    }
+
+    if (authorization !== `Bearer ${this.token}`) return refuse(401, "Bad credentials");
+    if (request.headers.get("x-github-api-version") !== "2022-11-28") return this.#unexpected("no API version");
+    call.body = await request.json().catch(() => undefined);
+    const answer = this.#route(request.method, url, call);
+    if (answer === undefined) return this.#unexpected(call.line);
+    const response = answer instanceof Response ? answer : this.#json(answer, request, url);
+    call.reply = await response
+      .clone()
+      .json()
+      .catch(() => undefined);
+    return response;
+  }
+
+  #route(method, url, call) {
+    if (url.pathname === "/graphql") return graphql(this, call.body);
+    if (url.pathname === "/user") {
+      call.route = "GET /user";
+      return Response.json({ login: "maintainer" }, { headers: { "x-oauth-scopes": this.scopes } });
+    }
+    const [, name, rest] = /^\/repos\/([^/]+\/[^/]+)(.*)$/.exec(url.pathname) ?? [];
+    for (const { route, handle, pattern } of name ? PATTERNS : []) {
+      const params = pattern.exec(`${method} ${rest}`)?.slice(1).map(decodeURIComponent);
+      if (!params) continue;
+      call.route = route.replace(" ", " /repos/{owner}/{repo}");
+      const repo = this.repos.get(name.toLowerCase());
+      return repo ? handle({ repo, params, url, body: call.body }) : refuse(404, "Not Found");
+    }
+  }
+
+  #json(answer, request: Request, url: URL) {
+    const headers = new Headers({ "content-type": "application/json" });
+    let data = answer;
+    if (answer instanceof Paged) {
+      const [size, page] = [
+        Math.min(100, Number(url.searchParams.get("per_page") ?? 30)),
+        Number(url.searchParams.get("page") ?? 1),
+      ];
+      data = answer.wrap(answer.items.slice((page - 1) * size, page * size));
+      url.searchParams.set("page", String(page + 1));
+      if (page * size < answer.items.length) headers.set("link", `<${url}>; rel="next"`);
+    }
+    const text = JSON.stringify(data);
+    const etag = `"${Bun.hash(text)}"`;
+    if (request.method === "GET" && request.headers.get("if-none-match") === etag)
+      return new Response(null, { status: 304 });
+    headers.set("etag", etag);
+    return new Response(text, { headers });
+  }
+
+  #unexpected(what) {
+    this.unexpected.push(what);
+    return refuse(400, `unexpected: ${what}`);
+  }
+}

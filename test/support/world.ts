@@ -1,0 +1,168 @@
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { FakeGitHub } from "../fakes/github/server.ts";
+import { FakeAgent } from "../fakes/harness/agent.ts";
+import { isRunning, until } from "./until.ts";
+
+export const ROOT = join(import.meta.dir, "../..");
+export const BINARY = process.env.THIRDSHIFT_TEST_BINARY ?? join(ROOT, "dist/thirdshift");
+export const ISSUE = "https://github.com/acme/widgets/issues/7";
+export const PULL = "https://github.com/acme/widgets/pull/1000";
+
+/** All that the product can find on its PATH, so that it never meets a Harness or a login of this machine. */
+const TOOLS = `git git-lfs sh bash env ps cat cp mv rm ls mkdir touch chmod sleep nohup grep sed tr head wc yes basename
+  dirname uname expr printf readlink`.split(/\s+/);
+
+/** A scratch host with the binary, a fake GitHub that has the issue acme/widgets#7, and fake Harnesses. */
+export class World {
+  dir: string;
+  home: string;
+  bin: string;
+  env: Record<string, string | undefined>;
+  github: FakeGitHub;
+  repo;
+  agent: FakeAgent;
+  binary = BINARY;
+  #settings = {};
+  #started: Bun.Subprocess[] = [];
+
+  constructor(settings = {}, parent = tmpdir()) {
+    this.dir = realpathSync(mkdtempSync(join(parent, "thirdshift-")));
+    this.home = join(this.dir, "user/.thirdshift");
+    this.bin = join(this.dir, "bin");
+    this.github = new FakeGitHub(join(this.dir, "github"));
+    this.repo = this.github.addRepository("acme/widgets");
+    this.repo.addIssue(7);
+    this.agent = new FakeAgent(join(this.dir, "agent"));
+    this.env = { HOME: join(this.dir, "user"), PATH: this.bin, GH_TOKEN: this.github.token, GIT_CONFIG_NOSYSTEM: "1" };
+
+    mkdirSync(this.bin);
+    for (const tool of TOOLS.filter((one) => Bun.which(one))) symlinkSync(Bun.which(tool), join(this.bin, tool));
+    for (const name of ["claude", "codex", "opencode", "gemini"]) this.program(name, this.agent.shim(name));
+    this.write("user/.gitconfig", "[user]\nname = night shift\nemail = night@example.com\n");
+    this.configure({ github: { api_url: this.github.url }, ci: { poll_seconds: 0.05, grace_seconds: 0 } });
+    this.configure(settings);
+  }
+
+  /** Adds to config.toml. */
+  configure(settings) {
+    for (const [table, keys] of Object.entries(settings)) this.#settings[table] = { ...this.#settings[table], ...keys };
+    this.write(join(this.home, "config.toml"), Bun.TOML.stringify(this.#settings));
+  }
+
+  write(path, text, mode?) {
+    const full = path.startsWith("/") ? path : join(this.dir, path);
+    mkdirSync(dirname(full), { recursive: true });
+    writeFileSync(full, text, { mode });
+    return full;
+  }
+
+  /** Puts a shell script on the PATH, or with a null takes the program away. */
+  program(name, script) {
+    rmSync(join(this.bin, name), { force: true });
+    if (script !== null) this.write(`bin/${name}`, `#!/bin/sh\n${script}\n`, 0o755);
+  }
+
+  spawn(command: string[], { env = {}, cwd = this.dir, ...options } = {}) {
+    const child = Bun.spawn(command, { cwd, env: { ...this.env, ...env }, stderr: "pipe", ...options });
+    this.#started.push(child);
+    return child;
+  }
+
+  start(args: string[], options = {}) {
+    const child = this.spawn([this.binary, ...args], options);
+    const done = Promise.all([child.exited, child.stdout.text(), child.stderr.text()]).then(
+      ([code, stdout, stderr]) => {
+        const warnings = stderr.split("\n").filter((line) => line.includes("warning:"));
+        return { code, stdout, stderr, warnings };
+      },
+    );
+    const kill = (signal = "SIGKILL") => {
+      child.kill(signal);
+      return done;
+    };
+    return { pid: child.pid, done, kill };
+  }
+
+  run(...args: string[]) {
+    return this.start(args).done;
+  }
+
+  async status(...args: string[]) {
+    return JSON.parse((await this.run("status", "--json", ...args)).stdout);
+  }
+
+  get logs() {
+    return join(this.home, "logs/acme/widgets/commands/issue");
+  }
+
+  workspace(branch = "issue-7") {
+    return join(this.home, "workspaces/acme/widgets", branch);
+  }
+
+  /** Oldest first, each with its `id` and `path`. */
+  records() {
+    let paths = [];
+    try {
+      paths = [
+        ...new Bun.Glob("*/*/commands/issue/*.command.json").scanSync({ cwd: join(this.home, "logs"), absolute: true }),
+      ];
+    } catch {
+      // There are no logs yet.
+    }
+    return paths
+      .map((path) => ({ ...JSON.parse(readFileSync(path, "utf8")), path, id: /([^/]+)\.command\.json$/.exec(path)[1] }))
+      .sort((a, b) => a.started_at.localeCompare(b.started_at));
+  }
+
+  record(issue = 7) {
+    return this.records().findLast((record) => record.issue.number === issue);
+  }
+
+  editRecord(change, issue = 7) {
+    const { path, id: _, ...record } = this.record(issue);
+    change(record);
+    writeFileSync(path, JSON.stringify(record));
+  }
+
+  stages(issue = 7) {
+    return this.record(issue)?.stages.map(({ name }) => name) ?? [];
+  }
+
+  commandLog(issue = 7) {
+    return readFileSync(this.record(issue).path.replace(".command.json", ".log"), "utf8");
+  }
+
+  reaches(stage, issue = 7) {
+    return until(() => this.stages(issue).at(-1) === stage);
+  }
+
+  /** Waits until the record says that the Run is waiting for this. */
+  waitsFor(reason: RegExp, issue = 7) {
+    return until(() => reason.test(this.record(issue)?.waiting?.reason ?? ""));
+  }
+
+  /** Waits for a Run in the background, and returns its record. */
+  async ended(issue = 7) {
+    await until(() => this.record(issue)?.outcome);
+    return this.record(issue);
+  }
+
+  /** Kills the driver that the record names. */
+  async crash(signal = "SIGKILL", issue = 7) {
+    const pid = this.record(issue).process_id;
+    process.kill(pid, signal);
+    await until(() => !isRunning(pid));
+  }
+
+  async [Symbol.asyncDispose]() {
+    for (const child of this.#started) child.kill("SIGKILL");
+    const report = await this.status().catch(() => ({ commands: [] }));
+    const drivers = report.commands.filter(({ state, home_id }) => state === "live" && home_id);
+    for (const { process_id } of drivers) if (isRunning(process_id)) process.kill(process_id, "SIGKILL");
+    this.github.stop();
+    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+    if (this.github.unexpected.length > 0) throw new Error(`unexpected calls: ${this.github.unexpected.join(", ")}`);
+  }
+}
