@@ -1,0 +1,96 @@
+// Kills a merging Run that needs one Repair at a chosen point, restores it, and checks that nothing came out differently.
+import { expect, test } from "bun:test";
+import { existsSync, mkdirSync, readFileSync, watch } from "node:fs";
+import { join } from "node:path";
+import { scan } from "../../src/proc/marks.ts";
+import { git } from "../support/git.ts";
+import { isRunning, until } from "../support/until.ts";
+import { ISSUE, World } from "../support/world.ts";
+
+const SEED = 20270102;
+const SAMPLE_PER_KIND = 6;
+
+/** Each arms one kind of point, before and after each effect, and returns a count of the points passed. */
+const KINDS = {
+  "GitHub call"(world, at, kill) {
+    let points = 0;
+    world.github.intercept(/./, async (_line, proceed) => {
+      if (++points === at) return kill().then(() => new Response());
+      const reply = await proceed();
+      if (++points === at) await kill();
+      return reply;
+    });
+    return () => points;
+  },
+
+  "git call"(world, at) {
+    const counter = join(world.dir, "git-points");
+    const point = `echo >> '${counter}'; [ "$(wc -l < '${counter}')" -ne ${at} ] || { kill -9 $PPID; exit 1; }`;
+    const real = `'${Bun.which("git")}' "$@"`;
+    // Only the driver passes -C.
+    world.program("git", `[ "$1" = -C ] || exec ${real}\n${point}\n${real}; code=$?\n${point}\nexit $code`);
+    return () => readFileSync(counter).length;
+  },
+
+  // Seen from outside, so the kill lands a moment after the temporary file appears or is renamed.
+  "record write"(world, at, kill) {
+    let points = 0;
+    mkdirSync(world.logs, { recursive: true });
+    watch(world.logs, (_event, name) => name?.includes(".command.json") && ++points === at && kill())
+      .on("error", () => {})
+      .unref();
+    return () => points;
+  },
+
+  "Session event"(world, at) {
+    world.agent.set({ crashAt: at });
+    return () => readFileSync(join(world.agent.folder, "points")).length;
+  },
+};
+
+async function runAndCrash(kind, at) {
+  await using world = new World();
+  // Each commit is noted outside the Workspace, so that a lost one shows.
+  const hook = world.write(
+    "hooks/post-commit",
+    `#!/bin/sh\ngit rev-parse HEAD >> '${world.agent.folder}/commits'\n`,
+    0o755,
+  );
+  git(world.dir, ["config", "--file", "user/.gitconfig", "core.hooksPath", join(hook, "..")]);
+  world.agent.set({ work: "echo done > fix.txt && touch broken" });
+
+  const points = KINDS[kind](world, at, () => run.kill());
+  const run = world.start(["merge", ISSUE]);
+  await run.done;
+  const passed = points();
+  const firstMark = world.record()?.driver.mark;
+
+  // Killed before its record was written, it has done nothing, and is simply started again.
+  const again = await (world.record() ? world.run("restore") : world.run("merge", ISSUE));
+  expect(again.code, again.stderr).toBe(0);
+  const record = await world.ended();
+  await until(() => !isRunning(record.process_id));
+
+  expect(record.outcome, world.commandLog()).toBe("merged");
+  expect([world.records().length, world.repo.pulls.length, world.repo.merges.length]).toEqual([1, 1, 1]);
+  expect(record.stages.filter(({ name }) => name === "Repair")).toHaveLength(1);
+  expect(world.agent.lines("commits").filter((commit) => !world.repo.contains("main", commit))).toEqual([]);
+  expect([world.repo.has("main", "fix.txt"), world.repo.has("main", "broken")]).toEqual([true, false]);
+  expect([world.repo.tip("issue-7"), world.repo.issues.get(7).state, existsSync(world.workspace())]).toEqual([
+    undefined,
+    "closed",
+    false,
+  ]);
+  expect([...(await scan()).values()].filter((mark) => [firstMark, record.driver.mark].includes(mark))).toEqual([]);
+  expect(await world.status()).toMatchObject({ commands: [], unreadable: [] });
+  return passed;
+}
+
+for (const kind of Object.keys(KINDS)) {
+  const all = Array.from({ length: await runAndCrash(kind, 0) }, (_, index) => index + 1);
+  const shuffled = all.toSorted((a, b) => Bun.hash.crc32(`${SEED} ${a}`) - Bun.hash.crc32(`${SEED} ${b}`));
+  const points = process.env.THIRDSHIFT_TEST_SWEEP === "all" ? all : shuffled.slice(0, SAMPLE_PER_KIND);
+  test.each(points)(`killed at ${kind} point %d of ${all.length}`, async (at) => {
+    await runAndCrash(kind, at);
+  });
+}
