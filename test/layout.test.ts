@@ -1,0 +1,57 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import { ROOT } from "./support/world.ts";
+
+/** A folder may import only from those after it. Biome's noImportCycles covers the files within one. */
+const LAYERS = [
+  "main.ts",
+  "cli",
+  "host",
+  "run",
+  "status",
+  "harness",
+  "github",
+  "git",
+  "record",
+  "proc",
+  "config",
+  "base",
+];
+const READERS_SIDE = ["status", "record", "proc"];
+const DRIVERS_SIDE = ["run", "harness", "github", "git"];
+
+const textOf = (pattern) =>
+  [...new Bun.Glob(pattern).scanSync(ROOT)].map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));
+const sources = textOf("src/**/*.ts");
+
+test("imports point down the layout, and the reader's side never imports the driver's", () => {
+  const imports = sources.flatMap(({ file, text }) =>
+    [...text.matchAll(/(?:from |import\()"(\.[^"]+\.ts)"/g)].map(([, path]) => [
+      file,
+      normalize(join(dirname(file), path)),
+    ]),
+  );
+  expect(imports.length).toBeGreaterThan(100);
+  const wrong = imports.filter((pair) => {
+    const [from, to] = pair.map((path) => path.split("/")[1]);
+    return (
+      !LAYERS.includes(from) ||
+      LAYERS.indexOf(from) > LAYERS.indexOf(to) ||
+      (READERS_SIDE.includes(from) && DRIVERS_SIDE.includes(to))
+    );
+  });
+  expect(wrong).toEqual([]);
+});
+
+test("every exported value is used in another file", () => {
+  const everything = [...sources, ...textOf("{test,scripts}/**/*.ts")];
+  const unused = sources.flatMap(({ file, text }) =>
+    [...text.matchAll(/^export (?:async )?(?:function\*?|const|class) (\w+)/gm)]
+      .filter(
+        ([, name]) => !everything.some((other) => other.file !== file && new RegExp(`\\b${name}\\b`).test(other.text)),
+      )
+      .map(([, name]) => `${file}: ${name}`),
+  );
+  expect(unused).toEqual([]);
+});

@@ -1,0 +1,124 @@
+// Holds the client's requests, and the fake's replies, to GitHub's published descriptions of its API.
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { ROUTES } from "../fakes/github/rest.ts";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { ISSUE, World } from "../support/world.ts";
+import { installTools } from "./tools.ts";
+
+const modules = await installTools();
+const load = (name) => import(Bun.resolveSync(name, modules));
+const openapi = await Bun.file(join(modules, "@octokit/openapi/generated/api.github.com.deref.json")).json();
+const [{ default: Ajv }, { schema }, graphql] = await Promise.all(
+  ["ajv", "@octokit/graphql-schema", "graphql"].map(load),
+);
+const graphqlSchema = graphql.buildClientSchema(schema.json);
+
+/** Goes through every call that thirdshift makes. */
+async function allCalls() {
+  await using world = new World();
+  const { repo } = world;
+  repo.addIssue(7, { comments: [...Array(60).keys(), "maintainer"].map((by) => ({ by: String(by), body: "Hi" })) });
+  repo.rules.push({
+    type: "required_status_checks",
+    parameters: { required_status_checks: [{ context: "test" }], strict_required_status_checks_policy: true },
+  });
+  const { ci } = repo;
+  repo.ci = (commit) => [ci(commit), commit.status("jenkins", "success")];
+  world.agent.script(
+    [{ sh: "touch broken" }, COMMIT],
+    [{ say: "A flake." }],
+    [{ sh: "rm broken" }, COMMIT, { say: "Now." }],
+  );
+  await world.run(ISSUE);
+  await world.run("merge", ISSUE);
+  await world.run("doctor");
+
+  repo.addIssue(8);
+  repo.rules = [{ type: "merge_queue" }];
+  world.agent.script();
+  const queued = world.start(["merge", "acme/widgets#8"]);
+  await world.waitsFor(/merge queue/, 8);
+  repo.pulls[1].queued = false;
+  await queued.done;
+  return world.github.calls;
+}
+
+/** The fake sends only the fields that matter, but each must be one that GitHub has, and of its type. */
+function forPartialReply(node) {
+  if (Array.isArray(node)) return node.map(forPartialReply);
+  if (typeof node !== "object" || node === null) return node;
+  const { required, oneOf, discriminator: _, ...rest } = node;
+  const copy = Object.fromEntries(Object.entries(rest).map(([key, value]) => [key, forPartialReply(value)]));
+  if (oneOf) copy.anyOf = forPartialReply(oneOf);
+  if (required && !Array.isArray(required)) copy.required = forPartialReply(required);
+  return copy;
+}
+
+function unknownFields(value, node, path = "") {
+  const options = (one) => [one, ...[one.anyOf, one.oneOf, one.allOf].flatMap((list) => list?.flatMap(options) ?? [])];
+  if (typeof value !== "object" || value === null) return [];
+  if (Array.isArray(value))
+    return value.flatMap((item) =>
+      unknownFields(item, { anyOf: options(node).flatMap((one) => one.items ?? []) }, path),
+    );
+  return Object.entries(value).flatMap(([key, inner]) => {
+    const known = options(node).flatMap((one) => one.properties?.[key] ?? []);
+    return known.length > 0 ? unknownFields(inner, { anyOf: known }, `${path}.${key}`) : `${path}.${key}`;
+  });
+}
+
+function faultsIn(value, node, partial) {
+  // OpenAPI 3.0 may say `nullable` where JSON Schema has no type to add null to.
+  const plain = JSON.parse(JSON.stringify(partial ? forPartialReply(node) : node), (_key, one) => {
+    if (one?.nullable !== true) return one?.nullable === false && !one.type ? { ...one, nullable: undefined } : one;
+    return { anyOf: [{ ...one, nullable: undefined }, { type: "null" }] };
+  });
+  const validate = new Ajv({ strict: false, validateFormats: false, validateSchema: false }).compile(plain);
+  return [
+    ...(validate(value) ? [] : validate.errors.map((one) => `${one.instancePath} ${one.message}`)),
+    ...unknownFields(value, node),
+  ];
+}
+
+const calls = await allCalls();
+
+test("every REST request and reply is as the OpenAPI description has it", () => {
+  const rest = calls.filter(({ route, status }) => route && status !== 304);
+  expect(new Set(rest.map(({ route }) => route)).size).toBe(Object.keys(ROUTES).length + 1);
+  const faults = rest.flatMap(({ route, line, body, status, reply }) => {
+    const [method, path] = route.split(" ");
+    const operation = openapi.paths[path]?.[method.toLowerCase()];
+    if (!operation?.responses[status]) return `${route}: no such operation with status ${status}`;
+    const query = [...new URLSearchParams(line.split("?")[1])].filter(([name, value]) => {
+      const parameter = operation.parameters.find((one) => one.name === name);
+      return !parameter || parameter.schema.enum?.includes(value) === false;
+    });
+    const json = (part) => part.content["application/json"].schema;
+    const found = [
+      ...query,
+      ...(body ? faultsIn(body, json(operation.requestBody), false) : []),
+      ...(reply ? faultsIn(reply, json(operation.responses[status]), true) : []),
+    ];
+    return found.map((fault) => `${route}: ${fault}`);
+  });
+  expect([...new Set(faults)]).toEqual([]);
+});
+
+test("every GraphQL request is valid, and the fake's reply is one that the schema could give", async () => {
+  const operations = new Map(
+    calls.filter(({ line }) => line === "POST /graphql").map((call) => [call.body.query, call]),
+  );
+  expect(operations.size).toBe(5);
+  for (const { body, reply } of operations.values()) {
+    const typeResolver = () => "RemovedFromMergeQueueEvent";
+    const result = await graphql.graphql({
+      schema: graphqlSchema,
+      source: body.query,
+      variableValues: body.variables,
+      rootValue: reply.data,
+      typeResolver,
+    });
+    expect(JSON.parse(JSON.stringify(result))).toEqual(reply);
+  }
+});

@@ -1,0 +1,199 @@
+// The compiled binary with each real CLI, under a scratch HOME, with a made-up key and a model server on loopback.
+import { describe, expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { scan } from "../../src/proc/marks.ts";
+import { until } from "../support/until.ts";
+import { ISSUE, World } from "../support/world.ts";
+import { ModelServer } from "./model-server.ts";
+import { CACHE, installTools } from "./tools.ts";
+
+const modules = await installTools();
+const COMMIT = { run: "echo fixed > fix.txt && git add -A && git commit -qm Fix" };
+const DONE = { say: "Uploads are retried." };
+
+const HARNESSES = {
+  claude: {
+    flags: ["--model", "sonnet", "--effort", "low"],
+    sends: [/"model":"claude-sonnet/, /"effort":"low"/],
+    arrange(world, url) {
+      Object.assign(world.env, { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "made-up", CLAUDE_CODE_MAX_RETRIES: "1" });
+      Object.assign(world.env, { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_EFFORT_LEVEL: "max" });
+      // The default, auto, needs the real service.
+      world.configure({
+        harness: { claude: { permission_args: ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"] } },
+      });
+    },
+  },
+  codex: {
+    flags: ["--model", "gpt-6-sol", "--effort", "high"],
+    sends: [/"model":"gpt-6-sol"/, /"effort":"high"/],
+    arrange(world, url) {
+      const provider = {
+        name: "scripted",
+        base_url: `${url}/v1`,
+        wire_api: "responses",
+        stream_max_retries: 0,
+        request_max_retries: 0,
+      };
+      const config = {
+        model_provider: "scripted",
+        model_providers: { scripted: provider },
+        analytics: { enabled: false },
+      };
+      world.write("user/.codex/config.toml", Bun.TOML.stringify(config));
+    },
+  },
+  opencode: {
+    flags: ["--model", "scripted/small", "--effort", "high"],
+    sends: [/"model":"small"/, /"thinking":\{"type":"enabled"/],
+    arrange(world, url) {
+      const models = { small: { reasoning: true, limit: { context: 200_000, output: 32_000 } } };
+      const scripted = { npm: "@ai-sdk/anthropic", models, options: { baseURL: `${url}/v1`, apiKey: "made-up" } };
+      world.write("user/.config/opencode/opencode.json", JSON.stringify({ provider: { scripted }, autoupdate: false }));
+      Object.assign(world.env, { OPENCODE_DISABLE_MODELS_FETCH: "1", npm_config_registry: url });
+    },
+  },
+  gemini: {
+    flags: ["--model", "gemini-2.5-pro"],
+    sends: [/models\/gemini-2\.5-pro:/],
+    arrange(world, url) {
+      const settings = {
+        security: { auth: { selectedType: "gemini-api-key" } },
+        privacy: { usageStatisticsEnabled: false },
+        general: { maxAttempts: 1 },
+      };
+      world.write("user/.gemini/settings.json", JSON.stringify(settings));
+      Object.assign(world.env, { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "made-up" });
+    },
+  },
+};
+
+function worldWith(name, model: ModelServer, ...turns) {
+  const world = new World({ harness: { default: name } }, CACHE);
+  world.program(name, `exec '${join(modules, ".bin", name)}' "$@"`);
+  world.env.PATH += `:${dirname(Bun.which("node"))}:/usr/bin:/bin`;
+  HARNESSES[name].arrange(world, model.url);
+  model.turns = turns;
+  return world;
+}
+
+const carrying = async (mark) => [...(await scan()).values()].filter((one) => one === mark).length;
+
+describe.each(Object.keys(HARNESSES))("%s", (name) => {
+  const { flags, sends } = HARNESSES[name];
+
+  test("a whole Run, with its Model and Effort, and the network in reach", async () => {
+    using model = new ModelServer();
+    const reach = {
+      run: `node -e 'fetch(process.argv[1]).then((reply) => console.log(reply.status))' ${model.url} | tee reached`,
+    };
+    await using world = worldWith(name, model, reach, COMMIT, DONE);
+    expect(await world.run("merge", ISSUE, ...flags)).toMatchObject({ code: 0, warnings: [] });
+    expect([world.repo.read("main", "fix.txt"), world.repo.read("main", "reached")]).toEqual(["fixed", "404"]);
+    expect(world.repo.pulls[0].body).toContain(DONE.say);
+    for (const sent of [/Retry three times/, ...sends]) expect(model.requests[0]).toMatch(sent);
+    expect(world.record().sessions).toMatchObject([{ resumes: 0, usage: { input_tokens: 300, output_tokens: 60 } }]);
+  });
+
+  test("a Resume's usage counts once", async () => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model, { say: "Nothing yet." }, COMMIT, DONE);
+    expect((await world.run(ISSUE, ...flags)).code).toBe(0);
+    const [{ usage, resumes }] = world.record().sessions;
+    expect({ resumes, ...usage }).toMatchObject({ resumes: 1, input_tokens: 300, output_tokens: 60 });
+  });
+
+  test("kill -9 in a tool call, then a Restore, and the earlier conversation reaches the model", async () => {
+    using model = new ModelServer();
+    await using world = worldWith(
+      name,
+      model,
+      { run: "echo remember-the-walrus" },
+      { run: "sleep 1; touch in-tool; sleep 600" },
+      COMMIT,
+      DONE,
+    );
+    world.start([ISSUE, ...flags]);
+    await until(() => existsSync(join(world.workspace(), "in-tool")));
+    const { driver, sessions } = world.record();
+    await world.crash();
+    await until(async () => (await carrying(driver.mark)) === 0);
+
+    expect((await world.run("restore")).code).toBe(0);
+    expect(await world.ended()).toMatchObject({
+      outcome: "ready for review",
+      sessions: [{ conversation: sessions[0].conversation }],
+    });
+    for (const sent of [/remember-the-walrus/, ...sends]) expect(model.requests[2]).toMatch(sent);
+    expect(world.repo.has("issue-7", "in-tool")).toBe(true);
+  });
+
+  test("a kill before the conversation exists starts it afresh", async () => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model, "hang");
+    world.start([ISSUE, ...flags]);
+    await until(() => model.requests.length > 0);
+    await world.crash();
+    model.turns = [COMMIT, DONE];
+    await world.run("restore");
+    expect((await world.ended()).outcome).toBe("ready for review");
+    expect(model.requests.at(-1)).toContain("Retry three times");
+  });
+
+  test("a conversation that the CLI has lost is replaced", async () => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model, { run: "true" }, "hang");
+    world.start([ISSUE, ...flags]);
+    await until(() => model.requests.length > 1 && world.record().sessions[0].conversation);
+    await world.crash();
+    world.editRecord(
+      ({ sessions: [session] }) =>
+        (session.conversation = session.conversation.replace(/.{6}$/, "000000").replace(/^[\da-f]{8}-/, "00000000-")),
+    );
+    model.turns = [COMMIT, DONE];
+    await world.run("restore");
+    expect((await world.ended()).outcome).toBe("ready for review");
+    expect(world.commandLog()).toContain("can't be resumed");
+  });
+
+  test.each([
+    ["a rejected key", 401, "is not logged in"],
+    ["an unknown Model", 404, "doesn't know the Model"],
+  ])("%s fails the Run with the remedy", async (_what, status, cause) => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model, { status });
+    await world.run(ISSUE, ...flags);
+    expect(world.record()).toMatchObject({
+      outcome: "failed",
+      cause: expect.stringContaining(cause),
+      sessions: [{ resumes: 0 }],
+    });
+  });
+
+  test("a usage limit becomes a wait", async () => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model, { status: 429, headers: { "retry-after": "7200" } });
+    // opencode waits without a word, which only the silence gives away.
+    if (name === "opencode") world.configure({ session: { silence_minutes: 0.3 } });
+    world.start([ISSUE, ...flags]);
+    await world.waitsFor(/usage limit/);
+    expect([world.record().outcome, await carrying(world.record().driver.mark)]).toEqual([null, 0]);
+  });
+});
+
+test("claude's auto mode behind a gateway fails, and names the setting", async () => {
+  using model = new ModelServer();
+  await using world = worldWith("claude", model, COMMIT, DONE);
+  world.configure({ harness: { claude: {} } });
+  await world.run(ISSUE);
+  expect(world.record().cause).toMatch(/behind a gateway.*harness\.claude\.permission_args/);
+});
+
+test.each(["codex", "opencode"])("by default %s can't write outside the Workspace", async (name) => {
+  using model = new ModelServer();
+  await using world = worldWith(name, model);
+  model.turns = [{ run: `touch ${world.env.HOME}/outside` }, COMMIT, DONE];
+  expect((await world.run(ISSUE, ...HARNESSES[name].flags)).code).toBe(0);
+  expect(existsSync(`${world.env.HOME}/outside`)).toBe(false);
+});

@@ -1,0 +1,30 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { $ } from "bun";
+
+/** The versions that docs/harnesses.md lists as tested. */
+export const PACKAGES = {
+  "@anthropic-ai/claude-code": "2.1.358",
+  "@openai/codex": "0.177.4",
+  "opencode-ai": "1.19.5",
+  "@google/gemini-cli": "0.72.0",
+  "@octokit/openapi": "24.0.0",
+  "@octokit/graphql-schema": "16.0.0",
+  ajv: "8.17.1",
+};
+
+/** Outside the project, so that none of this is among its dependencies. Not in /tmp, where codex won't keep a home. */
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "thirdshift-test");
+
+/** Installs the packages from npm once, and returns their node_modules. */
+export async function installTools(): Promise<string> {
+  const folder = join(CACHE, `tools-${Bun.hash.crc32(JSON.stringify(PACKAGES))}`);
+  if (!existsSync(join(folder, "installed"))) {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, dependencies: PACKAGES }));
+    await $`npm install --no-audit --no-fund --loglevel=error`.cwd(folder);
+    writeFileSync(join(folder, "installed"), "");
+  }
+  return join(folder, "node_modules");
+}
