@@ -1,4 +1,4 @@
-const REDACTED = "[token withheld]";
+const REDACTED = "[withheld]";
 
 /** Shorter than any token GitHub issues, and too likely to be an ordinary word. */
 const SHORTEST_SECRET = 8;

@@ -37,7 +37,7 @@ async function obey(driver: Driver, order: Order): Promise<Run | undefined> {
   if (!("restore" in order)) return start(driver, order);
   const lock = tryLock(issueLockPath(order.repository, order.issue));
   if (!lock) return undefined;
-  driver.hold(lock);
+  driver.keep(lock);
   const command = readCommand(order.restore);
   if (!command) throw new Error("its record has been removed");
   return takeOver(driver, loadSettings(), command, order.sweptMark);

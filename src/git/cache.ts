@@ -63,6 +63,18 @@ export class Cache {
     return lines(await git(this.context, this.path, ["rev-list", "--ignore-missing", tip, "--not", ...others]));
   }
 
+  /** What `commit` changes since it left `base`. */
+  async changes(base: string, commit: string): Promise<{ path: string; isSubmodule: boolean }[]> {
+    const raw = await git(this.context, this.path, [
+      "diff",
+      "--raw",
+      "--no-renames",
+      "--ignore-submodules=none",
+      `${base}...${commit}`,
+    ]);
+    return lines(raw).map((line) => ({ path: line.replace(/^.*?\t/, ""), isSubmodule: /^:\d+ 160000 /.test(line) }));
+  }
+
   async filesIn(commit: string, folder: string): Promise<string[]> {
     return lines(await git(this.context, this.path, ["ls-tree", "--name-only", commit, `${folder}/`]));
   }

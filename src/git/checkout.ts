@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Unavailable } from "../base/errors.ts";
+import { Failure, messageOf, Unavailable } from "../base/errors.ts";
 import { makeFolder } from "../base/files.ts";
 import { type Cache, refFor } from "./cache.ts";
 import { configText } from "./files.ts";
@@ -70,7 +70,14 @@ export async function fetchLfsFiles(context: GitContext, cache: Cache, commit: s
 
 async function checkOutSubmodules(context: GitContext, cache: Cache, workspace: string): Promise<void> {
   const lfs = (await hasLfs(context)) ? LFS_FILTER.flatMap(([key, value]) => ["-c", `${key}=${value}`]) : [];
-  await cache.remote.git(workspace, [...lfs, "submodule", "--quiet", "update", "--init", "--recursive"]);
+  try {
+    await cache.remote.git(workspace, [...lfs, "submodule", "--quiet", "update", "--init", "--recursive"]);
+  } catch (error) {
+    // GitHub comes back, so it is waited for. Another host may be gone for good.
+    const elsewhere =
+      /unable to access '(.*?)'/.exec(messageOf(error))?.[1]?.startsWith(new URL("/", cache.remote.url).href) === false;
+    throw elsewhere ? new Failure(`a submodule's host can't be reached: ${messageOf(error)}`) : error;
+  }
   if (lfs.length === 0) return;
   const install = ["git", "lfs", "install", "--local", "--skip-repo"];
   await git(context, workspace, ["submodule", "--quiet", "foreach", "--recursive", ...install]);

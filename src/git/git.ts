@@ -31,9 +31,11 @@ export const REPOSITORY_VARIABLES = [
   "GIT_CONFIG_PARAMETERS",
 ];
 
-const NO_HOOKS: GitConfig = [
+const ALWAYS: GitConfig = [
   ["core.hooksPath", "/dev/null"],
   ["core.fsmonitor", "false"],
+  // The user may have told git to trust no bare repository, and the cache is one.
+  ["safe.bareRepository", "all"],
 ];
 
 /** Runs git and returns what it printed. */
@@ -53,7 +55,7 @@ export async function tryGit(
   const env = {
     ...context.env,
     ...Object.fromEntries(REPOSITORY_VARIABLES.map((name) => [name, undefined])),
-    ...configVariables([...NO_HOOKS, ...(options.config ?? [])]),
+    ...configVariables([...ALWAYS, ...(options.config ?? [])]),
     // A folder that lost its .git must not be taken for part of a repository above it.
     GIT_CEILING_DIRECTORIES: dirname(cwd),
     GIT_TERMINAL_PROMPT: "0",
@@ -71,7 +73,7 @@ export async function tryGit(
 
 export function gitComplaint(args: string[], result: ExecResult): string {
   const said = result.stderr.replace(/^hint:.*$/gm, "") + result.stdout;
-  return `git ${args[0]} failed: ${clip(oneLine(said), 600)}`;
+  return `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"))} failed: ${clip(oneLine(said), 600)}`;
 }
 
 export function lines(output: string): string[] {

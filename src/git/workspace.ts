@@ -54,11 +54,21 @@ export class Workspace {
 
   /** Notes where a branch is on GitHub. The commit must be in the cache. */
   async track(branch: string, commit: string): Promise<void> {
+    // A forced push may have taken commits off the Base branch, and they must not come to pass for this Run's.
+    const earlier = branch === this.branch ? undefined : await this.tracked(branch);
+    if (earlier && earlier !== commit) await this.#git("update-ref", `refs/remotes/earlier/${earlier}`, earlier);
     await this.#git("update-ref", `refs/remotes/origin/${branch}`, commit);
   }
 
+  /** The tips of all that has come here from GitHub. */
+  async received(): Promise<string[]> {
+    return lines(await this.#git("rev-parse", "--remotes"));
+  }
+
+  /** Works even while the cache, and so the commit itself, is missing. */
   async tracked(branch: string): Promise<string | undefined> {
-    return (await this.#git("for-each-ref", "--format=%(objectname)", `refs/remotes/origin/${branch}`)) || undefined;
+    const args = ["rev-parse", "--quiet", "--verify", `refs/remotes/origin/${branch}`];
+    return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
   }
 
   /** Merges a commit into the Issue branch. False if that leaves conflicts to resolve. */
@@ -89,20 +99,19 @@ export class Workspace {
   /** Puts right what a Session may leave behind. Call only once its processes are gone. */
   async tidy(): Promise<void> {
     removeStaleLocks(join(this.path, ".git"));
-    const head = await tryGit(this.context, this.path, ["symbolic-ref", "--quiet", "HEAD"]);
-    if (head.stdout.trim() === `refs/heads/${this.branch}` || this.isMidMerge()) return;
-    // An agent that went on with the work on a branch of its own still meant to deliver it.
     const renamed = !(await this.#succeeds("rev-parse", "--verify", `refs/heads/${this.branch}`));
-    if (renamed || (await this.#succeeds("merge-base", "--is-ancestor", `refs/heads/${this.branch}`, "HEAD"))) {
-      await this.#git("switch", "--quiet", "--force-create", this.branch);
-    }
+    if (renamed) await this.#git("switch", "--quiet", "--create", this.branch);
+  }
+
+  async isOnBranch(): Promise<boolean> {
+    return (await this.#git("branch", "--show-current")) === this.branch;
   }
 
   /** What removing the Workspace would lose, in words; undefined if all of it is on GitHub. */
   async uniqueWork(): Promise<string | undefined> {
     if (!(await this.isRepository())) return "files outside any git repository";
     const files = await this.uncommitted();
-    const commits = lines(await this.#git("rev-list", "--all", "--not", "--remotes"));
+    const commits = lines(await this.#git("rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes"));
     const worktrees = lines(await this.#git("worktree", "list", "--porcelain")).filter((line) =>
       line.startsWith("worktree "),
     );

@@ -35,14 +35,21 @@ const CONCLUSIONS = new Map<string, CheckState>([
 /** Drops every attempt that a later one has superseded. The order of GitHub's lists plays no part. */
 export function latestAttempts({ checkRuns, statuses, workflowRuns }: Checks): Check[] {
   // Names can't match attempts up: cancelled matrix jobs keep unexpanded ones, and two workflows may share one.
-  const runs = newestBy(workflowRuns, (run) => `${run.workflow_id} ${run.event}`);
+  const runs = newestBy(
+    workflowRuns,
+    // A run that skipped everything, as one for a new label does, replaces no result.
+    (run) => `${run.workflow_id} ${run.event} ${run.conclusion === "skipped"}`,
+  );
   const runOfSuite = new Map(runs.map((run) => [run.check_suite_id, run]));
   const workflowSuites = new Set(workflowRuns.flatMap((run) => run.check_suite_id ?? []));
   const suiteOf = (check: CheckRun): number => check.check_suite?.id ?? Number.NaN;
   const isActions = (check: CheckRun): boolean =>
     check.app?.slug === "github-actions" || workflowSuites.has(suiteOf(check));
 
-  const current = checkRuns.filter((check) => runOfSuite.has(suiteOf(check)) || !workflowSuites.has(suiteOf(check)));
+  const current = checkRuns.filter((check) => {
+    const run = runOfSuite.get(suiteOf(check));
+    return run ? !isLeftOver(check, run) : !workflowSuites.has(suiteOf(check));
+  });
   const jobs = newestBy(
     current,
     (check) => `${check.app?.id} ${isActions(check) ? suiteOf(check) : ""} ${check.name}`,
@@ -58,7 +65,8 @@ function fromCheckRun(check: CheckRun, run: WorkflowRun | undefined, isActions: 
   const state = stateOf(check);
   return {
     name: check.name,
-    state: state !== "passed" && run && mayBeOutdated(check, run) ? "running" : state,
+    // While its workflow runs, a failure may be an earlier attempt's, and can't be re-run anyway.
+    state: state !== "passed" && run && run.status !== "completed" ? "running" : state,
     result: check.conclusion ?? check.status,
     url: check.html_url ?? null,
     details: [check.output?.title, check.output?.summary, check.output?.text].filter(Boolean).join("\n"),
@@ -69,11 +77,10 @@ function fromCheckRun(check: CheckRun, run: WorkflowRun | undefined, isActions: 
   };
 }
 
-/** While a workflow runs again, and just after, its earlier attempt's failures can still be read. */
-function mayBeOutdated(check: CheckRun, run: WorkflowRun): boolean {
-  if (run.status !== "completed") return true;
+/** A job that didn't pass can still be read after a later attempt of its workflow run has succeeded. */
+function isLeftOver(check: CheckRun, run: WorkflowRun): boolean {
   const beforeAttempt = Date.parse(check.completed_at ?? "") < Date.parse(run.run_started_at ?? "");
-  return run.run_attempt > 1 && run.conclusion === "success" && beforeAttempt;
+  return run.run_attempt > 1 && run.conclusion === "success" && beforeAttempt && stateOf(check) !== "passed";
 }
 
 function fromWorkflowRun(run: WorkflowRun): Check {

@@ -21,7 +21,7 @@ export async function readJobLog(repo: Repo, jobId: number, length: number, sign
   }
 }
 
-export function relevantEnd(log: string, length: number): string {
+function relevantEnd(log: string, length: number): string {
   const lines = log.split(/\r\n|\r|\n/).map((line) => plainText(line).replace(/^\d{4}-[\d-]+T[\d:.]+Z ?/, ""));
   const lastError = lines.findLastIndex((line) => line.startsWith("##[error]"));
   const text = (lastError < 0 ? lines : lines.slice(0, lastError + 1 + LINES_AFTER_ERROR)).join("\n").trimEnd();

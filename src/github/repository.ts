@@ -7,6 +7,7 @@ import { onRefusal } from "./transport.ts";
 const maybe = v.nullish(v.boolean());
 
 const Repository = v.object({
+  id: v.optional(v.number()),
   // It becomes part of paths on this host.
   full_name: v.pipe(
     v.string(),

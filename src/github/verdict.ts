@@ -40,7 +40,8 @@ export function judge({ checks, rules, graceOver, restarted, reruns }: Evidence)
   if (!graceOver || running.length > 0 || missing.length > 0 || unreadable.length > 0) {
     return { is: "pending", running, missing: [...new Set(missing.map((rule) => rule.name))], unreadable };
   }
-  return latest.length === 0 ? { is: "no checks" } : { is: "green" };
+  // Jobs that are skipped, as many are for a draft, have tested nothing.
+  return latest.every((check) => check.result === "skipped") ? { is: "no checks" } : { is: "green" };
 }
 
 /** A status doesn't say which app posted it. GitHub knows, and blocks the merge if it was the wrong one. */

@@ -53,6 +53,8 @@ export type HarnessEvent =
   | { type: "idle"; id: string; cutOff?: boolean }
   | { type: "denied"; what: string }
   | { type: "usage"; usage: Partial<Usage>; runningTotal: boolean }
+  /** Counts until the turn's own usage replaces it, so that a launch that is killed isn't free. */
+  | { type: "estimate"; id: string; usage: Partial<Usage> }
   | { type: "limit"; resetsAt: number }
   | { type: "finished"; text: string; killsTools?: boolean }
   | { type: "failed"; trouble: Trouble };

@@ -1,4 +1,5 @@
 import { SECOND } from "../base/time.ts";
+import type { Usage } from "../record/schema.ts";
 import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
 import { describeTool, field, list, number, text } from "./fields.ts";
 
@@ -61,7 +62,11 @@ function eventsOf(line: unknown): HarnessEvent[] {
       return systemEvents(line);
     case "assistant":
       // An API error is dressed up as a message from the model. The result after it says the same in fields.
-      return field(line, "error") ? [] : list(line, "message.content").flatMap(contentEvents);
+      if (field(line, "error")) return [];
+      return [
+        { type: "estimate", id: text(line, "message.id"), usage: tokensIn(field(line, "message.usage")) },
+        ...list(line, "message.content").flatMap(contentEvents),
+      ];
     case "user":
       return list(line, "message.content").flatMap(toolResults);
     case "rate_limit_event":
@@ -104,16 +109,19 @@ function toolResults(block: unknown): HarnessEvent[] {
   return [{ type: "tool done", id: text(block, "tool_use_id"), ok: field(block, "is_error") !== true, output }];
 }
 
-function resultEvents(line: unknown): HarnessEvent[] {
-  const tokens = {
-    input_tokens: number(line, "usage.input_tokens") + number(line, "usage.cache_creation_input_tokens"),
-    cached_tokens: number(line, "usage.cache_read_input_tokens"),
-    output_tokens: number(line, "usage.output_tokens"),
+function tokensIn(usage: unknown): Partial<Usage> {
+  return {
+    input_tokens: number(usage, "input_tokens") + number(usage, "cache_creation_input_tokens"),
+    cached_tokens: number(usage, "cache_read_input_tokens"),
+    output_tokens: number(usage, "output_tokens"),
   };
+}
+
+function resultEvents(line: unknown): HarnessEvent[] {
   const cost = number(line, "total_cost_usd");
   return [
     ...list(line, "permission_denials").map((one): HarnessEvent => ({ type: "denied", what: text(one, "tool_name") })),
-    { type: "usage", usage: tokens, runningTotal: false },
+    { type: "usage", usage: tokensIn(field(line, "usage")), runningTotal: false },
     { type: "usage", usage: cost > 0 ? { cost_usd: cost } : {}, runningTotal: true },
     // `subtype` says success for API failures too.
     field(line, "is_error") === true

@@ -85,7 +85,7 @@ function troubleKind(code: number | null, message: string, stderr: string): Trou
   if (code === EXIT_NOT_LOGGED_IN || /^\[API Error: .*API key not valid/s.test(message)) return "login";
   const status = API_STATUSES.find((one) => one % 256 === code);
   if (status) return kindOfStatus(status);
-  if (/^\[API Error: .*not found/is.test(message)) return "model";
+  if (message && (/ ModelNotFoundError: /.test(stderr) || /^\[API Error: .*not found/is.test(message))) return "model";
   if (/^\[API Error: .*(exhausted|quota)/is.test(message)) return "usage limit";
   return /^\[API Error: .*fetch failed/s.test(message) ? "overload" : undefined;
 }

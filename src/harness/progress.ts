@@ -34,7 +34,7 @@ export class Progress {
   take(events: HarnessEvent[]): HarnessEvent[] {
     const id = events.find((event) => event.type === "conversation")?.id;
     // Another conversation that shows up during a tool call belongs to a CLI that the agent started.
-    if (id && this.named && id !== this.named && this.#tools.size > 0) return [];
+    if (id && this.named && id !== this.named && this.busy) return [];
     return events.filter((event) => this.#apply(event));
   }
 
@@ -60,6 +60,7 @@ export class Progress {
         break;
       case "busy":
         this.#background.add(event.id);
+        this.conversation = this.named;
         break;
       case "idle":
         if (this.#background.delete(event.id) && event.cutOff) this.#cutOff = true;
@@ -84,6 +85,7 @@ export class Progress {
     this.conversation = this.named;
     this.#speaking = speaking;
     this.#cutOff = false;
+    this.resetsAt = undefined;
     this.result = undefined;
   }
 

@@ -10,6 +10,8 @@ import { Progress } from "./progress.ts";
 
 /** How long a CLI may take to exit once it has given its result. */
 const TIME_TO_EXIT = 30 * SECOND;
+/** How long it may stay silent on its own retries, once it has logged why. */
+const TIME_TO_RETRY = 120 * SECOND;
 const STDERR_KEPT = 16 * 1024;
 
 export interface SessionRequest {
@@ -30,12 +32,20 @@ export interface SessionRequest {
 export type SessionEnd =
   | { how: "finished"; text: string; cutOff: boolean }
   | { how: "failed"; trouble: Trouble; conversation: string | undefined }
-  /** Ended with no result. `spoke` is false if its stream never named a conversation. */
-  | { how: "killed"; exit: Exit; spoke: boolean }
+  /** It complained and left before its stream began. */
+  | { how: "did not start"; code: number; complaint: string }
+  /** The code is null after a signal. */
+  | { how: "no result"; code: number | null }
   | { how: "silent" }
   | { how: "timed out" };
 
 type Stop = "exited" | "silent" | "timed out";
+
+/** When the stream last said anything, and what has come on stderr since. */
+interface Heard {
+  at: number;
+  stderrSince: string;
+}
 
 /** Launches a Harness once and watches it to its end. However that comes, none of its processes is left. */
 export async function runSession(request: SessionRequest): Promise<SessionEnd> {
@@ -43,7 +53,7 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   signal.throwIfAborted();
   const child = spawn(request);
   const progress = new Progress();
-  const heard = { at: performance.now() };
+  const heard: Heard = { at: performance.now(), stderrSince: "" };
   let stderr = "";
 
   const lines = new JsonLines((line) => {
@@ -52,16 +62,19 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   // Through a pipe, so that a log that can't be written doesn't stop the agent.
   const drainOutput = readPipe(child.stdout, (chunk) => {
     heard.at = performance.now();
+    heard.stderrSince = "";
     request.onOutput(chunk);
     lines.push(chunk);
   });
   const drainErrors = readPipe(child.stderr, (chunk) => {
-    stderr = (stderr + Buffer.from(chunk.subarray(-STDERR_KEPT)).toString()).slice(-STDERR_KEPT);
+    const text = Buffer.from(chunk.subarray(-STDERR_KEPT)).toString();
+    stderr = (stderr + text).slice(-STDERR_KEPT);
+    heard.stderrSince = (heard.stderrSince + text).slice(-STDERR_KEPT);
   });
 
   const stop = await watch(child, request, progress, heard);
   // What a CLI says as it is being ended is not a result.
-  const before = stop === "exited" ? undefined : { result: progress.result, stderr };
+  const before = stop === "exited" ? undefined : { result: progress.result, stderr: heard.stderrSince };
   await sweep([request.mark]);
   child.kill("SIGKILL");
   await Promise.all([drainOutput(), drainErrors(), child.exited]);
@@ -88,14 +101,15 @@ function spawn({ adapter, executable, launch, prompt, env }: SessionRequest): Bu
 
 async function watch(
   child: Bun.Subprocess,
-  { silenceMs, timeLeftMs, signal }: SessionRequest,
+  { adapter, silenceMs, timeLeftMs, signal }: SessionRequest,
   progress: Progress,
-  heard: { at: number },
+  heard: Heard,
 ): Promise<Stop> {
   const deadline = performance.now() + timeLeftMs;
   const { promise, resolve } = Promise.withResolvers<Stop>();
   const check = (): void => {
-    const patience = progress.result ? Math.min(silenceMs, TIME_TO_EXIT) : silenceMs;
+    const explained = adapter.explainExit?.({ code: null, stderr: heard.stderrSince, silent: true }, undefined);
+    const patience = Math.min(silenceMs, progress.result ? TIME_TO_EXIT : explained ? TIME_TO_RETRY : Infinity);
     if (performance.now() > deadline) resolve("timed out");
     else if (!progress.busy && performance.now() - heard.at > patience) resolve("silent");
   };
@@ -118,9 +132,12 @@ function endOf(adapter: Adapter, stop: Stop, exit: Exit, result: Progress["resul
   const failed = result === "finished" ? undefined : result;
   const found = adapter.explainExit?.(exit, failed) ?? failed;
   if (found) {
-    const resetsAt = found.resetsAt ?? progress.resetsAt;
+    const resetsAt = found.kind === "usage limit" ? (found.resetsAt ?? progress.resetsAt) : undefined;
     const trouble = { ...found, message: clip(oneLine(found.message), 500), resetsAt };
     return { how: "failed", trouble, conversation: progress.named };
   }
-  return stop === "silent" ? { how: "silent" } : { how: "killed", exit, spoke: progress.named !== undefined };
+  if (stop === "silent") return { how: "silent" };
+  const [{ code }, complaint] = [exit, oneLine(exit.stderr.slice(-500))];
+  const didNotStart = progress.named === undefined && code !== null && code < 128 && complaint !== "";
+  return didNotStart ? { how: "did not start", code, complaint } : { how: "no result", code };
 }

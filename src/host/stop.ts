@@ -1,5 +1,5 @@
 import { Failure } from "../base/errors.ts";
-import { sleep, timestamp } from "../base/time.ts";
+import { MINUTE, sleep, timestamp } from "../base/time.ts";
 import { isOfThisHome } from "../config/home-id.ts";
 import { issueLockPath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
@@ -10,6 +10,8 @@ import { readCommand, type StoredCommand } from "../record/reader.ts";
 import { type CommandRecord, currentStage, type Outcome } from "../record/schema.ts";
 
 const POLL = 10;
+const LOCK_PATIENCE = 500;
+const TAKE_OVER_TIME = 2 * MINUTE;
 
 /** Ends a Command, and returns its record once it has ended. Needs no network. */
 export async function stopCommand(
@@ -38,7 +40,7 @@ async function interrupt(record: CommandRecord): Promise<void> {
   while (probe([record])[0]?.state === "live") await sleep(POLL);
 }
 
-/** Writes the outcome of a Command that has no driver, and leaves its work where it is. False if it has one again. */
+/** Writes the outcome of a Command that has no driver, and leaves its work where it is. False to look again. */
 async function close(stale: StoredCommand, settings: Settings, warn: (message: string) => void): Promise<boolean> {
   const { home_id, repository, issue, process_id } = stale.record;
   if (!isOfThisHome(stale.record)) {
@@ -49,9 +51,11 @@ async function close(stale: StoredCommand, settings: Settings, warn: (message: s
     import("../record/recorder.ts"),
     import("../run/notify.ts"),
   ]);
-  using lock = tryLock(issueLockPath(repository, issue.number), 2000);
+  using lock = tryLock(issueLockPath(repository, issue.number), LOCK_PATIENCE);
   const command = readCommand(stale) ?? stale;
   if (command.record.outcome || command.record.process_id !== process_id) return false;
+  // A Restore holds the lock for a while before the record names its process.
+  if (!lock && performance.now() < TAKE_OVER_TIME && probe([command.record])[0]?.state === "died") return false;
   // Without a home's id, no driver of this Command would hold the lock, so a free one proves nothing.
   if (!lock || (!home_id && probe([command.record])[0]?.state !== "died")) {
     throw new Failure(

@@ -7,7 +7,7 @@ export const MARK_VARIABLE = "THIRDSHIFT_MARK";
 /** The mark of each process that has one, by pid: among the given pids, or else among all. */
 export type Scan = (pids?: number[]) => Promise<Map<number, string>>;
 
-export const scanProc: Scan = async (pids) => {
+const scanProc: Scan = async (pids) => {
   const marks = new Map<number, string>();
   for (const pid of pids ?? readdirSync("/proc").map(Number).filter(Number.isInteger)) {
     const mark = markIn(readEnvironment(pid), "\0");

@@ -30,7 +30,7 @@ export function readOrReport(address: CommandAddress, unreadable: Unreadable[]):
   }
 }
 
-export function parseRecord(text: string): Pick<StoredCommand, "record" | "raw"> {
+function parseRecord(text: string): Pick<StoredCommand, "record" | "raw"> {
   // Trimming also takes off the byte order mark that an editor may have added.
   const trimmed = text.trim();
   if (trimmed === "") throw new Error("the record is empty");

@@ -2,7 +2,7 @@ import * as v from "valibot";
 
 export const RECORD_VERSION = 1;
 
-export const STAGE_NAMES = [
+const STAGE_NAMES = [
   "implement",
   "Resume",
   "Security review",

@@ -1,6 +1,7 @@
 import { Failure } from "../base/errors.ts";
 import { Ledger } from "../git/ledger.ts";
 import type { Remote } from "../git/remote.ts";
+import type { Workspace } from "../git/workspace.ts";
 import type { Repo } from "../github/client.ts";
 import { type Pull, pullsFrom } from "../github/pulls.ts";
 import type { RunRequest } from "./options.ts";
@@ -40,6 +41,15 @@ export async function planBranch(
     );
   }
   return { branch, baseBranch, pull };
+}
+
+/** Work that began on one Base branch would bring that branch's commits into another. */
+export async function checkKeptWorkspace(workspace: Workspace, { baseBranch, pull }: BranchPlan): Promise<void> {
+  if (pull || !(await workspace.isRepository()) || (await workspace.tracked(baseBranch))) return;
+  throw new Failure(
+    `${workspace.path} holds earlier work that didn't begin on ${baseBranch}. ` +
+      "Give the --base of that Run, or move the folder away to start afresh.",
+  );
 }
 
 async function firstUnfinished(repo: Repo, issue: number): Promise<Omit<BranchPlan, "baseBranch">> {

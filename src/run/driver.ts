@@ -8,6 +8,7 @@ import type { Environment } from "../proc/self.ts";
 import type { CommandRecord } from "../record/schema.ts";
 import { childEnvironment } from "./environment.ts";
 import { CommandLog } from "./log.ts";
+import { redactor } from "./secrets.ts";
 import type { Options } from "./state.ts";
 
 type Waiting = NonNullable<CommandRecord["waiting"]>;
@@ -28,7 +29,10 @@ export class Driver implements GitContext, Patience {
   readonly log: CommandLog;
   token = "";
   env: Environment = childEnvironment(this.mark, "");
-  stoppedBy: "a person" | "a shutdown" | undefined;
+  /** After SIGTERM. There is no time for more than ending the Session. */
+  shuttingDown = false;
+  /** Called on SIGINT. */
+  onInterrupt: () => void = () => {};
   /** While true, trouble that passes is outlasted for as long as it takes. */
   patient = false;
   onWaiting: (waiting: Waiting | null) => void = () => {};
@@ -40,9 +44,15 @@ export class Driver implements GitContext, Patience {
 
   constructor(inForeground: boolean) {
     this.log = new CommandLog(inForeground);
-    this.hold(startGuard(this.mark));
-    process.on("SIGINT", () => this.#stop("a person"));
-    process.on("SIGTERM", () => this.#stop("a shutdown"));
+    this.keep(startGuard(this.mark));
+    process.on("SIGINT", () => {
+      this.onInterrupt();
+      this.#controller.abort(new Failure("stopped by a person"));
+    });
+    process.on("SIGTERM", () => {
+      this.shuttingDown = true;
+      this.#controller.abort(new Failure("shut down"));
+    });
     process.on("SIGHUP", () => {});
   }
 
@@ -53,12 +63,13 @@ export class Driver implements GitContext, Patience {
 
   async connect({ github_host, api_url }: Options): Promise<Client> {
     this.token = await findToken(github_host);
-    this.log.secret = this.token;
+    this.log.redact = redactor(this.token);
     this.env = childEnvironment(this.mark, this.token);
     return new Client({ apiUrl: api_url, token: this.token }, this);
   }
 
-  hold(resource: Disposable): void {
+  /** Until this process is done. */
+  keep(resource: Disposable): void {
     this.#held.use(resource);
   }
 
@@ -113,10 +124,5 @@ export class Driver implements GitContext, Patience {
         if (this.#waits.delete(key)) publish();
       },
     };
-  }
-
-  #stop(by: "a person" | "a shutdown"): void {
-    this.stoppedBy = by;
-    this.#controller.abort(new Failure(`stopped by ${by}`));
   }
 }

@@ -5,6 +5,7 @@ import type { Standing } from "../github/merge.ts";
 import type { Pull } from "../github/pulls.ts";
 import type { Rules } from "../github/rules.ts";
 import type { Run } from "./run.ts";
+import type { Ending } from "./state.ts";
 
 export interface MergeFacts {
   pull: Pull;
@@ -15,22 +16,31 @@ export interface MergeFacts {
   tested: boolean;
 }
 
+export function held(cause: string): Ending {
+  return { outcome: "review required", cause };
+}
+
 /** Why this merge is a person's to make. A token that may bypass the rules is never left to find out. */
 export async function reasonsToHold(run: Run, facts: MergeFacts): Promise<string[]> {
   const { pull, standing, rules, baseTip } = facts;
   const strangers = run.ledger.strangersAmong(await run.cache.commitsOnlyIn(pull.head.sha, [baseTip]));
   const short = someOf(strangers.map((commit) => commit.slice(0, 7)));
+  const changes = await run.cache.changes(baseTip, pull.head.sha);
+  // The driver pushes no submodule, and without the token can't bring a private one up to date after a merge.
+  const submodules = changes.filter(({ isSubmodule }) => isSubmodule).map(({ path }) => path);
   const review = standing.reviewDecision;
   const reasons = [
     ...run.state.holds,
     strangers.length > 0 &&
       `the branch has ${count(strangers.length, "commit")} that no Run of this issue made (${short})`,
+    changes.length === 0 && "the pull request changes no file",
+    submodules.length > 0 && `it moves a submodule to another commit (${someOf(submodules)})`,
     pull.draft && "someone made the pull request a draft",
     review === "CHANGES_REQUESTED" && "a reviewer has requested changes",
     (review === "REVIEW_REQUIRED" || (rules.requiredApprovals > 0 && !review)) && "the Base branch requires a review",
     !facts.tested &&
       (await showsSignsOfCi(run, facts)) &&
-      "no checks appeared, although the repository seems to have CI",
+      "no checks appeared or ran, although the repository seems to have CI",
   ];
   return reasons.filter((reason) => typeof reason === "string");
 }

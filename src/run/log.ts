@@ -1,5 +1,4 @@
 import { type ConsolaInstance, createConsola, LogLevels } from "consola/core";
-import { redact } from "../base/redact.ts";
 import { oneLine } from "../base/text.ts";
 
 /** A reader that has stopped reading must not cost the driver its memory. The Command log still gets every line. */
@@ -7,7 +6,7 @@ const MOST_UNREAD = 1024 * 1024;
 
 /** All that a Command prints: to stderr while someone listens, and to the Command log once there is one. */
 export class CommandLog {
-  secret = "";
+  redact = (text: string): string => text;
   /** What was said before the Command log existed. */
   readonly early: string[] = [];
   #append: ((line: string) => void) | undefined;
@@ -44,7 +43,7 @@ export class CommandLog {
 
   #write(type: string, message: string, at: Date): void {
     // Scripts look for `warning:`, so an agent's words must not pass for one.
-    const text = oneLine(redact(message, this.secret)).replace(/(warning):/gi, "$1 -");
+    const text = oneLine(this.redact(message)).replace(/(warning):/gi, "$1 -");
     const line = `${at.toTimeString().slice(0, 8)} ${type === "warn" ? "warning: " : ""}${text}\n`;
     if (this.inForeground && process.stderr.writableLength < MOST_UNREAD) process.stderr.write(line);
     if (this.#append) this.#append(line);

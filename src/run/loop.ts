@@ -1,5 +1,4 @@
 import { messageOf, Unavailable } from "../base/errors.ts";
-import { redact } from "../base/redact.ts";
 import { oneLine } from "../base/text.ts";
 import { sweep } from "../proc/sweep.ts";
 import type { StageName } from "../record/schema.ts";
@@ -33,27 +32,20 @@ const STAGES: Record<Exclude<StageName, "cleanup">, (run: Run) => Promise<Next>>
 /** Drives a Run from its current stage to its outcome, or until it has to be left for a Restore. */
 export async function drive(run: Run): Promise<void> {
   const { driver, state } = run;
-  // Recorded at once, so that a Run that a person stopped stays stopped, whatever happens next.
-  const noteInterruption = (): void => {
-    if (driver.stoppedBy !== "a person" || state.ending) return;
-    state.ending = { outcome: "interrupted", cause: `stopped by a person at ${run.stage}` };
-    run.save();
-  };
-  noteInterruption();
-  driver.signal.addEventListener("abort", noteInterruption);
-
   try {
     await runStages(run);
   } catch (error) {
     await sweep([driver.mark]);
-    const cause = oneLine(redact(messageOf(error), driver.token));
-    if (!driver.stoppedBy && run.restored && error instanceof Unavailable) return suspend(run, cause, "doesn't count");
-    if (!driver.stoppedBy) state.ending = { outcome: "failed", cause };
+    // After a signal, the error is only the stage being cut short.
+    if (!driver.signal.aborted) {
+      const cause = oneLine(run.log.redact(messageOf(error)));
+      if (run.restored && error instanceof Unavailable) return suspend(run, cause, "doesn't count");
+      state.ending = { outcome: "failed", cause };
+    }
   }
 
-  const shuttingDown = (): boolean => driver.stoppedBy === "a shutdown";
-  if (!shuttingDown()) await cleanup(run);
-  return shuttingDown() || !state.ending ? suspend(run, "shut down", "counts") : conclude(run, state.ending);
+  if (state.ending && !driver.shuttingDown) await cleanup(run, state.ending);
+  return state.ending && !driver.shuttingDown ? conclude(run, state.ending) : suspend(run, "shut down", "counts");
 }
 
 async function runStages(run: Run): Promise<void> {

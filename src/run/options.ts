@@ -21,7 +21,7 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
   const own = settings.harness[harness];
   const host = githubHost(settings);
   return {
-    flags: flagsOf(request),
+    flags: flagsOf(request).flat(),
     merge: request.merge ?? settings.merge.always,
     merge_method: settings.merge.method ?? null,
     security_review: request.securityReview ?? settings.security.review,
@@ -37,11 +37,29 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
   };
 }
 
-export function flagsOf(request: RunRequest): string[] {
+/** A restored Command keeps its options, but a request for more care is never ignored. Returns the flags that are. */
+export function addCare(options: Options, request: RunRequest): string[] {
+  const replaceFlag = (old: string, flag: string): void => {
+    options.flags = [...options.flags.filter((one) => one !== old && one !== flag), flag];
+  };
+  if (request.merge === false) {
+    options.merge = false;
+    replaceFlag("--merge", "--no-merge");
+  }
+  if (request.securityReview) {
+    options.security_review = true;
+    replaceFlag("--no-security-review", "--security-review");
+  }
+  const kept = ` ${options.flags.join(" ")} `;
+  return flagsOf(request)
+    .map((flag) => flag.join(" "))
+    .filter((flag) => !kept.includes(` ${flag} `));
+}
+
+function flagsOf(request: RunRequest): string[][] {
   const { merge, base, harness, model, effort, securityReview } = request;
   const given = { merge, base, harness, model, effort, "security-review": securityReview, continue: request.continue };
-  return Object.entries(given).flatMap(([name, value]) => {
-    if (typeof value === "string") return [`--${name}`, value];
-    return value === undefined ? [] : [`--${value ? "" : "no-"}${name}`];
-  });
+  return Object.entries(given)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => (typeof value === "string" ? [`--${name}`, value] : [`--${value ? "" : "no-"}${name}`]));
 }

@@ -1,13 +1,14 @@
 import { Failure } from "../base/errors.ts";
 import { count } from "../base/text.ts";
-import { home } from "../config/paths.ts";
+import { home, workspacePath } from "../config/paths.ts";
 import { type GitIdentity, gitIdentity } from "../git/identity.ts";
 import { Remote } from "../git/remote.ts";
+import { Workspace } from "../git/workspace.ts";
 import type { Repo } from "../github/client.ts";
 import { parseIssueRef, sameName } from "../github/issue-ref.ts";
 import { type Issue, readIssue, readTrustedComments } from "../github/issues.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
-import { type BranchPlan, planBranch } from "./branch.ts";
+import { type BranchPlan, checkKeptWorkspace, planBranch } from "./branch.ts";
 import type { RunRequest } from "./options.ts";
 import { issueAsText } from "./prompts.ts";
 import { checkCanPush, checkDiskSpace, checkEffort, findHarness } from "./requirements.ts";
@@ -42,6 +43,10 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
     driver.outlast(() => planBranch(repo, remote, request, repository.default_branch)),
     readTrustedComments(repo, issue.number),
   ]);
+  await checkKeptWorkspace(
+    new Workspace(driver, workspacePath(repo.name, branchPlan.branch), branchPlan.branch),
+    branchPlan,
+  );
   if (leftOut > 0)
     driver.log.info(`Leaving out ${count(leftOut, "comment")} by accounts that can't write to ${repo.name}`);
   const issueText = issueAsText(issue, comments);

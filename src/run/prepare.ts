@@ -48,7 +48,7 @@ export async function fetchBase(run: Run, branch: string = run.record.base_branc
 }
 
 async function cacheIsWhole({ cache, workspace, record, state }: Run): Promise<boolean> {
-  const borrowed = state.head ?? (await workspace.tracked(record.base_branch).catch(() => undefined));
+  const borrowed = state.head ?? (await workspace.tracked(record.base_branch));
   return cache.isMade() && borrowed !== undefined && cache.contains(borrowed, borrowed);
 }
 

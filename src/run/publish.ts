@@ -4,12 +4,13 @@ import { count, someOf } from "../base/text.ts";
 import { refFor } from "../git/cache.ts";
 import { fetchLfsFiles } from "../git/checkout.ts";
 import { fetchBase } from "./prepare.ts";
+import { awaitsReview } from "./review.ts";
 import type { Run } from "./run.ts";
 import type { Next, RepairNeed } from "./state.ts";
 
 /** Pushes the Issue branch, with whatever others pushed to it merged in. Names a stage if that must come first. */
 export async function publish(run: Run): Promise<Next | undefined> {
-  if (run.state.unreviewed) return "Security review";
+  if (await awaitsReview(run)) return "Security review";
   const conflict = await catchUp(run);
   if (conflict) return conflict;
   if (await push(run)) return undefined;
@@ -65,7 +66,10 @@ async function mergeIn(run: Run, commit: string, branch: string): Promise<Next |
   if (await workspace.contains(commit)) return undefined;
   run.log.info(`Merging ${name} into the Workspace`);
   await fetchLfsFiles(run.driver, run.cache, commit);
-  return (await workspace.merge(commit, name)) ? undefined : beginRepair(run, { cause: "conflict", commit, name });
+  const wasReviewed = run.state.reviewed === (await workspace.tip());
+  if (!(await workspace.merge(commit, name))) return beginRepair(run, { cause: "conflict", commit, name });
+  if (wasReviewed) run.state.reviewed = await workspace.tip();
+  return undefined;
 }
 
 /** The commit that the Workspace last saw on GitHub, if it builds on that and a forced push has taken it away. */
@@ -79,7 +83,9 @@ async function push(run: Run): Promise<boolean> {
   const { cache, workspace, ledger, state, record } = run;
   const tip = await workspace.tip();
   await cache.take(workspace.path, tip, state.branch);
-  await ledger.noteMade(await cache.commitsOnlyIn(tip, [refFor(record.base_branch), refFor(state.branch)]));
+  // Made here is what neither the Workspace nor the cache ever got from GitHub.
+  const received = [...(await workspace.received()), refFor(record.base_branch), refFor(state.branch)];
+  await ledger.noteMade(await cache.commitsOnlyIn(tip, received));
   await cache.pushLfs(workspace.path, tip);
   if (!(await cache.push(tip, state.branch))) return false;
   await ledger.notePushed();

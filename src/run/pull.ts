@@ -39,7 +39,7 @@ export type Sighting =
   | { is: "current"; pull: Pull };
 
 /** Looks at the pull request, and deals with anything that makes the watched commit the wrong one to judge or merge. */
-export async function followPull(run: Run): Promise<Sighting> {
+export async function reconcilePull(run: Run): Promise<Sighting> {
   const { state, record, cache } = run;
   const pull = await findPull(run);
   const changed = (next: Next): Sighting => ({ is: "changed", next });
@@ -73,7 +73,7 @@ export async function followPull(run: Run): Promise<Sighting> {
   return { is: "current", pull };
 }
 
-/** Until GitHub has worked this out, a conflict may be why no checks have started. */
+/** Null until GitHub has worked it out, and a conflict that `reconcilePull` let pass is news from before the last push. */
 export function mergeabilityIsKnown(pull: Pull): boolean {
   return pull.mergeable !== null && pull.mergeable !== false;
 }

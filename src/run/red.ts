@@ -7,6 +7,7 @@ import { Refusal } from "../github/transport.ts";
 import type { Verdict } from "../github/verdict.ts";
 import { fetchBase } from "./prepare.ts";
 import { beginRepair, catchUp, publish, updateFromBase } from "./publish.ts";
+import { findPull } from "./pull.ts";
 import type { Run } from "./run.ts";
 import type { Next } from "./state.ts";
 
@@ -20,7 +21,10 @@ export async function afterRed(run: Run, { failing, settled }: Verdict & { is: "
 
   const baseTip = await fetchBase(run);
   const baseCommit = await cache.mergeBase(commit, baseTip);
-  const redOnBase = await redChecksOf(run, baseCommit);
+  // On the Base branch, a run is often cancelled only because the next commit arrived.
+  const redOnBase = new Set(
+    (await checksOn(run, baseCommit)).flatMap(({ state, name }) => (state === "failed" ? name : [])),
+  );
   const inherited = failing.filter(({ name }) => redOnBase.has(name));
   const repairable = failing.filter((check) => check.state !== "stuck" && !inherited.includes(check));
 
@@ -38,8 +42,11 @@ export async function afterRed(run: Run, { failing, settled }: Verdict & { is: "
     const results = someOf(failing.map(({ name, result }) => `${name}: ${result}`));
     throw new Failure(`CI needs a person, for example to approve a workflow (${results})`);
   }
-  const redOnTip = baseTip === baseCommit ? redOnBase : await redChecksOf(run, baseTip);
-  if (inherited.some(({ name }) => !redOnTip.has(name))) return updateFromBase(run);
+  if (baseTip !== baseCommit) {
+    const onTip = (await checksOn(run, baseTip)).filter(({ name }) => inherited.some((check) => check.name === name));
+    if (onTip.some(({ state }) => state === "running")) return undefined;
+    if (!onTip.some(({ state }) => state === "failed")) return updateFromBase(run);
+  }
   throw new Failure(
     `CI is red (${namesOf(inherited)}), but that is also red on the Base branch ${record.base_branch} ` +
       `at ${baseCommit.slice(0, 7)}, so no Repair was spent on it`,
@@ -83,14 +90,14 @@ export async function requestReruns(run: Run): Promise<void> {
   await run.save();
 }
 
-export async function redChecks(run: Run, commit: string, testMerge?: string | null): Promise<Check[]> {
-  const checks = latestAttempts(await readChecks(run.repo, commit, testMerge));
+/** Of the pull request, which is at `commit`. */
+export async function redChecks(run: Run, commit: string): Promise<Check[]> {
+  const checks = await checksOn(run, commit, (await findPull(run))?.merge_commit_sha);
   return checks.filter(({ state }) => state === "failed" || state === "cancelled");
 }
 
-/** On the Base branch, a run is often cancelled only because the next commit arrived. */
-async function redChecksOf(run: Run, baseCommit: string): Promise<Set<string>> {
-  return new Set((await redChecks(run, baseCommit)).flatMap(({ state, name }) => (state === "failed" ? name : [])));
+async function checksOn(run: Run, commit: string, testMerge?: string | null): Promise<Check[]> {
+  return latestAttempts(await readChecks(run.repo, commit, testMerge));
 }
 
 function namesOf(checks: Check[]): string {

@@ -80,7 +80,8 @@ async function giveUp(
   if (!dryRun && !record.suspended?.needs_person) {
     record.suspended = { reason, at: timestamp(), needs_person: true };
     await new Recorder(command, record, warn).save();
-    await notify(settings, command, record, warn);
+    // Not awaited: a slow hook must not hold up the other Commands. The process stays until it is done.
+    notify(settings, command, record, warn);
   }
   return outcome(command, "not restored", `${reason}. To try again: thirdshift restore ${command.id}`);
 }
@@ -93,7 +94,8 @@ async function launch(
   const { mark, environment } = record.driver;
   if (unended?.has(mark)) return outcome(command, "not restored", survivors().message);
   const restore = { shelf: command.shelf, id: command.id };
-  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark: unended && mark };
+  const sweptMark = unended === undefined ? undefined : mark;
+  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark };
   const reply = await driveInBackground(order, { env: restoredEnvironment(environment), deadlineMs });
   if (reply.result === "refused") return outcome(command, "not restored", reply.reason);
   return outcome(command, reply.result === "driving" ? "restored" : "running");

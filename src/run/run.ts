@@ -59,9 +59,16 @@ export class Run {
     this.ledger = new Ledger(record.repository, this.state.branch);
     this.recorder = new Recorder(address, record, (message) => this.log.warn(message));
 
+    // Stopped this early, it leaves no record, or leaves an old one as it is.
+    driver.signal.throwIfAborted();
     this.recorder.claim();
     this.state.mark = driver.mark;
     this.log.keepIn((line) => this.recorder.append(commandLogPath(address), line));
+    // Recorded at once, so that a Run that a person stopped stays stopped, whatever happens next.
+    driver.onInterrupt = () => {
+      this.state.ending ??= { outcome: "interrupted", cause: `stopped by a person at ${this.stage}` };
+      this.save();
+    };
     driver.onWaiting = (waiting) => {
       record.waiting = waiting;
       if (waiting) this.save();
@@ -80,6 +87,10 @@ export class Run {
     if (stage === "Repair") this.yieldMergeTurn();
     this.log.info(`Stage: ${stage}`);
     await this.save();
+  }
+
+  hasEntered(stage: StageName): boolean {
+    return this.record.stages.some(({ name }) => name === stage);
   }
 
   madeProgress(): void {

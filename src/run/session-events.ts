@@ -1,23 +1,17 @@
-import { redact } from "../base/redact.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { timestamp } from "../base/time.ts";
 import type { HarnessEvent } from "../harness/adapter.ts";
 import type { Progress } from "../harness/progress.ts";
-import { addUsage } from "../harness/usage.ts";
-import type { Session } from "../record/schema.ts";
 import type { Run } from "./run.ts";
-import type { OpenSession } from "./state.ts";
+import { currentSession } from "./session.ts";
 
 /** Brings the record and the Command log up to date with one event of the Session's stream. */
-export function noteEvent(
-  run: Run,
-  { open, session }: { open: OpenSession; session: Session },
-  event: HarnessEvent,
-  progress: Progress,
-): void {
+export function noteEvent(run: Run, event: HarnessEvent, progress: Progress): void {
+  const { open, session } = currentSession(run);
   const { record, options } = run;
-  const show = (text: string, logged: boolean): void => {
-    const line = clip(oneLine(redact(text, run.driver.token).slice(0, 1000)), 200);
+  const noteStep = (text: string, logged: boolean): void => {
+    const line = clip(oneLine(run.log.redact(text.slice(0, 2000))), 200);
+    open.resume_reason = null;
     if (line && record.activity) record.activity.text = line;
     if (line && logged) run.log.info(`${options.harness}: ${line}`);
   };
@@ -31,19 +25,17 @@ export function noteEvent(
       record.model = options.model ?? session.model;
       break;
     case "said":
-      show(progress.text, !event.continues);
+      noteStep(progress.text, !event.continues);
       break;
     case "tool":
-      show(event.text, true);
+      noteStep(event.text, true);
       break;
     case "tool done":
-      open.setbacks = 0;
-      // At once, because a crash in the next second must not count as one without progress.
-      if (run.state.restores_without_progress > 0) run.save();
+      open.setbacks = null;
+      if (run.state.restores_without_progress === 0) break;
       run.madeProgress();
-      break;
-    case "usage":
-      addUsage(session.usage, open.reported, event);
+      // At once, because a crash in the next second must not count as one without progress.
+      run.save();
       break;
     case "denied":
       if (!open.denied)

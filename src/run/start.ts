@@ -14,11 +14,11 @@ import { RECORD_VERSION } from "../record/schema.ts";
 import { describe } from "../status/report.ts";
 import type { Driver } from "./driver.ts";
 import { environmentToRecord } from "./environment.ts";
-import { flagsOf, optionsFor, type RunRequest } from "./options.ts";
+import { addCare, optionsFor, type RunRequest } from "./options.ts";
 import { type Plan, preflight } from "./preflight.ts";
 import { type Footing, Run } from "./run.ts";
 import type { Options, RunRecord } from "./state.ts";
-import { takeOver } from "./take-over.ts";
+import { claimById, takeOver } from "./take-over.ts";
 
 /** Makes this process the driver of an issue: of its Command that died if there is one, else of a new Command. */
 export async function start(driver: Driver, request: RunRequest): Promise<Run> {
@@ -36,9 +36,10 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   const earlier = unfinished(shelf, request.issue);
   if (!lock || (earlier && !earlier.record.home_id))
     throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
-  driver.hold(lock);
+  driver.keep(lock);
 
   if (earlier) return restoreInstead(footing, earlier, request);
+  claimById(driver, repository, request.issue);
   return begin(footing, shelf, options, plan ?? (await preflight(footing, request, options)));
 }
 
@@ -63,17 +64,11 @@ async function restoreInstead(
   request: RunRequest,
 ): Promise<Run> {
   const run = await takeOver(driver, settings, command, undefined);
-  // It keeps its options, but to ask for more care is never ignored.
-  if (request.merge === false) run.options.merge = false;
-  if (request.securityReview && !run.options.security_review) {
-    run.options.security_review = true;
-    run.state.unreviewed = true;
-  }
-  const flags = flagsOf(request).join(" ");
-  if (flags && flags !== run.options.flags.join(" ")) {
+  const ignored = addCare(run.options, request);
+  if (ignored.length > 0) {
     run.log.warn(
-      `the Command keeps its options; only --no-merge and --security-review can be added. ` +
-        `To start afresh with ${flags}, first run: thirdshift stop ${command.id}`,
+      `the Command keeps its options, so ${ignored.join(", ")} is ignored. To start afresh, first run: ` +
+        `thirdshift stop ${command.id}`,
     );
   }
   await run.save();
@@ -131,7 +126,7 @@ async function newRecord({ driver, repository }: Footing, options: Options, plan
       repairs: 0,
       rerun: null,
       restarted: null,
-      unreviewed: options.security_review,
+      reviewed: null,
       holds: [],
       enqueued: null,
       restores_without_progress: 0,

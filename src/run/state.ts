@@ -29,15 +29,18 @@ export type Options = v.InferOutput<typeof Options>;
 /** The Session under way, which is the last of the record's `sessions`. */
 const OpenSession = v.object({
   stage: v.picklist(["implement", "Repair", "Security review"]),
+  /** The tip of the Issue branch when it began. */
+  began_on: text,
+  launched: flag,
   previous_conversation: maybeText,
   /** The running totals that the conversation last reported. */
   reported: Usage,
-  /** What to tell the agent at its next launch. Null only before its first. */
+  /** What to tell the agent at its next launch. Kept until it has been heard. */
   resume_reason: maybeText,
   /** Loose ends that it has been told of. Each is raised once. */
   told: v.array(text),
   /** Usage limits or overloads in a row, which set the pace of retries. */
-  setbacks: number,
+  setbacks: v.nullable(v.object({ kind: text, count: number })),
   wait: v.nullable(v.object({ reason: text, until: text })),
   denied: flag,
   /** The agent's last words, once it has finished. */
@@ -76,8 +79,8 @@ const DriverState = v.object({
   rerun: v.nullable(v.object({ commit: text, runs: v.array(v.object({ id: number, attempt: number })), asked: flag })),
   /** The commit on which thirdshift did something that may start its checks anew. */
   restarted: maybeText,
-  /** True while the Workspace may hold commits that an asked-for Security review hasn't seen. */
-  unreviewed: flag,
+  /** The last commit that a Security review has seen, or that only merges others' commits into one. */
+  reviewed: maybeText,
   /** Why the merge must be left to a person. */
   holds: v.array(text),
   enqueued: maybeText,

@@ -1,12 +1,12 @@
 // What follows when a Session ends without finishing: a Resume, a wait, or the end of the Run.
 import { Failure, Unavailable } from "../base/errors.ts";
-import { count, oneLine } from "../base/text.ts";
+import { count } from "../base/text.ts";
 import { DAY, MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
 import type { Trouble } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import type { SessionEnd } from "../harness/runner.ts";
 import type { Run } from "./run.ts";
-import { currentSession, failedToStart } from "./session.ts";
+import { currentSession } from "./session.ts";
 import { permissionHint } from "./session-events.ts";
 import type { Next } from "./state.ts";
 
@@ -26,15 +26,21 @@ export async function afterTrouble(run: Run, end: Exclude<SessionEnd, { how: "fi
     case "silent":
       return resumeBecause(run, `it was silent for ${limits.silence_minutes} min (session.silence_minutes)`);
     case "failed":
+      // A turn that ran to its failure is on record, prompt and all. That is content enough for a first binding.
       currentSession(run).session.conversation ??= end.conversation ?? null;
-      return afterFailure(run, end.trouble);
-    case "killed": {
+      return afterFailure(run, { ...end.trouble, message: run.log.redact(end.trouble.message) });
+    case "did not start": {
       await sleep(SIGNAL_LAG, run.driver.signal);
-      const stderr = oneLine(end.exit.stderr.slice(-500));
-      if (failedToStart(end)) throw new Unavailable(`${harness} exited with ${end.exit.code} as it started: ${stderr}`);
-      const { code } = end.exit;
-      return resumeBecause(run, code === null || code > 128 ? "it was killed" : `it exited with ${code} and no result`);
+      const message = `${harness} exited with ${end.code} as it started: ${end.complaint}`;
+      // The shell's codes for a missing program, such as the Node that the CLI runs on.
+      throw end.code === 126 || end.code === 127 ? new Unavailable(message) : new Failure(message);
     }
+    case "no result":
+      await sleep(SIGNAL_LAG, run.driver.signal);
+      return resumeBecause(
+        run,
+        (end.code ?? Infinity) > 128 ? "it was killed" : `it exited with ${end.code} and no result`,
+      );
   }
 }
 
@@ -45,7 +51,7 @@ async function afterFailure(run: Run, trouble: Trouble): Promise<Next | undefine
     case "login":
       throw new Unavailable(`${harness} is not logged in (${message}). On this host, ${ADAPTERS[harness].login}.`);
     case "billing":
-      throw new Unavailable(`${harness}'s account can't pay for the Session (${message}). Add credit to it.`);
+      throw new Failure(`${harness}'s account can't pay for the Session (${message}). Add credit to it.`);
     case "model":
       throw new Failure(
         `${harness} doesn't know the Model ${model ?? "that it has as its default"} (${message}). ` +
@@ -80,13 +86,13 @@ export function resumeBecause(run: Run, why: string, reason = `Your last run end
 async function waitOut(run: Run, { kind, message, resetsAt }: Trouble): Promise<Next | undefined> {
   const { open } = currentSession(run);
   const limited = kind === "usage limit";
-  if (!limited && open.setbacks >= MOST_OVERLOADS)
-    throw new Unavailable(`the model's service stayed down (${message})`);
+  const before = open.setbacks?.kind === kind ? open.setbacks.count : 0;
+  if (!limited && before >= MOST_OVERLOADS) throw new Unavailable(`the model's service stayed down (${message})`);
   const [first, longest] = limited ? [30 * SECOND, 15 * MINUTE] : [SECOND, 5 * MINUTE];
-  const paced = Date.now() + Math.min(first * 2 ** open.setbacks, longest);
+  const paced = Date.now() + Math.min(first * 2 ** before, longest);
   const trusted = resetsAt !== undefined && resetsAt > Date.now() && resetsAt < Date.now() + LONGEST_LIMIT;
   const what = limited ? "usage limit reached" : "the model's service is overloaded or can't be reached";
-  open.setbacks++;
+  open.setbacks = { kind, count: before + 1 };
   open.wait = { reason: `${what} (${message})`, until: timestamp(trusted ? resetsAt : paced) };
   open.resume_reason = `Your last run was paused: ${what}.`;
   await sitOutWait(run);

@@ -1,10 +1,10 @@
 // What the stages that have a Session share: running it until its work is done.
-import { redact } from "../base/redact.ts";
 import { someOf } from "../base/text.ts";
 import type { SessionEnd } from "../harness/runner.ts";
+import { converse } from "./launch.ts";
 import { endedMeanwhile } from "./pull.ts";
 import type { Run } from "./run.ts";
-import { converse, currentSession } from "./session.ts";
+import { currentSession } from "./session.ts";
 import type { Next } from "./state.ts";
 import { afterTrouble, MOST_RESUMES, resumeBecause, sitOutWait } from "./trouble.ts";
 
@@ -44,7 +44,7 @@ async function afterFinish(
   end: SessionEnd & { how: "finished" },
 ): Promise<Next | undefined> {
   const { open, session } = currentSession(run);
-  const said = redact(end.text, run.driver.token);
+  const said = run.log.redact(end.text);
   const looseEnds = [...(await commonLooseEnds(run, end.cutOff)), await assignment.looseEnd(run, said)];
   const untold = looseEnds.filter((one) => one !== undefined).filter(({ name }) => !open.told.includes(name));
   if (untold.length > 0 && session.resumes < MOST_RESUMES) {
@@ -57,7 +57,7 @@ async function afterFinish(
   return undefined;
 }
 
-async function commonLooseEnds({ workspace }: Run, cutOff: boolean): Promise<(LooseEnd | undefined)[]> {
+async function commonLooseEnds({ workspace }: Run, cutOff: boolean): Promise<LooseEnd[]> {
   const files = await workspace.uncommitted();
   const background = {
     name: "its background work cut off",
@@ -70,5 +70,11 @@ async function commonLooseEnds({ workspace }: Run, cutOff: boolean): Promise<(Lo
       `You left uncommitted changes: ${someOf(files, 20)}. Only commits are delivered. Commit what belongs to the work, ` +
       "and delete scratch files of your own. Never commit a secret, and leave alone files that you didn't make.",
   };
-  return [cutOff ? background : undefined, files.length > 0 ? uncommitted : undefined];
+  const elsewhere = {
+    name: "another branch checked out",
+    reason: `You left ${workspace.branch}, and only what is on that branch is delivered. Go back to it, and bring along the commits that belong to the work.`,
+  };
+  return [cutOff && background, files.length > 0 && uncommitted, !(await workspace.isOnBranch()) && elsewhere].filter(
+    (one) => one !== false,
+  );
 }

@@ -69,7 +69,7 @@ function remoteCommand({ all, repository, since, limit }: Query): string {
 }
 
 /** A login script may print anything before the report, JSON included, so the last report in the output counts. */
-export function parseAnswer(output: string): Report {
+function parseAnswer(output: string): Report {
   const starts = [...output.matchAll(/\{\s*"version"/g)].map((match) => match.index);
   const answer = starts
     .map(

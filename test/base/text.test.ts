@@ -18,7 +18,7 @@ test("no control or bidi character gets through as a line or as JSON", () => {
 });
 
 test("a quoted word reaches a real shell's command as it is", () => {
-  const words = fc.sample(fc.string({ unit: fc.constantFrom(..."a '\"$`\\;*~#!\n") }), { seed: 7, numRuns: 200 });
+  const words = [...fc.sample(fc.string({ unit: fc.constantFrom(..."a '\"$`\\;*~#!\n") }), { seed: 7, numRuns: 200 })];
   const printed = Bun.spawnSync(["sh", "-c", `printf '%s\\0' ${words.map(shellQuote).join(" ")}`]).stdout.toString();
   expect(printed.split("\0").slice(0, -1)).toEqual(words);
 });
@@ -29,6 +29,6 @@ test("a secret is redacted wherever the chunks are cut, and nothing else changes
   forAll(parts, fc.array(fc.integer({ min: 1, max: 15 }), { minLength: 1 }), (pieces, sizes) => {
     const text = pieces.join("");
     const output = [...chunksOf(Buffer.from(text), sizes), Buffer.alloc(0)].map(streamRedactor(secret));
-    expect(Buffer.concat(output).toString()).toBe(text.replaceAll(secret, "[token withheld]"));
+    expect(Buffer.concat(output).toString()).toBe(text.replaceAll(secret, "[withheld]"));
   });
 });

@@ -49,6 +49,10 @@ test.each([
     ],
   ],
   ["a cancelled check with no successor", (commit) => commit.workflow({ jobs: { test: "cancelled" } })],
+  [
+    "a failure followed by a run that skipped everything",
+    (commit) => [commit.workflow({ jobs: { test: "failure" } }), commit.workflow({ jobs: { test: "skipped" } })],
+  ],
   ["a time-out", (commit) => commit.check("test", "timed_out")],
 ])("%s is red", async (_name, ci) => {
   await using world = new World(NO_REPAIRS);
@@ -75,6 +79,19 @@ test.each([
     (commit) => [commit.check("test", "failure"), commit.check("test", "success")],
   ],
   ["skipped and neutral checks", (commit) => [commit.check("deploy", "skipped"), commit.check("advice", "neutral")]],
+  [
+    "a job left over from before a successful re-run",
+    (commit) => {
+      const run = Object.assign(commit.workflow({ jobs: { "test (linux)": "success" } }), {
+        run_attempt: 2,
+        run_started_at: "2027-01-02T04:00:00Z",
+      });
+      commit.check("test (matrix.os)", "cancelled", {
+        check_suite: { id: run.check_suite_id },
+        completed_at: "2027-01-02T03:00:00Z",
+      });
+    },
+  ],
   ["statuses alone", (commit) => commit.status("jenkins", "success")],
 ])("%s is green", async (_name, ci) => {
   await using world = new World(NO_REPAIRS);
@@ -265,4 +282,21 @@ test.each([/^POST .*\/pulls$/, /^PUT .*\/merge$/])("a write whose reply is lost 
   world.github.once(write, (_line, proceed) => proceed().then(() => refuse(502, "Bad Gateway")));
   expect((await world.run("merge", ISSUE)).code).toBe(0);
   expect(world.github.count(write)).toBe(1);
+});
+
+test("jobs that skip drafts do run when a failed Run is carried on, and skipped ones alone are not green", async () => {
+  await using world = new World(NO_REPAIRS);
+  const { ci } = world.repo;
+  world.repo.push("main", { ".github/workflows/ci.yml": "on: pull_request" });
+  world.repo.ci = (commit) => (world.repo.pulls[0].draft ? commit.workflow({ jobs: { test: "skipped" } }) : ci(commit));
+  // As on GitHub, CI starts with the push rather than when it is next asked about.
+  world.github.intercept(/^POST .*receive-pack/, (_line, proceed) =>
+    proceed().finally(() => world.repo.pulls.map((pull) => world.repo.headOf(pull))),
+  );
+  world.agent.set({ work: "touch broken && echo more >> work.txt" });
+  for (const _carryOn of [1, 2]) expect((await world.run("merge", ISSUE)).stderr).toContain("CI is red");
+
+  world.repo.ci = (commit) => commit.workflow({ jobs: { test: "skipped" } });
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({ outcome: "review required", cause: expect.stringContaining("no checks") });
 });

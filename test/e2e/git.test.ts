@@ -71,7 +71,8 @@ test("a private submodule is checked out, and commits made in it keep the Worksp
     library: { submodule: library.push("main", { "lib.txt": "shared" }) },
   });
   world.agent.script([{ sh: "cp library/lib.txt seen && git -C library commit -q --allow-empty -m Inside" }, COMMIT]);
-  const { stderr } = await world.run(ISSUE);
+  const { stderr } = await world.run("merge", ISSUE);
+  expect(world.record().cause).toContain("moves a submodule to another commit (library)");
   expect(world.repo.read("issue-7", "seen")).toBe("shared");
   expect(stderr).toContain("The Workspace is kept, with commits in a submodule");
 });
@@ -112,11 +113,52 @@ test("a transfer that stalls is given up and tried again", async () => {
   expect(stderr).toContain("too slow");
 });
 
-test("work that the agent did on a branch of its own is delivered", async () => {
+test("an agent that ends on another branch is told, and that branch is kept rather than delivered", async () => {
   await using world = new World();
-  world.agent.script([{ sh: "git switch -qc my-fix" }, COMMIT]);
+  world.agent.script(
+    [COMMIT, { sh: "git switch -qc try && touch experiment" }, COMMIT],
+    [{ sh: "git switch -q issue-7" }],
+  );
+  expect((await world.run(ISSUE)).stderr).toContain("kept, with 1 commit not on GitHub");
+  expect(world.agent.launches()[1].prompt).toContain("You left issue-7");
+  expect(world.repo.has("issue-7", "experiment")).toBe(false);
+});
+
+test("kept work is not carried over to another Base branch", async () => {
+  await using world = new World();
+  world.repo.push("release", { old: "x" });
+  world.agent.script([{ sh: "touch draft.txt" }, { fail: "login" }]);
+  await world.run(ISSUE);
+  expect((await world.run(ISSUE, "--base", "release")).stderr).toContain("didn't begin on release");
+});
+
+test("a commit that was forced off the Base branch doesn't pass for the Run's own", async () => {
+  await using world = new World();
+  const clean = world.repo.tip("main");
+  world.repo.push("main", { leaked: "x" });
+  world.agent.script([{ sh: "touch draft.txt" }, { fail: "login" }]);
+  await world.run(ISSUE);
+  git(world.repo.gitDir, ["update-ref", "refs/heads/main", clean]);
+  await world.run("merge", ISSUE);
+  expect(world.record().cause).toContain("1 commit that no Run of this issue made");
+});
+
+test("another branch's tag doesn't keep a Workspace, and safe.bareRepository doesn't stop a Run", async () => {
+  await using world = new World();
+  git(world.dir, ["config", "--file", "user/.gitconfig", "safe.bareRepository", "explicit"]);
+  git(world.repo.gitDir, ["tag", "v1", world.repo.push("release", { old: "x" })]);
+  world.repo.addIssue(8);
+  await world.run("acme/widgets#8", "--base", "release");
   expect((await world.run(ISSUE)).code).toBe(0);
-  expect(world.repo.has("issue-7", "work.txt")).toBe(true);
+  expect(existsSync(world.workspace())).toBe(false);
+});
+
+test("a submodule on a host that is gone fails the Run, rather than being waited for", async () => {
+  await using world = new World();
+  using gone = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(null, { status: 503 }) });
+  const gitmodules = `[submodule "library"]\n\tpath = library\n\turl = ${gone.url}library.git\n`;
+  world.repo.push("main", { ".gitmodules": gitmodules, library: { submodule: "a".repeat(40) } });
+  expect((await world.run(ISSUE)).stderr).toContain("a submodule's host can't be reached");
 });
 
 test.each([

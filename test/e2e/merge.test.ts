@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/rest.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
@@ -178,4 +179,44 @@ test("trouble after the merge is a warning", async () => {
   const { code, warnings } = await world.run("merge", ISSUE);
   expect(code).toBe(0);
   expect(warnings).toEqual([expect.stringContaining("delete the branch"), expect.stringContaining("close the issue")]);
+});
+
+test("a pull request that changes no file is not merged", async () => {
+  await using world = new World();
+  world.agent.script([{ sh: "git commit -q --allow-empty -m Nothing" }]);
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({ outcome: "review required", cause: "the pull request changes no file" });
+});
+
+test("a draft that a person made midway stays one, even past a Repair and its review", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.set({ work: "touch broken work.txt" });
+  atFirstPoll((pull) => (pull.draft = true))(world);
+  await world.run("merge", ISSUE);
+  expect([world.record().outcome, world.repo.pulls[0].draft]).toEqual(["review required", true]);
+});
+
+test("a Run that waited for its turn looks again before it updates its branch", async () => {
+  await using world = new World();
+  world.repo.classicStrict = true;
+  atFirstPoll((_pull, repo) => repo.push("main", { newer: "x" }))(world);
+  const turn = tryLock(`${world.home}/locks/acme/widgets/merge-main.lock`);
+  const run = world.start(["merge", ISSUE]);
+  await world.waitsFor(/its turn/);
+  world.repo.pulls[0].state = "closed";
+  world.repo.deleteBranch("issue-7");
+  turn[Symbol.dispose]();
+  await run.done;
+  expect([world.record().outcome, world.repo.tip("issue-7")]).toEqual(["failed", undefined]);
+});
+
+test("restored at Self-merge with more care, it is reviewed and not merged", async () => {
+  await using world = new World();
+  world.github.once(MERGE, () => run.kill().then(() => new Response()));
+  const run = world.start(["merge", ISSUE]);
+  await run.done;
+  const { warnings } = await world.run(ISSUE, "--no-merge", "--security-review", "--model", "opus");
+  expect(warnings).toEqual([expect.stringContaining("so --model opus is ignored")]);
+  expect([world.record().outcome, world.repo.merges]).toEqual(["ready for review", []]);
+  expect(world.stages()).toContain("Security review");
 });

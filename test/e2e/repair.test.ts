@@ -131,3 +131,11 @@ test("a conflict that the agent leaves unresolved is never pushed", async () => 
   expect(world.repo.tip("issue-7")).toBe(pushed);
   expect(existsSync(world.workspace())).toBe(true);
 });
+
+test("a Repair that amends the pushed commit is told to make a new one", async () => {
+  await using world = new World();
+  const amend = { sh: "git rm -q broken && git commit -q --amend --no-edit" };
+  world.agent.script(BREAK, [amend], [{ sh: "git reset -q --soft origin/issue-7 && git commit -qm Repair" }]);
+  expect((await world.run(ISSUE)).code).toBe(0);
+  expect(world.agent.launches()[2].prompt).toContain("git reset --soft");
+});

@@ -301,3 +301,36 @@ test.each([
   const aside = /files are kept in (\S+)/.exec(world.commandLog())?.[1];
   expect(existsSync(`${aside}/draft.txt`)).toBe(filesKept);
 });
+
+test("a CLI that fails to start once doesn't cost the conversation", async () => {
+  await using world = new World();
+  await diedAtWork(world, [], [{ stderr: "thread already has an active writer" }]);
+  await world.run("restore");
+  await world.ended();
+  const [first, ...rest] = world.agent.launches();
+  expect(rest.map(({ resumed }) => resumed)).toEqual([first.id, first.id]);
+});
+
+test("stop waits out a Restore that is under way, and then ends the Run", async () => {
+  await using world = new World();
+  await diedAtWork(world, [], IDLE);
+  let stopping = Promise.resolve();
+  world.github.once(/widgets$/, async (_line, proceed) => {
+    stopping = world.run("stop", "7");
+    await Promise.race([stopping, Bun.sleep(2000)]);
+    return proceed();
+  });
+  await world.run("restore");
+  expect(await stopping).toMatchObject({ code: 0 });
+  expect(world.record().outcome).toBe("interrupted");
+});
+
+test("a renamed repository doesn't get a second agent on the issue", async () => {
+  await using world = new World();
+  world.agent.script(AT_WORK);
+  world.start([ISSUE]);
+  await world.agent.reaches("working");
+  const renamed = Object.assign(world.github.addRepository("acme/gadgets"), { id: world.repo.id });
+  renamed.addIssue(7);
+  expect((await world.run("acme/gadgets#7")).stderr).toContain("already being run, under an earlier name");
+});

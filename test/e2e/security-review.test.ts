@@ -41,7 +41,7 @@ test("no valid verdict holds the merge", async () => {
 
 test("a Repair's commits are reviewed too", async () => {
   await using world = new World({ security: { review: true } });
-  world.agent.set({ work: "touch broken" });
+  world.agent.set({ work: "touch broken work.txt" });
   expect((await world.run("merge", ISSUE)).code).toBe(0);
   expect(world.stages().slice(3, 8)).toEqual(["CI watch", "Repair", "Security review", "pull request", "CI watch"]);
 });
@@ -54,4 +54,14 @@ test.each([
   world.agent.script(...launches);
   expect((await world.run(ISSUE)).stderr).toContain("The Workspace is kept, with 1 commit not on GitHub");
   expect([world.repo.tip("issue-7"), existsSync(world.workspace())]).toEqual([undefined, true]);
+});
+
+test("a fix that is reported but not committed holds the merge", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(null, [verdict("fixed")]);
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({
+    outcome: "review required",
+    cause: expect.stringContaining("left it uncommitted"),
+  });
 });

@@ -21,7 +21,7 @@ describe.each([
       [COMMIT, { say: "All done." }],
     );
     const run = world.start([ISSUE, ...flags]);
-    await world.agent.reaches("working");
+    await until(() => world.record()?.activity?.text === "Still here.");
     await run.kill();
     await world.run("restore");
     const record = await world.ended();
@@ -29,7 +29,10 @@ describe.each([
     const launches = world.agent.launches();
     expect(launches.map(({ resumed }) => resumed)).toEqual([undefined, launches[0].id, launches[0].id]);
     for (const { args } of launches) expect(args.join(" ")).toContain(passed);
-    expect(record.sessions).toMatchObject([{ usage: { input_tokens: 200, output_tokens: 40, cost_usd: cost } }]);
+    // Only claude tells what the launch that was killed had used.
+    expect(record.sessions).toMatchObject([
+      { usage: { input_tokens: harness === "claude" ? 210 : 200, output_tokens: 40, cost_usd: cost } },
+    ]);
     expect(world.repo.pulls[0].body).toContain("\nAll done.\n");
     expect((await world.run("logs", "7", "--session")).stdout).toMatch(
       /\$ touch unfinished[\s\S]*Still here\.[\s\S]*All done\./,
@@ -223,4 +226,29 @@ test("host.max_sessions makes a Run wait for a slot, visibly", async () => {
   expect(world.agent.launches(8)).toEqual([]);
   world.agent.open("working");
   expect([(await first.done).code, (await second.done).code]).toEqual([0, 0]);
+});
+
+test("opencode, which reports a tool only when it is done, is bound while its first one runs", async () => {
+  await using world = new World({ harness: { default: "opencode" } });
+  world.agent.script([{ sh: "sleep 600" }]);
+  world.start([ISSUE]);
+  expect(await until(() => world.record()?.sessions[0]?.conversation)).toBe(world.agent.launches()[0].id);
+});
+
+test("many usage limits use up neither time nor the allowance for overloads, and their reset isn't an overload's", async () => {
+  await using world = new World();
+  const rejected = {
+    type: "rate_limit_event",
+    rate_limit_info: { status: "rejected", resetsAt: Date.now() / 1000 + 86_400 },
+  };
+  world.agent.script([{ fail: "limit" }], [{ emit: rejected }, { fail: "overload" }]);
+  world.start([ISSUE]);
+  await world.waitsFor(/usage limit/);
+  expect(world.record().sessions[0].active_seconds).toBe(0);
+  await world.crash();
+  world.editRecord(({ driver }) =>
+    Object.assign(driver.session, { wait: null, setbacks: { kind: "usage limit", count: 50 } }),
+  );
+  await world.run("restore");
+  expect((await world.ended()).outcome).toBe("ready for review");
 });

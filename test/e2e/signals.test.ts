@@ -93,3 +93,17 @@ test.each([
   expect((await world.ended()).outcome).toBe("ready for review");
   if (isRunning(shell.pid)) process.kill(-shell.pid, "SIGKILL");
 });
+
+test("a person's stop in the middle of a shutdown is kept", async () => {
+  await using world = new World();
+  world.agent.script([
+    { sh: `trap 'touch "$AGENT_DIR/at-ending-7"' TERM; touch "$AGENT_DIR/at-tool-7"; while :; do sleep 1; done` },
+  ]);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("tool");
+  run.kill("SIGTERM");
+  await world.agent.reaches("ending");
+  await run.kill("SIGINT");
+  await world.run("restore");
+  expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["interrupted", 1]);
+});

@@ -30,12 +30,21 @@ test("only writers' comments reach the agent, and later edits never do", async (
 test("the token reaches no Session, file, log or command line", async () => {
   await using world = new World();
   const { token } = world.github;
-  Object.assign(world.env, { GITHUB_TOKEN: "another-token", COPY: `Bearer ${token}` });
+  Object.assign(world.env, {
+    GITHUB_TOKEN: "another-token",
+    COPY: `Bearer ${token}`,
+    ANTHROPIC_API_KEY: "sk-made-up-0123456789",
+  });
   world.program("git", `echo "$*" >> '${world.dir}/git-calls'; exec '${Bun.which("git")}' "$@"`);
   // As if the agent had found it by itself.
-  world.agent.script([{ sh: `echo ${token}` }, COMMIT, { say: `The token is ${token}.` }]);
+  world.agent.script([
+    { sh: `echo ${token}` },
+    COMMIT,
+    { say: `The token is ${token}, and the key sk-made-up-0123456789.` },
+  ]);
   const { stderr } = await world.run(ISSUE);
 
+  expect(stderr + world.repo.pulls[0].body + JSON.stringify(world.record())).not.toContain("sk-made-up");
   const { env } = world.agent.launches()[0];
   expect([env.GH_TOKEN, env.GITHUB_TOKEN, env.COPY]).toEqual([undefined, undefined, undefined]);
   const files = [

@@ -4,7 +4,7 @@ import { judge } from "../../src/github/verdict.ts";
 import { Commit } from "../fakes/github/commit.ts";
 import { forAll } from "../support/property.ts";
 
-const PASSES = ["success", "skipped", "neutral"];
+const PASSES = ["success", "neutral"];
 const OTHERS = [
   "failure",
   "timed_out",

@@ -5,7 +5,7 @@ export type Turn = { run: string } | { say: string } | { status: number; headers
 const id = () => crypto.randomUUID().slice(0, 8);
 
 function eventStream(...events) {
-  const text = events.map((data) => (data.type ? `event: ${data.type}\n` : "") + `data: ${JSON.stringify(data)}\n\n`);
+  const text = events.map((data) => `${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`);
   return new Response(text.join(""), { headers: { "content-type": "text/event-stream" } });
 }
 

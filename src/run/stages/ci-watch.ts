@@ -1,11 +1,13 @@
 import { Failure } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
 import { SECOND, sleep } from "../../base/time.ts";
+import type { Pull } from "../../github/pulls.ts";
 import { readRules } from "../../github/rules.ts";
 import type { Verdict } from "../../github/verdict.ts";
 import { Grace, isOverdue, readVerdict } from "../ci.ts";
-import { followPull, mergeabilityIsKnown } from "../pull.ts";
+import { mergeabilityIsKnown, reconcilePull } from "../pull.ts";
 import { afterRed, requestReruns } from "../red.ts";
+import { awaitsReview } from "../review.ts";
 import type { Run } from "../run.ts";
 import type { Next } from "../state.ts";
 
@@ -20,7 +22,7 @@ export async function ciWatch(run: Run): Promise<Next> {
   let unconfirmed: Verdict["is"] | undefined;
 
   for (;;) {
-    const sighting = await followPull(run);
+    const sighting = await reconcilePull(run);
     if (sighting.is === "changed") return sighting.next;
     const pull = sighting.is === "current" ? sighting.pull : undefined;
     const verdict = pull && (await readVerdict(run, pull, rules, grace));
@@ -33,7 +35,9 @@ export async function ciWatch(run: Run): Promise<Next> {
       rules = await readRules(run.repo, run.record.base_branch);
       continue;
     } else {
-      const next = verdict.is === "red" ? await afterRed(run, verdict) : afterGreen(run, verdict.is);
+      const next = await (verdict.is === "red"
+        ? afterRed(run, verdict)
+        : afterGreen(run, verdict.is === "green", pull));
       if (next) return next;
     }
 
@@ -49,11 +53,17 @@ export async function ciWatch(run: Run): Promise<Next> {
   }
 }
 
-function afterGreen(run: Run, verdict: "green" | "no checks"): Next {
-  run.log.info(verdict === "green" ? "CI is green" : "No checks appeared");
+async function afterGreen(run: Run, tested: boolean, pull: Pull): Promise<Next> {
+  run.log.info(tested ? "CI is green" : "No checks appeared, or all were skipped");
+  // A person may have asked for a review when they restored the Run.
+  if (await awaitsReview(run)) return "Security review";
   if (run.options.merge) return "Self-merge";
-  const remarks = [...(verdict === "green" ? [] : ["no checks appeared, so no CI has tested it"]), ...run.state.holds];
-  return { outcome: "ready for review", cause: remarks.join("; ") || null };
+  const remarks = [
+    !tested && "no checks appeared or ran, so CI has not tested it",
+    pull.draft && "someone made the pull request a draft",
+    ...run.state.holds,
+  ];
+  return { outcome: "ready for review", cause: remarks.filter(Boolean).join("; ") || null };
 }
 
 function isOnlyGrace(verdict: Verdict | undefined): boolean {

@@ -4,50 +4,50 @@ import { deleteBranch, isMerged, markDraft } from "../../github/pulls.ts";
 import { stoppedShort } from "../ending.ts";
 import { pushAsItIs } from "../publish.ts";
 import { findPull } from "../pull.ts";
+import { awaitsReview } from "../review.ts";
 import type { Run } from "../run.ts";
+import type { Ending } from "../state.ts";
 import { hasCommits } from "./implement.ts";
 
 /**
  * Does what follows from the Run's ending. Trouble here is a warning. A Run that stopped short doesn't enter this as
  * a stage, so that its last stage tells where it stopped.
  */
-export async function cleanup(run: Run): Promise<void> {
+export async function cleanup(run: Run, decided: Ending): Promise<void> {
   const { state, driver } = run;
   driver.beginWindingDown();
   run.yieldMergeTurn();
-  if (state.ending && stoppedShort(state.ending)) {
-    await run.save();
-    await saveWork(run);
-  }
-  if (state.ending && !stoppedShort(state.ending) && run.stage !== "cleanup") await run.enter("cleanup");
+  const ending = stoppedShort(decided) ? await saveWork(run, decided) : decided;
+  state.ending = ending;
+  if (!stoppedShort(ending) && run.stage !== "cleanup") await run.enter("cleanup");
 
-  if (state.ending?.outcome === "merged") {
+  if (ending.outcome === "merged") {
     await attempt(run, `delete the branch ${state.branch}`, () => removeBranch(run));
     await attempt(run, "close the issue", () => ensureIssueClosed(run));
   }
-  await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run));
+  await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
 }
 
-async function saveWork(run: Run): Promise<void> {
-  const { state, workspace } = run;
-  // The draft comes first, so that unfinished commits never sit in a pull request that looks ready.
-  const pull = await attempt(run, "put the pull request back to draft", async () => {
-    const found = await findPull(run);
-    if (found?.state === "open" && !found.draft) await markDraft(run.repo, found);
-    return found;
-  });
-  // The merge may have been on its way when the Run was stopped.
-  if (pull && isMerged(pull)) state.ending = { outcome: "merged", cause: null };
-  if (pull?.state === "closed") return;
+/** Returns the ending that stands: the merge may have been on its way when the Run was stopped. */
+async function saveWork(run: Run, ending: Ending): Promise<Ending> {
+  await run.save();
+  const pull = await attempt(run, "look at the pull request", () => findPull(run));
+  if (pull && isMerged(pull)) return { outcome: "merged", cause: null };
+  if (pull?.state === "closed") return ending;
 
-  await attempt(run, "push the commits", async () => {
-    if (!(await workspace.isRepository())) return;
-    await workspace.tidy();
-    if (!(await hasCommits(run)) || (await workspace.tip()) === state.head) return;
-    if (state.unreviewed) run.log.info("The commits are not pushed, because the Security review hasn't seen them");
-    else if (!(await pushAsItIs(run)))
-      run.log.info("The commits are not pushed, because someone else changed the branch");
-  });
+  // The push comes first: workflows often skip their jobs for a draft, and don't run again when it is marked ready.
+  await attempt(run, "push the commits", () => pushCommits(run));
+  if (pull && !pull.draft) await attempt(run, "put the pull request back to draft", () => markDraft(run.repo, pull));
+  return ending;
+}
+
+async function pushCommits(run: Run): Promise<void> {
+  const { state, workspace, log } = run;
+  if (!(await workspace.isRepository())) return;
+  await workspace.tidy();
+  if (!(await hasCommits(run)) || (await workspace.tip()) === state.head) return;
+  if (await awaitsReview(run)) log.info("The commits are not pushed, because the Security review hasn't seen them");
+  else if (!(await pushAsItIs(run))) log.info("The commits are not pushed, because someone else changed the branch");
 }
 
 async function removeBranch(run: Run): Promise<void> {
@@ -68,21 +68,22 @@ async function ensureIssueClosed({ repo, record }: Run): Promise<void> {
   if ((await readIssue(repo, record.issue.number)).state === "open") await closeIssue(repo, record.issue.number);
 }
 
-async function removeWorkspace({ workspace, record, state, log }: Run): Promise<void> {
+async function removeWorkspace({ workspace, record, state, log }: Run, ending: Ending): Promise<void> {
   const unique = workspace.exists() ? await workspace.uniqueWork() : undefined;
   if (unique) return log.info(`The Workspace is kept, with ${unique}: ${workspace.path}`);
   const onGitHub = state.head !== null || (workspace.exists() && (await workspace.tracked(state.branch)) !== undefined);
   workspace.remove();
   record.workspace = null;
   if (!onGitHub && !record.pull_request) record.issue_branch = null;
-  else if (state.ending && stoppedShort(state.ending)) log.info(`The work is on GitHub, on the branch ${state.branch}`);
+  else if (stoppedShort(ending))
+    log.info(`The work is kept on GitHub: ${record.pull_request ?? `the branch ${state.branch}`}`);
 }
 
 async function attempt<T>(run: Run, what: string, step: () => Promise<T>): Promise<T | undefined> {
   try {
     return await run.driver.outlast(step);
   } catch (error) {
-    if (run.driver.stoppedBy !== "a shutdown") run.log.warn(`could not ${what}: ${messageOf(error)}`);
+    if (!run.driver.shuttingDown) run.log.warn(`could not ${what}: ${messageOf(error)}`);
     return undefined;
   }
 }

@@ -1,6 +1,7 @@
 import { Failure } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { implementPrompt } from "../prompts.ts";
+import { awaitsReview } from "../review.ts";
 import type { Run } from "../run.ts";
 import { openSession } from "../session.ts";
 import { permissionHint } from "../session-events.ts";
@@ -10,8 +11,7 @@ import { type Assignment, work } from "../work.ts";
 export async function implement(run: Run): Promise<Next> {
   if (run.state.session?.stage !== "implement") {
     const hasEarlierWork = (await hasCommits(run)) || (await run.workspace.uncommitted()).length > 0;
-    run.state.unreviewed = run.options.security_review;
-    openSession(run, "implement", implementPrompt(run, hasEarlierWork));
+    await openSession(run, "implement", implementPrompt(run, hasEarlierWork));
   }
   return work(run, implementing);
 }
@@ -29,7 +29,7 @@ export const implementing: Assignment = {
       throw new Failure(`the agent committed nothing: ${clip(oneLine(said), 1000) || "it gave no reason."}${denied}`);
     }
     run.state.summary = said;
-    return run.state.unreviewed ? "Security review" : "pull request";
+    return (await awaitsReview(run)) ? "Security review" : "pull request";
   },
 };
 

@@ -16,10 +16,14 @@ export async function pullRequest(run: Run): Promise<Next> {
   // Only a Workspace that was lost and made again can be empty here.
   if (!(await hasCommits(run))) return "implement";
 
-  const first = await publish(run);
-  if (first) return first;
+  // Before the push, so that workflows which skip drafts run on it. A draft that a person made later stays one.
+  if (existing?.draft && !run.hasEntered("CI watch")) await restartingChecks(run, () => markReady(run.repo, existing));
+  const detour = await publish(run);
+  if (detour) return detour;
+
   const pull = existing ?? (await open(run));
-  await makeReady(run, pull);
+  const body = pullBody(run.record, pull.body);
+  if (body !== pull.body) await restartingChecks(run, () => editBody(run.repo, pull, body));
   run.log.info(`Pull request: ${pull.html_url}`);
   return "CI watch";
 }
@@ -44,11 +48,9 @@ async function open(run: Run): Promise<Pull> {
   }
 }
 
-async function makeReady(run: Run, pull: Pull): Promise<void> {
-  const body = pullBody(run.record, pull.body);
-  if (body === pull.body && !pull.draft) return;
-  run.state.restarted = run.state.head;
+/** For a change to the pull request that may start workflows anew on the commit that is to be watched. */
+async function restartingChecks(run: Run, change: () => Promise<void>): Promise<void> {
+  run.state.restarted = await run.workspace.tip();
   await run.save();
-  if (body !== pull.body) await editBody(run.repo, pull, body);
-  if (pull.draft) await markReady(run.repo, pull);
+  await change();
 }

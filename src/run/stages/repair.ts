@@ -4,10 +4,9 @@ import type { Check } from "../../github/attempts.ts";
 import { readJobLog } from "../../github/job-log.ts";
 import { repairCiPrompt, repairConflictPrompt } from "../prompts.ts";
 import { publish } from "../publish.ts";
-import { findPull } from "../pull.ts";
 import { planRerun, redChecks } from "../red.ts";
 import type { Run } from "../run.ts";
-import { openSession } from "../session.ts";
+import { currentSession, openSession } from "../session.ts";
 import type { Next, RepairNeed } from "../state.ts";
 import { type Assignment, work } from "../work.ts";
 
@@ -22,36 +21,35 @@ export async function repair(run: Run): Promise<Next> {
       need.cause === "conflict"
         ? repairConflictPrompt(run, need.name, need.commit, await run.workspace.conflicts())
         : repairCiPrompt(run, await describeFailures(run, need));
-    run.state.unreviewed = run.options.security_review;
-    openSession(run, "Repair", prompt);
+    await openSession(run, "Repair", prompt);
   }
   return work(run, repairing);
 }
 
 export const repairing: Assignment = {
   async looseEnd(run) {
+    const { workspace } = run;
     const need = needOf(run);
-    if (!(await mergeIsUnfinished(run, need))) return undefined;
-    const start =
-      need.cause === "conflict" ? ` If it is not under way, start it with \`git merge ${need.commit}\`.` : "";
-    return {
-      name: "an unfinished merge",
-      reason: `The merge is not finished.${start} Resolve its conflicts and commit.`,
-    };
+    const { began_on } = currentSession(run).open;
+    if (!(await workspace.contains(began_on))) {
+      const reason = `You rewrote ${began_on}, and history is never pushed by force. Keep your files with \`git reset --soft ${began_on}\`, and make a new commit.`;
+      return { name: "rewritten history", reason };
+    }
+    if (!workspace.isMidMerge() && (await workspace.contains(need.commit))) return undefined;
+    const reason = `The merge is not finished. If none is under way, run \`git merge ${need.commit}\`. Resolve its conflicts and commit.`;
+    return { name: "a merge conflict unresolved", reason };
   },
 
   async finish(run, said) {
     const need = needOf(run);
     const explanation = clip(oneLine(said), 600);
-    if (await mergeIsUnfinished(run, need))
-      throw new Failure(`the Repair left a merge conflict unresolved: ${explanation}`);
+    const looseEnd = await this.looseEnd(run, said);
+    if (looseEnd) throw new Failure(`the Repair left ${looseEnd.name}: ${explanation}`);
     if (need.cause === "red CI" && (await run.workspace.tip()) === need.commit) {
-      run.state.unreviewed = false;
       return planRerun(run, need.commit, explanation);
     }
-    // A conflict may also have come up on the way to a pull request that is not yet open, or not yet ready.
-    if (!run.state.unreviewed && !run.record.stages.some(({ name }) => name === "CI watch")) return "pull request";
-    return (await publish(run)) ?? "CI watch";
+    // A conflict may also have come up on the way to a pull request that is not yet open.
+    return run.hasEntered("CI watch") ? ((await publish(run)) ?? "CI watch") : "pull request";
   },
 };
 
@@ -60,12 +58,8 @@ function needOf({ state }: Run): RepairNeed {
   return state.repair;
 }
 
-async function mergeIsUnfinished({ workspace }: Run, need: RepairNeed): Promise<boolean> {
-  return workspace.isMidMerge() || (need.cause === "conflict" && !(await workspace.contains(need.commit)));
-}
-
 async function describeFailures(run: Run, need: RepairNeed & { cause: "red CI" }): Promise<string> {
-  const red = await redChecks(run, need.commit, (await findPull(run))?.merge_commit_sha);
+  const red = await redChecks(run, need.commit);
   // A cancelled job has little to tell, so real failures get the room first.
   const described = red
     .filter(({ name }) => need.failing.includes(name))

@@ -2,13 +2,14 @@ import { count } from "../../base/text.ts";
 import { securityReviewPrompt } from "../prompts.ts";
 import type { Run } from "../run.ts";
 import { readSecurityVerdict } from "../security-verdict.ts";
-import { openSession } from "../session.ts";
+import { currentSession, openSession } from "../session.ts";
 import type { Next } from "../state.ts";
 import { type Assignment, work } from "../work.ts";
 
 /** A fresh Session, which owes the change nothing, reviews it before it is pushed. */
-export function securityReview(run: Run): Promise<Next> {
-  if (run.state.session?.stage !== "Security review") openSession(run, "Security review", securityReviewPrompt(run));
+export async function securityReview(run: Run): Promise<Next> {
+  if (run.state.session?.stage !== "Security review")
+    await openSession(run, "Security review", securityReviewPrompt(run));
   return work(run, reviewing);
 }
 
@@ -27,7 +28,12 @@ export const reviewing: Assignment = {
     if (!findings) run.hold("the Security review gave no verdict");
     if (open.length > 0)
       run.hold(`the Security review left ${count(open.length, "finding")} open (see the Command log)`);
-    run.state.unreviewed = false;
+    const tip = await run.workspace.tip();
+    const uncommitted = tip === currentSession(run).open.began_on || (await run.workspace.uncommitted()).length > 0;
+    if (uncommitted && findings?.some(({ status }) => status === "fixed")) {
+      run.hold("the Security review reported a fix, but left it uncommitted");
+    }
+    run.state.reviewed = tip;
     return "pull request";
   },
 };

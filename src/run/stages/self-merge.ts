@@ -1,140 +1,134 @@
-import { SECOND, sleep } from "../../base/time.ts";
+import { MINUTE, SECOND, sleep } from "../../base/time.ts";
 import { lockPath } from "../../config/paths.ts";
-import { allowedMethods, enqueuePull, mergePull, readStanding, whyDequeued } from "../../github/merge.ts";
+import { allowedMethods, enqueuePull, mergePull, readStanding } from "../../github/merge.ts";
 import type { Pull } from "../../github/pulls.ts";
-import { type Rules, readRules } from "../../github/rules.ts";
+import { readRules } from "../../github/rules.ts";
 import { Refusal } from "../../github/transport.ts";
 import { waitForLock } from "../../proc/lock.ts";
 import { Grace, isOverdue, readVerdict } from "../ci.ts";
-import { type MergeFacts, reasonsToHold } from "../holds.ts";
+import { held, type MergeFacts, reasonsToHold } from "../holds.ts";
+import { awaitQueue } from "../merge-queue.ts";
 import { fetchBase } from "../prepare.ts";
 import { updateFromBase } from "../publish.ts";
-import { followPull, mergeabilityIsKnown } from "../pull.ts";
+import { mergeabilityIsKnown, reconcilePull } from "../pull.ts";
+import { awaitsReview } from "../review.ts";
 import type { Run } from "../run.ts";
-import type { Ending, Next } from "../state.ts";
+import type { Next } from "../state.ts";
 
-/** What GitHub reports lags what has happened, so a refusal is believed only after this many more looks. */
-const SECOND_LOOKS = 4;
-const MOST_BASE_RACES = 30;
+/** What GitHub reports lags what has happened, so an obstacle is believed only once it has been seen this often. */
+const LOOKS_TO_BELIEVE = 5;
+const MOST_RACES = 30;
 
-/** A step either settles the stage, or says what to wait for, or what will hold the merge unless it clears. */
-type Step = { next: Next } | { awaits: string } | { obstacle: string };
+type Step =
+  | { is: "settled"; next: Next }
+  | { is: "waiting"; for: string }
+  /** Holds the merge, unless a later look finds otherwise. */
+  | { is: "obstructed"; by: string }
+  | { is: "look again" };
 
-/** What this entry of the stage has learnt from asking. */
-interface Tries {
-  /** Set once asking again would be pointless. */
-  answer: string | undefined;
-  baseRaces: number;
+/** What this entry of the stage has learnt from asking GitHub to merge. */
+interface Asked {
+  /** Once set, asking again is pointless. It is why the merge is held if the pull request stays open. */
+  answer?: string;
+  races: number;
 }
 
 /** Merges exactly the watched commit. It ends only on what the pull request then shows, never on the reply. */
 export async function selfMerge(run: Run): Promise<Next> {
-  const pollMs = run.options.ci.poll_seconds * SECOND;
-  const tries: Tries = { answer: undefined, baseRaces: 0 };
+  const pollMs = Math.min(run.options.ci.poll_seconds * SECOND, MINUTE);
+  const asked: Asked = { races: 0 };
   using waiting = run.driver.waitingLine();
 
   for (let looks = 0; ; ) {
-    const step = await mergeStep(run, tries);
-    if ("next" in step) return step.next;
-    if ("awaits" in step) waiting.set(`for ${step.awaits}`);
-    if ("obstacle" in step || isOverdue(run)) looks++;
-    if (looks > SECOND_LOOKS) {
-      return held("obstacle" in step ? step.obstacle : `gave up waiting for ${step.awaits} (ci.timeout_minutes)`);
+    const step = await nextStep(run, asked);
+    if (step.is === "settled") return step.next;
+    if (step.is === "look again") continue;
+    if (step.is === "waiting") waiting.set(`for ${step.for}`);
+    if ((step.is === "obstructed" || isOverdue(run)) && ++looks >= LOOKS_TO_BELIEVE) {
+      return held(step.is === "obstructed" ? step.by : `gave up waiting for ${step.for} (ci.timeout_minutes)`);
     }
-    // The first look after asking usually finds it merged.
-    if (looks > 1 || "awaits" in step) await sleep(pollMs * (0.5 + Math.random() / 2), run.driver.signal);
+    await sleep(pollMs * (0.5 + Math.random() / 2), run.driver.signal);
   }
 }
 
-async function mergeStep(run: Run, tries: Tries): Promise<Step> {
-  const { repo, state } = run;
-  const sighting = await followPull(run);
-  if (sighting.is === "changed") return sighting;
-  if (sighting.is === "lagging") return { awaits: "GitHub to show the pushed commit" };
+async function nextStep(run: Run, asked: Asked): Promise<Step> {
+  const settled = (next: Next): Step => ({ is: "settled", next });
+  const sighting = await reconcilePull(run);
+  if (sighting.is === "changed") return settled(sighting.next);
+  if (sighting.is === "lagging") return { is: "waiting", for: "GitHub to show the pushed commit" };
   const { pull } = sighting;
 
-  const standing = await readStanding(repo, pull);
-  if (standing.mergeQueueEntry) return { awaits: "the merge queue" };
-  if (state.enqueued === pull.head.sha) {
-    return {
-      obstacle: `the merge queue dropped the pull request (${(await whyDequeued(repo, pull)) ?? "no reason given"})`,
-    };
-  }
-  if (state.unreviewed) return { next: "Security review" };
+  const standing = await readStanding(run.repo, pull);
+  if (standing.mergeQueueEntry || run.state.enqueued === pull.head.sha) return settled(await awaitQueue(run, pull));
 
-  // CI may have been run again since it was watched, for example while the host was down.
-  const rules = await readRules(repo, run.record.base_branch);
+  // While the host was down, CI may have been run again, or a person may have asked for more care.
+  const rules = await readRules(run.repo, run.record.base_branch);
   const verdict = await readVerdict(run, pull, rules, new Grace(0));
-  if (verdict.is === "red" || verdict.is === "pending") return { next: "CI watch" };
+  const stillGood = verdict.is === "green" || verdict.is === "no checks";
+  if (!stillGood || !run.options.merge || (await awaitsReview(run))) return settled("CI watch");
 
   const facts = { pull, standing, rules, baseTip: await fetchBase(run), tested: verdict.is === "green" };
   const holds = await reasonsToHold(run, facts);
-  if (holds.length > 0) return { next: held(holds.join("; ")) };
+  if (holds.length > 0) return settled(held(holds.join("; ")));
 
-  const queued = rules.mergeQueue || standing.isMergeQueueEnabled === true;
-  if (!queued && (await mustUpdate(run, facts, tries))) return { next: await updateInTurn(run) };
-  if (!mergeabilityIsKnown(pull)) return { awaits: "GitHub to tell whether the branch can be merged" };
-  if (tries.answer) return { obstacle: tries.answer };
-  // A queue applies the rules itself. A direct merge wouldn't, with a token that may bypass them.
-  if (!queued && pull.mergeable_state === "blocked") return { obstacle: "a rule of the Base branch blocks the merge" };
-  if (!queued && pull.mergeable_state === "behind") return { obstacle: "GitHub says that the branch is out of date" };
-  return ask(run, pull, queued ? undefined : rules, tries);
-}
-
-async function mustUpdate(
-  { cache }: Run,
-  { pull, rules, baseTip }: MergeFacts,
-  { answer = "" }: Tries,
-): Promise<boolean> {
-  const demanded =
-    rules.upToDate || pull.mergeable_state === "behind" || /out.of.date|up.to.date|expected/i.test(answer);
-  return demanded && !(await cache.contains(pull.head.sha, baseTip));
-}
-
-/** Each merge outdates every other branch. Taking turns, twenty Runs need twenty more runs of CI rather than 190. */
-async function updateInTurn(run: Run): Promise<Next> {
-  const { driver, record } = run;
-  using waiting = driver.waitingLine();
-  const path = lockPath(`${record.repository}/merge-${encodeURIComponent(record.base_branch)}`);
-  run.mergeTurn ??= await waitForLock([path], driver.signal, () => waiting.set("for its turn to merge"));
-  run.log.info(`The branch must be up to date with ${record.base_branch}`);
-  return updateFromBase(run);
-}
-
-/** Asks for the merge: directly under `rules`, or else through the queue. */
-async function ask(run: Run, pull: Pull, rules: Rules | undefined, tries: Tries): Promise<Step> {
+  const hasQueue = rules.mergeQueue || standing.isMergeQueueEnabled === true;
+  if (!hasQueue && (await mustUpdate(run, facts, asked))) {
+    return run.mergeTurn ? settled(await updateFromBase(run)) : takeTurn(run);
+  }
+  if (!mergeabilityIsKnown(pull)) return { is: "waiting", for: "GitHub to tell whether the branch can be merged" };
+  if (asked.answer) return { is: "obstructed", by: asked.answer };
   try {
-    if (rules) return await mergeDirectly(run, pull, rules, tries);
-    await enqueuePull(run.repo, pull, pull.head.sha);
-    run.state.enqueued = pull.head.sha;
-    await run.save();
-    return { awaits: "the merge queue" };
+    return await (hasQueue ? enqueue(run, pull) : mergeDirectly(run, facts, asked));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const raced = /Base branch was modified/i.test(error.reason) || error.httpStatus === 409;
-    if (raced && tries.baseRaces++ < MOST_BASE_RACES) return { awaits: "the branches to hold still" };
-    tries.answer = `GitHub refused the merge: ${error.reason}`;
-    return { obstacle: tries.answer };
+    const raced = error.httpStatus === 409 || /Base branch was modified/i.test(error.reason);
+    if (raced && asked.races++ < MOST_RACES) return { is: "waiting", for: "the branches to hold still" };
+    asked.answer = `GitHub refused the merge: ${error.reason}`;
+    return { is: "look again" };
   }
 }
 
-async function mergeDirectly(run: Run, pull: Pull, rules: Rules, tries: Tries): Promise<Step> {
+/** Classic protection's demand can't be read. It shows as `behind`, or as a refusal that expects a check anew. */
+async function mustUpdate({ cache }: Run, { pull, rules, baseTip }: MergeFacts, asked: Asked): Promise<boolean> {
+  const refusedAsBehind = /out.of.date|up.to.date|expected/i.test(asked.answer ?? "");
+  const demanded = rules.upToDate || pull.mergeable_state === "behind" || refusedAsBehind;
+  return demanded && !(await cache.contains(pull.head.sha, baseTip));
+}
+
+/** Each merge outdates every other branch. Taking turns, twenty Runs need 19 more runs of CI rather than 190. */
+async function takeTurn(run: Run): Promise<Step> {
+  const { driver, record } = run;
+  using waiting = driver.waitingLine();
+  run.log.info(`The branch must be up to date with ${record.base_branch}`);
+  const path = lockPath(`${record.repository}/merge-${encodeURIComponent(record.base_branch)}`);
+  run.mergeTurn = await waitForLock([path], driver.signal, () => waiting.set("for its turn to merge"));
+  return { is: "look again" };
+}
+
+async function enqueue(run: Run, pull: Pull): Promise<Step> {
+  await enqueuePull(run.repo, pull, pull.head.sha);
+  run.state.enqueued = pull.head.sha;
+  await run.save();
+  return { is: "look again" };
+}
+
+async function mergeDirectly(run: Run, { pull, rules }: MergeFacts, asked: Asked): Promise<Step> {
+  // GitHub wouldn't refuse a token that may bypass the rules.
+  if (pull.mergeable_state === "blocked" || pull.mergeable_state === "behind") {
+    return { is: "obstructed", by: `a rule of the Base branch blocks the merge (${pull.mergeable_state})` };
+  }
   const wanted = run.options.merge_method;
-  const methods = allowedMethods(run.repository, rules).filter((method) => method === (wanted ?? method));
-  for (const method of methods) {
+  for (const method of allowedMethods(run.repository, rules).filter((one) => one === (wanted ?? one))) {
     try {
       run.log.info(`Merging ${pull.head.sha.slice(0, 7)} by ${method}`);
       await mergePull(run.repo, pull, pull.head.sha, method);
-      tries.answer = "GitHub accepted the merge, but the pull request is still open";
-      return { obstacle: tries.answer };
+      asked.answer = "GitHub accepted the merge, but the pull request is still open";
+      return { is: "look again" };
     } catch (error) {
       // A token with few rights learns only this way which methods are allowed.
       if (!(error instanceof Refusal && /are not allowed/.test(error.reason))) throw error;
     }
   }
-  return { next: held(`the repository doesn't allow ${wanted ? `merge.method "${wanted}"` : "any merge method"}`) };
-}
-
-function held(cause: string): Ending {
-  return { outcome: "review required", cause };
+  const refused = wanted ? `merge.method "${wanted}"` : "any merge method";
+  return { is: "settled", next: held(`the repository doesn't allow ${refused}`) };
 }

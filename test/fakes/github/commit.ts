@@ -22,7 +22,10 @@ export class Commit {
   /** An Actions run with its jobs. Unless given, its own result follows from theirs. */
   workflow({ jobs = {}, result = undefined, workflow = 1, event = "pull_request", log = "" }) {
     const results = Object.values(jobs);
-    const own = result ?? [...UNFINISHED, "failure", "cancelled"].find((one) => results.includes(one)) ?? "success";
+    const own =
+      result ??
+      [...UNFINISHED, "failure", "cancelled"].find((one) => results.includes(one)) ??
+      (results.length > 0 && results.every((one) => one === "skipped") ? "skipped" : "success");
     const id = ++lastId;
     const run = {
       id,

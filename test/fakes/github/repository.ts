@@ -5,6 +5,7 @@ import { Commit } from "./commit.ts";
 
 /** One repository: real git, plus the state that the API reports. Tests change it as people on GitHub would. */
 export class FakeRepository {
+  id = Math.floor(Math.random() * 1e9);
   gitDir: string;
   settings = { allow_merge_commit: true, allow_squash_merge: true, allow_rebase_merge: true, archived: false };
   /** Fields that replace those in the repository's reply. */

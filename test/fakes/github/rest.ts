@@ -20,6 +20,7 @@ const wrapped = (key, items, rest = {}) =>
 export function repositoryJson(repo: FakeRepository, origin) {
   const clone_url = `${origin}/${repo.name}.git`;
   return {
+    id: repo.id,
     full_name: repo.name,
     default_branch: "main",
     clone_url,

@@ -8,7 +8,7 @@ export const DIALECTS = {
   claude: (id) => {
     const message = (type, block) => ({
       type,
-      message: { content: [block] },
+      message: { id: crypto.randomUUID(), content: [block], usage: { input_tokens: 10 } },
       parent_tool_use_id: null,
       session_id: id,
     });

@@ -1,0 +1,102 @@
+import { git } from "../../../test/support/git.ts";
+import { until } from "../../../test/support/until.ts";
+import { ISSUE, World } from "../../../test/support/world.ts";
+import { busyHost, range } from "./hosts.ts";
+import { cpuMs, median, megabytes, ms, report, timeOnce } from "./measure.ts";
+
+const WATCH_MS = 60_000;
+
+/** Whole Runs. The times include the fakes' own, which share the machine. */
+export async function runs(): Promise<void> {
+  await using world = new World();
+  const times: number[] = [];
+  for (const issue of range(12, 10)) {
+    world.repo.addIssue(issue);
+    times.push(await timeOnce(() => succeed(world, "merge", `acme/widgets#${issue}`)));
+  }
+  report("A merging Run with a warm clone and an instant agent, CI and grace period", ms(median(times.slice(1))));
+  await watching(5);
+}
+
+export async function restores(): Promise<void> {
+  await using world = await busyHost(28);
+  const crowd = world.spawn(["sh", "-c", "i=0; while [ $((i += 1)) -le 2900 ]; do sleep 3600 & done; echo; wait"], {
+    detached: true,
+  });
+  await crowd.stdout.getReader().read();
+  const rounds: string[] = [];
+  for (const round of range(3)) {
+    for (const { process_id } of world.records()) process.kill(process_id, "SIGKILL");
+    await until(async () => (await world.status()).commands.every(({ state }) => state === "died"));
+    const began = performance.now();
+    const returned = await timeOnce(() => succeed(world, "restore"));
+    await until(() => world.agent.toolPids().length === 28 * (round + 1));
+    const atWork = performance.now() - began;
+    const back = range(28).filter(
+      (issue) => world.agent.launches(issue)[round].resumed === world.agent.launches(issue)[0].id,
+    );
+    rounds.push(`${back.length} of 28: returns in ${ms(returned)}, all agents at work in ${ms(atWork)}`);
+  }
+  process.kill(-crowd.pid, "SIGKILL");
+  report("Restore of 28 among 2,900 processes, straight after `kill -9`, three times over", rounds.join("<br>"));
+}
+
+/** Inputs ten times the usual size. */
+export async function scale(): Promise<void> {
+  await largeRun("an issue with 5,000 comments by 500 accounts", ({ repo }) => {
+    const comment = (index: number): object => ({
+      by: index % 10 ? `user-${index % 500}` : "maintainer",
+      body: "word ".repeat(100),
+    });
+    repo.addIssue(7, { comments: range(5000).map(comment) });
+  });
+  await largeRun("1,000 checks", ({ repo }) => {
+    repo.ci = (commit) => range(1000).map((job) => commit.check(`job ${job}`, "success"));
+  });
+  await largeRun("a Repair from a 500 MB CI log", (world) => {
+    const line = "2027-01-02T03:15:00.0000000Z compiling one more of very many files\n";
+    const log = Buffer.alloc(500_000_000, line);
+    world.github.intercept(/\/blobs\//, () => new Response(log));
+    world.agent.set({ work: "touch broken fixed" });
+  });
+  await largeRun("a first clone of 100,000 files", ({ repo }) => {
+    const files = range(100_000).map((index) => `M 644 inline d${index % 300}/f${index}\ndata <<E\n${index}\nE\n`);
+    const header = `commit refs/heads/main\ncommitter a <a@example.com> 0 +0000\ndata 0\nfrom ${repo.tip("main")}\n`;
+    git(repo.gitDir, ["fast-import", "--quiet"], { input: header + files.join("") });
+  });
+  await watching(1000);
+}
+
+async function largeRun(what: string, arrange: (world: World) => void): Promise<void> {
+  await using world = new World();
+  arrange(world);
+  let peak = "";
+  world.github.intercept(/^PATCH .*issues/, (_line, proceed) => {
+    peak = megabytes(world.record().process_id, "VmHWM");
+    return proceed();
+  });
+  report(
+    `A merging Run with ${what}`,
+    `${ms(await timeOnce(() => succeed(world, "merge", ISSUE)))}, driver at most ${peak}`,
+  );
+}
+
+async function watching(checks: number): Promise<void> {
+  await using world = new World({ ci: { poll_seconds: 5 } });
+  world.repo.ci = (commit) => range(checks).map((job) => commit.check(`job ${job}`, "in_progress"));
+  await world.run(ISSUE, "--detach");
+  await world.waitsFor(/to finish/);
+  const pid = world.record().process_id;
+  const before = cpuMs(pid);
+  await Bun.sleep(WATCH_MS);
+  const share = ((100 * (cpuMs(pid) - before)) / WATCH_MS).toFixed(2);
+  report(
+    `Driver after a minute in CI watch, with ${checks} checks`,
+    `${megabytes(pid, "VmRSS")} resident (${megabytes(pid, "RssAnon")} its own), ${share}% of a core`,
+  );
+}
+
+async function succeed(world: World, ...args: string[]): Promise<void> {
+  const { code, stderr } = await world.run(...args);
+  if (code !== 0) throw new Error(stderr);
+}

@@ -1,0 +1,104 @@
+import { streamRedactor } from "../base/redact.ts";
+import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import { ADAPTERS } from "../harness/adapters.ts";
+import { runSession, type SessionEnd } from "../harness/runner.ts";
+import { Meter, noUsage } from "../harness/usage.ts";
+import { promptPath } from "../record/layout.ts";
+import { currentStage } from "../record/schema.ts";
+import { childEnvironment } from "./environment.ts";
+import { resumePrompt } from "./prompts.ts";
+import type { Run } from "./run.ts";
+import { currentSession } from "./session.ts";
+import { noteEvent } from "./session-events.ts";
+import { takeSlot } from "./slots.ts";
+
+const AFTER_A_CRASH = "The host or the program supervising you stopped, and has been restarted.";
+const RESUME_TRIES = 3;
+
+/** Runs the Harness once: in the Session's conversation, else in the one before, else in a new one. */
+export async function converse(run: Run): Promise<SessionEnd> {
+  const { open, session } = currentSession(run);
+  using _slot = await takeSlot(run);
+
+  // A binding is only replaced by a conversation with content, so one that fails here can still be tried later.
+  for (const conversation of [session.conversation, open.previous_conversation].filter((id) => id !== null)) {
+    const end = await tryToResume(run, conversation);
+    if (end) return end;
+    run.log.warn(`the conversation ${conversation} can't be resumed`);
+  }
+  if (open.launched) run.log.info("Starting a fresh conversation in the same Workspace, with the whole task");
+  open.reported = noUsage();
+  return await launch(run, null);
+}
+
+/** A CLI that won't start may only be finding the conversation still locked, which is no reason to give that up. */
+async function tryToResume(run: Run, conversation: string): Promise<SessionEnd | undefined> {
+  for (let tries = 0; tries < RESUME_TRIES; tries++) {
+    await sleep(tries * SECOND, run.driver.signal);
+    const end = await launch(run, conversation);
+    if (end.how === "failed" && end.trouble.kind === "no conversation") break;
+    if (end.how !== "did not start") return end;
+  }
+  return undefined;
+}
+
+async function launch(run: Run, conversation: string | null): Promise<SessionEnd> {
+  const { driver, options, record, recorder } = run;
+  const { open, session } = currentSession(run);
+  const task = run.read(promptPath(run.address, session.kind));
+  const prompt = open.launched ? resumePrompt(open.resume_reason ?? AFTER_A_CRASH, task, conversation !== null) : task;
+  await recordLaunch(run);
+  run.log.info(`${conversation ? `Resuming ${conversation} in` : "Starting"} ${options.harness}`);
+
+  const [began, activeBefore] = [performance.now(), session.active_seconds];
+  const countTime = (): void => {
+    session.active_seconds = activeBefore + Math.round(performance.now() - began) / SECOND;
+  };
+  const meter = new Meter(session.usage, open.reported);
+  const redacted = streamRedactor(driver.token);
+  try {
+    const end = await runSession({
+      adapter: ADAPTERS[options.harness],
+      executable: run.state.executable,
+      launch: {
+        workspace: run.workspace.path,
+        model: options.model,
+        effort: options.effort,
+        permissionArgs: options.permission_args,
+        conversation,
+      },
+      prompt,
+      env: childEnvironment(driver.mark, driver.token, options.pass_env),
+      mark: driver.mark,
+      silenceMs: options.session.silence_minutes * MINUTE,
+      timeLeftMs: options.session.timeout_minutes * MINUTE - activeBefore * SECOND,
+      signal: driver.signal,
+      onOutput: (chunk) => recorder.append(session.log, redacted(chunk)),
+      onEvent: (event, progress) => {
+        if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
+        meter.take(event);
+        noteEvent(run, event, progress);
+      },
+    });
+    // After a failure the time since the agent's last step went on the CLI's own retries, and isn't the Session's.
+    if (end.how !== "failed") countTime();
+    return end;
+  } finally {
+    recorder.append(session.log, redacted(new Uint8Array()));
+    record.activity = null;
+  }
+}
+
+async function recordLaunch(run: Run): Promise<void> {
+  const { record } = run;
+  const { open, session } = currentSession(run);
+  // A crash may have cut the log's last line short.
+  const lastByte = Bun.file(session.log).slice(Math.max(0, Bun.file(session.log).size - 1));
+  if ((await lastByte.text().catch(() => "")).trim()) run.recorder.append(session.log, "\n");
+
+  open.launched = true;
+  record.session_log = session.log;
+  Object.assign(currentStage(record) ?? {}, { session_log: session.log });
+  record.activity = { text: `${run.options.harness} started`, at: timestamp(), tool_running: false };
+  await run.save();
+}
