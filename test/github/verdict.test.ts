@@ -55,20 +55,20 @@ function verdictAfter(history, seed, evidence = {}) {
   }).is;
 }
 
-test("in any order of events and of lists, it is green exactly when every latest attempt has passed", () => {
-  forAll(events, fc.nat(), (history, seed) => {
+test("in any order of events and of lists, it is green exactly when every latest attempt has passed", async () => {
+  await forAll(events, fc.nat(), (history, seed) => {
     const latest = [...new Map(history.map(({ check, result }) => [check, result])).values()];
     expect(verdictAfter(history, seed) === "green").toBe(latest.every((one) => PASSES.includes(one)));
   });
 });
 
-test("it is never green within the grace period, with a required check missing, or with rules withheld", () => {
+test("it is never green within the grace period, with a required check missing, or with rules withheld", async () => {
   const doubt = fc.constantFrom(
     { graceOver: false },
     { rules: { requiredChecks: [{ name: "e2e", appId: null }], complete: true } },
     { rules: { requiredChecks: [], complete: false } },
   );
-  forAll(events, doubt, (history, evidence) =>
+  await forAll(events, doubt, (history, evidence) =>
     expect(["red", "pending"]).toContain(verdictAfter(history, 0, evidence)),
   );
 });

@@ -15,10 +15,10 @@ function valuesIn(text, sizes) {
   return values;
 }
 
-test("lines come through whole wherever the chunks are cut, and junk between them is passed over", () => {
+test("lines come through whole wherever the chunks are cut, and junk between them is passed over", async () => {
   const junk = fc.constantFrom("", "Warning: no ripgrep\n", '{"cut": "off\\\n', "\r\n", "42\n");
   const lines = fc.array(fc.tuple(junk, fc.jsonValue({ stringUnit: "binary" })));
-  forAll(lines, fc.array(fc.integer({ min: 1, max: 60 }), { minLength: 1 }), (entries, sizes) => {
+  await forAll(lines, fc.array(fc.integer({ min: 1, max: 60 }), { minLength: 1 }), (entries, sizes) => {
     const texts = entries.map(([, value]) => JSON.stringify({ value }));
     const stream = entries.map(([before], index) => before + texts[index]).join("\n");
     expect(valuesIn(stream, sizes)).toEqual(texts.map((text) => JSON.parse(text)));
@@ -33,7 +33,7 @@ test("a huge string is cut short, at any place in an escape, and the rest of its
   }
 });
 
-test.each(Object.keys(ADAPTERS))("the %s adapter gives well-typed events whatever replaces a field", (name) => {
+test.each(Object.keys(ADAPTERS))("the %s adapter gives well-typed events whatever replaces a field", async (name) => {
   const dialect = DIALECTS[name]("id");
   const lines = [
     dialect.start([]),
@@ -43,7 +43,7 @@ test.each(Object.keys(ADAPTERS))("the %s adapter gives well-typed events whateve
     dialect.finish("Hi", 1),
     dialect.fail("limit", 1).events,
   ].flat();
-  forAll(fc.constantFrom(...lines), fc.nat(12), fc.jsonValue(), (line, place, junk) => {
+  await forAll(fc.constantFrom(...lines), fc.nat(12), fc.jsonValue(), (line, place, junk) => {
     let seen = 0;
     const mangled = JSON.parse(JSON.stringify(line, (_key, value) => (seen++ === place ? junk : value)));
     const progress = new Progress();

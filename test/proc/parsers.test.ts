@@ -7,8 +7,8 @@ import { anyText, forAll } from "../support/property.ts";
 const name = fc.oneof(anyText, fc.string({ unit: fc.constantFrom(..."() Z1\n") }));
 const stat = (command, state, ticks) => `42 (${command}) ${state} ${"7 ".repeat(18)}${ticks} ${"9 ".repeat(29)}0\n`;
 
-test("a stat line is read right whatever the process is called", () => {
-  forAll(name, fc.constantFrom(..."RSDTZX"), fc.nat(), (command, state, ticks) => {
+test("a stat line is read right whatever the process is called", async () => {
+  await forAll(name, fc.constantFrom(..."RSDTZX"), fc.nat(), (command, state, ticks) => {
     expect(parseStat(stat(command, state, ticks))).toEqual({ running: !"ZX".includes(state), ticks: String(ticks) });
   });
 });
@@ -19,13 +19,13 @@ test("a stat line that is cut off is an error, never another start time", () => 
     expect(() => parseStat(whole.slice(0, length))).toThrow();
 });
 
-test("ps output is read right with any padding, and zombies are left out", () => {
+test("ps output is read right with any padding, and zombies are left out", async () => {
   const row = fc.record({
     pid: fc.nat(),
     state: fc.constantFrom("S", "Ss+", "Z", "Z+"),
     gap: fc.constantFrom(" ", "   "),
   });
-  forAll(fc.uniqueArray(row, { selector: ({ pid }) => pid }), (rows) => {
+  await forAll(fc.uniqueArray(row, { selector: ({ pid }) => pid }), (rows) => {
     const output = rows
       .map(({ pid, state, gap }) => `${gap}${pid}${gap}${state}${gap}Sat Jan  2 03:15:00 2027${gap}\n`)
       .join("");
@@ -34,8 +34,8 @@ test("ps output is read right with any padding, and zombies are left out", () =>
   });
 });
 
-test("a ps line that is cut off or garbled is an error", () => {
+test("a ps line that is cut off or garbled is an error", async () => {
   const whole = "42 S Sat Jan  2 03:15:00 2027";
   for (let length = 1; length < whole.length; length++) expect(() => parsePs(whole.slice(0, length))).toThrow();
-  forAll(anyText, (text) => expect(() => parsePs(`ps: ${text}`)).toThrow());
+  await forAll(anyText, (text) => expect(() => parsePs(`ps: ${text}`)).toThrow());
 });

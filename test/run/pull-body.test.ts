@@ -27,8 +27,8 @@ const WORDS = [
 const summary = fc.array(fc.constantFrom(...WORDS)).map((words) => words.join(""));
 const withSummary = (text) => ({ ...minimal, driver: { summary: text } });
 
-test("no summary closes an issue, pings anyone or opens a comment", () => {
-  forAll(summary, (text) => {
+test("no summary closes an issue, pings anyone or opens a comment", async () => {
+  await forAll(summary, (text) => {
     expect(defuse(text)).not.toMatch(/\b(close[sd]?|fix(e[sd])?|resolve[sd]?)[\s:*]*(#\d|GH-\d|a\/b#|https:)/i);
     expect(defuse(text)).not.toMatch(/(?<![a-z\d])@\w|&#64;|<!--/i);
   });
@@ -39,8 +39,8 @@ test("ordinary prose is left as it is", () => {
   expect(defuse(prose)).toBe(prose);
 });
 
-test("writing the body again replaces only thirdshift's own part", () => {
-  forAll(summary, summary, (first, second) => {
+test("writing the body again replaces only thirdshift's own part", async () => {
+  await forAll(summary, summary, (first, second) => {
     const edited = `Before.\n${pullBody(withSummary(first))}\nAfter.`;
     expect(pullBody(withSummary(second), edited)).toBe(`Before.\n${pullBody(withSummary(second))}\nAfter.`);
   });

@@ -1,10 +1,10 @@
 import * as fc from "fast-check";
 
 /** Checks a property on seeded inputs, so that a failure repeats. The last argument is the check. */
-export function forAll(...arbitrariesThenCheck) {
+export async function forAll(...arbitrariesThenCheck) {
   const check = arbitrariesThenCheck.pop();
   const property = fc.property(...arbitrariesThenCheck, (...values) => void check(...values));
-  fc.assert(property, { seed: 7, numRuns: Number(process.env.THIRDSHIFT_TEST_RUNS ?? 500) });
+  await fc.assert(property, { seed: 7, numRuns: Number(process.env.THIRDSHIFT_TEST_RUNS ?? 500) });
 }
 
 export const anyText = fc.string({ unit: "binary" });

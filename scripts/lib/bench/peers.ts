@@ -18,7 +18,7 @@ export async function comparePeers(world: World, ours: Subject): Promise<void> {
   };
 
   if (Bun.which("pueued")) {
-    const daemon = Bun.spawn(["pueued"], { env, stdout: "ignore" });
+    const daemon = Bun.spawn(["pueued"], { env, stdout: "ignore", stderr: "ignore" });
     await until(async () => (await run("pueue", "parallel", "0").nothrow()).exitCode === 0);
     for (const _task of range(28)) await run("pueue", "add", "sleep 3600");
     await until(async () => (await run("pueue", "status", "--json").text()).split('"Running":').length > 28);

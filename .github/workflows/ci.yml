@@ -1,0 +1,42 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: .ci/run
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: test
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: scripts/build --all
+      - name: Test the very binary that is released
+        run: scripts/test test/e2e
+        env:
+          THIRDSHIFT_TEST_BINARY: ${{ github.workspace }}/dist/release/thirdshift-linux-x64
+      - run: gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --generate-notes
+        env:
+          GH_TOKEN: ${{ github.token }}

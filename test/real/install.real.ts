@@ -1,0 +1,62 @@
+// Each way of installing, outside the checkout, through a whole Run with a crash in it.
+import { expect, test } from "bun:test";
+import { cpSync, existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { $ } from "bun";
+import { git } from "../support/git.ts";
+import { isRunning, until } from "../support/until.ts";
+import { BINARY, ISSUE, ROOT, World } from "../support/world.ts";
+
+/** The project as it stands, committed or not, with no packages installed. */
+function repositoryIn(folder) {
+  const copy = join(folder, "source");
+  for (const file of git(ROOT, ["ls-files", "--cached", "--others", "--exclude-standard"]).split("\n")) {
+    if (existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(copy, file));
+  }
+  for (const args of [["init"], ["add", "-A"], ["commit", "-m", "All"]]) git(copy, args);
+  return copy;
+}
+
+async function packed(folder) {
+  return join(
+    folder,
+    (await $`npm pack --silent --pack-destination ${folder}`.cwd(repositoryIn(folder)).text()).trim(),
+  );
+}
+
+const npm = (folder, ...args) => $`npm install --global --prefix ${folder} --no-audit --no-fund ${args}`.quiet();
+
+test.each([
+  ["the bare binary", async (folder) => cpSync(BINARY, join(folder, "bin/thirdshift"))],
+  ["the packed package, with npm", async (folder) => npm(folder, await packed(folder))],
+  [
+    "the packed package, with install scripts off",
+    async (folder) => npm(folder, "--ignore-scripts", await packed(folder)),
+  ],
+  [
+    "the packed package, with Bun",
+    async (folder) =>
+      $`${process.execPath} add --global ${await packed(folder)}`
+        .env({ ...process.env, BUN_INSTALL: folder })
+        .cwd(folder)
+        .quiet(),
+  ],
+  ["a local git URL", async (folder) => npm(folder, `git+file://${repositoryIn(folder)}`)],
+])("%s works with neither Bun nor Node on PATH", async (_name, install) => {
+  await using world = new World();
+  const folder = join(world.dir, "installed");
+  mkdirSync(folder);
+  await install(folder);
+  world.binary = join(folder, "bin/thirdshift");
+  world.write(".env", "PLANTED=yes\n");
+  world.write("bunfig.toml", 'preload = ["./missing.js"]\n');
+  world.agent.script([{ sh: "sleep 600" }]);
+
+  expect(await world.run("merge", ISSUE, "--detach")).toMatchObject({ code: 0 });
+  const [tool] = await until(() => world.agent.toolPids().length > 0 && world.agent.toolPids());
+  await world.crash();
+  await until(() => !isRunning(tool));
+  expect((await world.run("restore")).code).toBe(0);
+  expect((await world.run("wait", "7")).code).toBe(0);
+  expect(world.agent.launches()[0].env.PLANTED).toBeUndefined();
+});
