@@ -27,7 +27,7 @@ export function defineCommand<const Known extends Record<string, Flag>>(command:
   return command as CliCommand;
 }
 
-export const REF = "A Command id, or an issue (its newest Command): a URL, owner/repo#7 or 7";
+export const REF = "A Command id, or an issue: URL, owner/repo#7 or 7";
 export const JSON_FLAG = { type: "boolean", description: "Print JSON" } as const;
 
 /** citty's own parser lets unknown flags and missing values through, and can't repeat a flag. */

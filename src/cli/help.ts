@@ -30,11 +30,12 @@ export function printHelp(name: string, { description, operands, flags, examples
   return printUsage({ meta: { name: `thirdshift ${name}`, description }, args }, examples);
 }
 
-/** citty colours a pipe too, and pads every line to the longest. */
+/** citty colours a pipe too, pads every line to the longest, and lists all commands on one. */
 async function printUsage(command: CommandDef, examples: string[]): Promise<boolean> {
   const screen = stdoutScreen();
   const usage = Bun.stripANSI(await renderUsage(command))
     .replace(/ +$/gm, "")
+    .replace(/\S+\|\S+$/m, "<command> | <issue>")
     .trimEnd();
   const text = [usage, "", "EXAMPLES", "", ...examples.map((example) => `  ${example}`)].join("\n");
   print(text.replace(/^[A-Z]{5,}/gm, (heading) => screen.paint("bold", heading)));

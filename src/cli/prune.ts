@@ -8,12 +8,12 @@ import { defineCommand, numberFlag } from "./command.ts";
 import { print } from "./output.ts";
 
 export const prune = defineCommand({
-  description: "Remove old ended Commands, and Workspaces with nothing unique",
+  description: "Remove old ended Commands and spent Workspaces",
   flags: {
     "older-than": {
       type: "string",
       valueHint: "DAYS",
-      description: "Remove what ended more than this long ago (required)",
+      description: "How long ago a Command must have ended (required)",
     },
     "dry-run": { type: "boolean", description: "Only say what would be removed" },
   },

@@ -6,13 +6,18 @@ import { allShelves, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import type { StoredCommand } from "../record/reader.ts";
 import type { Restoration } from "../run/restore.ts";
-import { defineCommand, JSON_FLAG, REF } from "./command.ts";
+import { defineCommand, JSON_FLAG } from "./command.ts";
 import { complain, print, warn } from "./output.ts";
 import { findCommand } from "./refs.ts";
 
 export const restore = defineCommand({
   description: "Carry on the Commands that died, in the background",
-  operands: { name: "ref", description: `${REF}. Without one, all that died`, least: 0, most: Infinity },
+  operands: {
+    name: "ref",
+    description: "A Command id or an issue. Without one, all that died",
+    least: 0,
+    most: Infinity,
+  },
   flags: { "dry-run": { type: "boolean", description: "Only say what would be restored" }, json: JSON_FLAG },
   examples: ["thirdshift restore", "thirdshift restore --dry-run", "thirdshift restore acme/widgets#7"],
   async run(refs, flags) {

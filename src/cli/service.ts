@@ -13,7 +13,7 @@ const ACTIONS = new Map<string, () => Promise<void> | void>([
 ]);
 
 export const service = defineCommand({
-  description: "Have systemd or launchd run restore at boot and every minute",
+  description: "Run restore at boot and every minute",
   operands: { name: "action", description: "install, uninstall or print", least: 1, most: 1 },
   flags: {},
   examples: ["thirdshift service install", "thirdshift service print"],

@@ -9,7 +9,7 @@ import { print } from "./output.ts";
 import { findCommand } from "./refs.ts";
 
 export const show = defineCommand({
-  description: "Show one Command: stages, usage, logs and what is left behind",
+  description: "Show one Command: stages, usage, logs, what is left",
   operands: { name: "ref", description: REF, least: 1, most: 1 },
   flags: { json: JSON_FLAG },
   examples: ["thirdshift show acme/widgets#7", "thirdshift show 7 --json"],

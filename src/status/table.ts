@@ -7,7 +7,7 @@ import { cut, pad, type Screen, widest, wrap } from "./terminal.ts";
 const GAP = "   ";
 /** When the terminal is too narrow, these columns give way in turn, each down to a width: title, agent, issue. */
 const SQUEEZES: [column: number, least: number][] = [
-  [1, 24],
+  [1, 16],
   [2, 14],
   [1, 10],
   [2, 6],

@@ -14,6 +14,9 @@ test("every command has help with examples, and --version works", async () => {
       stdout: expect.stringMatching(/EXAMPLES\n\n {2}thirdshift /),
     });
   }
+  const helps = await Promise.all(COMMANDS.map((name) => world.run(name, "--help")));
+  const lines = [overview, ...helps.map(({ stdout }) => stdout)].flatMap((text) => text.split("\n"));
+  expect(lines.filter((line) => line.length > 80)).toEqual([]);
   expect((await world.run("--version")).stdout).toBe(`thirdshift ${version}\n`);
 });
 
