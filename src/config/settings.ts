@@ -5,6 +5,8 @@ import { readIfPresent } from "../base/files.ts";
 import { configPath, expandTilde, home } from "./paths.ts";
 import { host, SettingsFile } from "./schema.ts";
 
+const MOST_LINES_SEARCHED = 1000;
+
 export type Settings = v.InferOutput<typeof SettingsFile> & {
   /** One sentence for each key in the file that means nothing. */
   warnings: string[];
@@ -34,12 +36,25 @@ export function githubHost(settings: Settings): string {
 }
 
 function readToml(path: string): object {
+  const text = readIfPresent(path);
   try {
-    const text = readIfPresent(path);
     return text === undefined ? {} : Bun.TOML.parse(text);
   } catch (error) {
-    throw new Failure(`${path} can't be read: ${messageOf(error)}. Fix it, and save it as UTF-8.`);
+    throw new Failure(`${path}, line ${lineOf(error, text ?? "")}: ${messageOf(error)}. It must be TOML, in UTF-8.`);
   }
+}
+
+/** Bun's error has no position, so this finds how many lines it takes to get the same one. */
+function lineOf(error: unknown, text: string): number {
+  const lines = text.split("\n", MOST_LINES_SEARCHED);
+  const failsBy = (_line: string, index: number): boolean => {
+    try {
+      return !Bun.TOML.parse(`${lines.slice(0, index + 1).join("\n")}\n`);
+    } catch (other) {
+      return messageOf(other) === messageOf(error);
+    }
+  };
+  return lines.findIndex(failsBy) + 1 || lines.length;
 }
 
 /** The schema drops what it doesn't know, so the unknown keys are those that didn't come through. */

@@ -1,4 +1,4 @@
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { count, someOf } from "../base/text.ts";
@@ -74,10 +74,13 @@ export class Workspace {
   /** Merges a commit into the Issue branch. False if that leaves conflicts to resolve. */
   async merge(commit: string, name: string): Promise<boolean> {
     if (this.isMidMerge()) return false;
+    await this.#setAsideHalfMerge();
     await this.#git("switch", "--quiet", this.branch);
+    if ((await this.uncommitted()).length === 0) writeFileSync(this.#mergeNote(), "");
     const args = ["merge", "--ff", "--no-edit", "--no-autostash", "-m", `Merge ${name} into ${this.branch}`, commit];
     const result = await tryGit(this.context, this.path, args);
     if (result.code !== 0 && !this.isMidMerge()) throw new Failure(gitComplaint(args, result));
+    rmSync(this.#mergeNote(), { force: true });
     // Without the token this can't reach a private submodule, which then stays at its old commit.
     if (existsSync(join(this.path, ".gitmodules")))
       await this.#succeeds("submodule", "update", "--init", "--recursive");
@@ -96,11 +99,12 @@ export class Workspace {
     await this.#git("switch", "--quiet", "--force-create", this.branch, commit);
   }
 
-  /** Puts right what a Session may leave behind. Call only once its processes are gone. */
+  /** Puts right what a Session or a crash may leave behind. Call only once their processes are gone. */
   async tidy(): Promise<void> {
     removeStaleLocks(join(this.path, ".git"));
     const renamed = !(await this.#succeeds("rev-parse", "--verify", `refs/heads/${this.branch}`));
     if (renamed) await this.#git("switch", "--quiet", "--create", this.branch);
+    await this.#setAsideHalfMerge();
   }
 
   async isOnBranch(): Promise<boolean> {
@@ -130,6 +134,20 @@ export class Workspace {
     rmSync(trash, { recursive: true, force: true });
     if (this.exists()) renameSync(this.path, trash);
     rmSync(trash, { recursive: true, force: true });
+  }
+
+  /** Exists while the driver merges into a Workspace that was clean. */
+  #mergeNote(): string {
+    return join(this.path, ".git/THIRDSHIFT_MERGE");
+  }
+
+  /** A merge that was cut short leaves files that block the next. They go in a stash, in case a person's are among them. */
+  async #setAsideHalfMerge(): Promise<void> {
+    if (!existsSync(this.#mergeNote())) return;
+    removeStaleLocks(join(this.path, ".git"));
+    if (!this.isMidMerge())
+      await this.#git("stash", "push", "--include-untracked", "-m", "Left by a merge that was cut short");
+    rmSync(this.#mergeNote());
   }
 
   async #submodulesHoldCommits(): Promise<boolean> {

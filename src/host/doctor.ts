@@ -12,8 +12,9 @@ import { readAccount } from "../github/account.ts";
 import { defaultApiUrl, findToken } from "../github/token.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { exec } from "../proc/exec.ts";
+import { checkDiskSpace } from "../run/disk.ts";
 import { childEnvironment } from "../run/environment.ts";
-import { checkDiskSpace, checkEffort, findHarness } from "../run/requirements.ts";
+import { checkEffort, findHarness } from "../run/requirements.ts";
 import { LINGER_FIX, lacksLingering, serviceState } from "./service.ts";
 
 const OLDEST_GIT = "2.31.0";

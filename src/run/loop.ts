@@ -2,6 +2,7 @@ import { messageOf, Unavailable } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { sweep } from "../proc/sweep.ts";
 import type { StageName } from "../record/schema.ts";
+import { needingRoom } from "./disk.ts";
 import { conclude, suspend } from "./ending.ts";
 import { prepareWorkspace } from "./prepare.ts";
 import type { Run } from "./run.ts";
@@ -51,10 +52,10 @@ export async function drive(run: Run): Promise<void> {
 async function runStages(run: Run): Promise<void> {
   const { driver, state } = run;
   driver.patient = true;
-  if (!state.ending) await driver.outlast(() => prepareWorkspace(run));
+  const outlast = <T>(step: (run: Run) => Promise<T>): Promise<T> => driver.outlast(() => needingRoom(() => step(run)));
+  if (!state.ending) await outlast(prepareWorkspace);
   while (!state.ending && run.stage !== "cleanup") {
-    const stage = STAGES[run.stage];
-    const next = await driver.outlast(() => stage(run));
+    const next = await outlast(STAGES[run.stage]);
     if (typeof next !== "string") state.ending = next;
     else if (!state.ending) await run.enter(next);
   }

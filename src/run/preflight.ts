@@ -9,9 +9,10 @@ import { parseIssueRef, sameName } from "../github/issue-ref.ts";
 import { type Issue, readIssue, readTrustedComments } from "../github/issues.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { type BranchPlan, checkKeptWorkspace, planBranch } from "./branch.ts";
+import { checkDiskSpace } from "./disk.ts";
 import type { RunRequest } from "./options.ts";
 import { issueAsText } from "./prompts.ts";
-import { checkCanPush, checkDiskSpace, checkEffort, findHarness } from "./requirements.ts";
+import { checkCanPush, checkEffort, findHarness } from "./requirements.ts";
 import type { Footing } from "./run.ts";
 import type { Options } from "./state.ts";
 

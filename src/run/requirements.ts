@@ -1,15 +1,11 @@
-// What a Run needs of its host and its token. Preflight, Restore and `doctor` all ask here.
-import { existsSync, statfsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+// What a Run needs of its Harness and its token. Preflight, Restore and `doctor` all ask here.
+import { resolve } from "node:path";
 import { Failure, Unavailable } from "../base/errors.ts";
 import { MINUTE } from "../base/time.ts";
 import type { Repository } from "../github/repository.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { exec } from "../proc/exec.ts";
 import type { Environment } from "../proc/self.ts";
-
-const MB = 1024 * 1024;
-const LEAST_FREE_MB = 200;
 
 export function findHarness(adapter: Adapter): string {
   const executable = Bun.which(adapter.name, { PATH: process.env.PATH });
@@ -42,16 +38,4 @@ export function checkCanPush({ full_name, archived, permissions }: Repository): 
   if (permissions?.push === false) {
     throw new Failure(`The token can't push to ${full_name}. Use one with write access to contents and pull requests.`);
   }
-}
-
-/** Returns the free space in MB where the folder is, or will be. */
-export function checkDiskSpace(folder: string): number {
-  if (!existsSync(folder)) return checkDiskSpace(dirname(folder));
-  const { bavail, bsize } = statfsSync(folder);
-  const free = Math.floor((bavail * bsize) / MB);
-  if (free >= LEAST_FREE_MB) return free;
-  throw new Failure(
-    `The disk of ${folder} has ${free} MB free, and a Run needs ${LEAST_FREE_MB} MB. ` +
-      "Free some space, for example with: thirdshift prune --older-than 30",
-  );
 }

@@ -40,7 +40,7 @@ export function noteOn(command: Command): Phrase | undefined {
     return text ? { text, colour: "dim" } : undefined;
   }
   if (waiting) {
-    const left = waiting.until ? ` (${formatDuration(Date.parse(waiting.until) - Date.now())} left)` : "";
+    const left = waiting.until ? ` (${formatDuration(Date.parse(waiting.until) - Date.now() + SECOND)} left)` : "";
     const reason = oneLine(waiting.reason);
     // A wait with an end is a setback; one for something is the ordinary course of a Run.
     return reason.startsWith("for ")

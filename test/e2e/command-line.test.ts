@@ -66,5 +66,5 @@ test("config.toml means the same as editors save it, in a home with spaces and a
   );
 
   world.write("mön home/config.toml", "[harness]\ndefault = claude\n");
-  expect((await world.run("status")).stderr).toMatch(/config\.toml can't be read: .*must be quoted/);
+  expect((await world.run("status")).stderr).toMatch(/config\.toml, line 2: .*must be quoted/);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
@@ -201,4 +201,17 @@ test("what a person removed by a forced push is never brought back", async () =>
   expect((await run.done).stderr).toContain("someone rewrote the history of issue-7");
   expect(world.repo.tip("issue-7")).toBe(rewritten);
   expect(existsSync(world.workspace())).toBe(true);
+});
+
+test("a full disk is waited out", async () => {
+  await using world = new World();
+  const full = world.write("full", "");
+  world.program(
+    "git",
+    `[ "$3" = fetch ] && [ -e '${full}' ] && { echo 'fatal: No space left on device' >&2; exit 128; }; exec '${Bun.which("git")}' "$@"`,
+  );
+  const run = world.start([ISSUE]);
+  await world.waitsFor(/disk .* is full/);
+  rmSync(full);
+  expect((await run.done).code).toBe(0);
 });

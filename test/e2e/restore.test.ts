@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { git } from "../support/git.ts";
 import { DEAD, plant } from "../support/records.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
@@ -333,4 +334,21 @@ test("a renamed repository doesn't get a second agent on the issue", async () =>
   const renamed = Object.assign(world.github.addRepository("acme/gadgets"), { id: world.repo.id });
   renamed.addIssue(7);
   expect((await world.run("acme/gadgets#7")).stderr).toContain("already being run, under an earlier name");
+});
+
+test("a merge that was cut short while it wrote files is mended, and those files are kept", async () => {
+  await using world = new World();
+  world.repo.classicStrict = true;
+  world.github.once(/^POST .*pulls$/, (_line, proceed) =>
+    proceed().finally(() => world.repo.push("main", { newer: "whole" })),
+  );
+  const halfway = `mkdir '${world.dir}/once' 2>/dev/null && { echo half > "$2/newer"; kill -9 $PPID; exit 1; }`;
+  world.program("git", `[ "$3" = merge ] && ${halfway}; exec '${Bun.which("git")}' "$@"`);
+  await world.run("merge", ISSUE);
+  await world.run("restore");
+  expect((await world.ended()).outcome).toBe("merged");
+  expect([world.repo.read("main", "newer"), git(world.workspace(), ["show", "stash^3:newer"])]).toEqual([
+    "whole",
+    "half",
+  ]);
 });
