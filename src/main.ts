@@ -1,4 +1,4 @@
-import { Failure, hasCode, messageOf, UsageError } from "./base/errors.ts";
+import { Failure, messageOf, UsageError } from "./base/errors.ts";
 import { oneLine } from "./base/text.ts";
 import { dispatch } from "./cli/dispatch.ts";
 import { complain } from "./cli/output.ts";
@@ -9,8 +9,6 @@ dispatch(process.argv.slice(2)).then(
     process.exitCode = succeeded ? 0 : 1;
   },
   (error) => {
-    // A reader such as `head` has seen enough.
-    if (hasCode(error, "EPIPE")) process.exit(0);
     const expected = error instanceof Failure || (error instanceof Error && "code" in error);
     complain(`thirdshift: ${expected ? oneLine(messageOf(error)) : (error?.stack ?? error)}`);
     process.exit(error instanceof UsageError ? 2 : 1);

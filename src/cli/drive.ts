@@ -43,10 +43,7 @@ async function obey(driver: Driver, order: Order): Promise<Run | undefined> {
   return takeOver(driver, loadSettings(), command, order.sweptMark);
 }
 
+/** Whoever asked may have gone, with their ssh connection. The Run goes on all the same. */
 function reply(answer: Reply): void {
-  try {
-    print(JSON.stringify(answer));
-  } catch {
-    // Whoever asked has gone, perhaps with their ssh connection. The Run goes on.
-  }
+  print(JSON.stringify(answer));
 }

@@ -20,14 +20,14 @@ export const logs = defineCommand({
   flags: {
     follow: { type: "boolean", alias: "f", description: "Go on until the Command ends" },
     session: { type: "boolean", description: "The agent's work, rendered for reading" },
-    raw: { type: "boolean", description: "With --session, the Harness's own event stream" },
+    raw: { type: "boolean", description: "The agent's work as the Harness's own event stream" },
   },
   examples: [
     "thirdshift logs acme/widgets#7",
     "thirdshift logs 7 --session --follow",
     "thirdshift logs 7 --session --raw",
   ],
-  async run([ref = ""], { follow, session, raw }) {
+  async run([ref = ""], { follow, raw, session = raw }) {
     const stored = findCommand(ref, loadSettings());
     const open = new Map<string, { tail: Tail; print: Printer }>();
     let lastState = "live";
@@ -60,16 +60,21 @@ function sessionLogs({ shelf }: StoredCommand, { stages, session_log }: Command)
   );
 }
 
+/** With its reader gone, there is nothing left for this command to do. */
+function emit(data: string | Uint8Array): void {
+  if (!write(data)) process.exit(0);
+}
+
 /** Byte for byte in a pipe. A terminal gets no control characters. */
 function verbatim(): Printer {
-  if (stdoutScreen().width === undefined) return write;
+  if (stdoutScreen().width === undefined) return emit;
   const decoder = new TextDecoder();
-  return (chunk) => write(plainText(decoder.decode(chunk, { stream: true })));
+  return (chunk) => emit(plainText(decoder.decode(chunk, { stream: true })));
 }
 
 async function transcript({ harness }: Command, path: string): Promise<Printer> {
   const { transcriptWriter } = await import("../harness/transcript.ts");
-  const writer = transcriptWriter(harness, write);
+  const writer = transcriptWriter(harness, emit);
   write(`\n${stdoutScreen().paint("bold", `── ${oneLine(basename(path, ".jsonl"))} ──`)}\n`);
   return (chunk) => writer.push(chunk);
 }

@@ -14,16 +14,21 @@ export function warn(message: string): void {
   complain(`warning: ${oneLine(message)}`);
 }
 
-/** Blocks until all of it is out. Setting up process.stdout would cost more than all the rest of `status`. */
-export function write(data: string | Uint8Array, descriptor = 1): void {
+/**
+ * Blocks until all of it is out; setting up process.stdout would cost more than all the rest of `status`. False if the
+ * reader has gone, as `head` does. That is no error, and must not change the exit code.
+ */
+export function write(data: string | Uint8Array, descriptor = 1): boolean {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   for (let done = 0; done < bytes.length; ) {
     try {
       done += writeSync(descriptor, bytes, done);
     } catch (error) {
+      if (hasCode(error, "EPIPE", "EIO")) return false;
       // Whoever shares the pipe may have made it non-blocking.
       if (!hasCode(error, "EAGAIN")) throw error;
       Bun.sleepSync(1);
     }
   }
+  return true;
 }

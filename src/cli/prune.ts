@@ -21,16 +21,21 @@ export const prune = defineCommand({
   async run(_operands, { "older-than": age, "dry-run": dryRun = false }) {
     if (!age) throw new UsageError("prune needs --older-than DAYS. See: thirdshift prune --help");
     const days = numberFlag("older-than", age.replace(/ ?d(ays?)?$/i, ""), "a number of days", (value) => value >= 0);
-    const { commands, workspaces, kept } = await pruneHome(logsDir(loadSettings()), Date.now() - days * DAY, dryRun);
+    const { commands, workspaces, kept, failed } = await pruneHome(
+      logsDir(loadSettings()),
+      Date.now() - days * DAY,
+      dryRun,
+    );
 
     const verb = dryRun ? "Would remove" : "Removed";
     const lines = [
       ...commands.map(({ id, record }) => `${verb} ${id} (${issueLabel(record)})`),
       ...workspaces.map((path) => `${verb} ${path}`),
       ...kept.map(({ path, reason }) => `Kept ${path}: ${reason}`),
+      ...failed.map(({ path, reason }) => `Could not prune ${path}: ${reason}`),
       `${verb} ${count(commands.length, "Command")} and ${count(workspaces.length, "Workspace")}.`,
     ];
     print(lines.map(oneLine));
-    return true;
+    return failed.length === 0;
   },
 });

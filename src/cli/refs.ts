@@ -1,4 +1,5 @@
-import { UsageError } from "../base/errors.ts";
+import { Failure, UsageError } from "../base/errors.ts";
+import { configPath } from "../config/paths.ts";
 import { githubHost, logsDir, type Settings } from "../config/settings.ts";
 import { type IssueRef, parseIssueRef, parseRepository } from "../github/issue-ref.ts";
 import type { StoredCommand } from "../record/reader.ts";
@@ -14,11 +15,18 @@ export function findCommand(typed: string, settings: Settings): StoredCommand {
   return findByIssue(logsDir(settings), repository, issue);
 }
 
-/** The issue that was typed. A bare number outside a clone has no repository. */
+/** The issue that was typed. A bare number outside a clone has no repository. Another host is refused, so no token goes astray. */
 export function readIssue(typed: string, settings: Settings): IssueRef {
   const ref = parseIssueRef(typed);
   if (!ref) throw new UsageError(`"${typed}" is not an issue. Give ${FORMS}.`);
-  return { ...ref, repository: ref.repository ?? repositoryOfClone(githubHost(settings)) };
+  if (ref.isPullRequest) throw new Failure(`${typed} is a pull request, not an issue. Give the URL of its issue.`);
+  const host = githubHost(settings);
+  if (ref.host && ref.host !== host) {
+    throw new Failure(
+      `The issue is on ${ref.host}, not ${host}. To use that host, set github.host in ${configPath()}.`,
+    );
+  }
+  return { ...ref, repository: ref.repository ?? repositoryOfClone(host) };
 }
 
 function repositoryOfClone(host: string): string | undefined {

@@ -4,7 +4,7 @@ import { loadSettings, logsDir, type Settings } from "../config/settings.ts";
 import { probe } from "../proc/liveness.ts";
 import { allShelves, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
-import type { StoredCommand } from "../record/reader.ts";
+import { type StoredCommand, unreadableError } from "../record/reader.ts";
 import type { Restoration } from "../run/restore.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
 import { complain, print, warn } from "./output.ts";
@@ -23,13 +23,17 @@ export const restore = defineCommand({
   async run(refs, flags) {
     const settings = loadSettings();
     const named = refs.length > 0;
-    const commands = named ? uniqueById(refs.map((ref) => findCommand(ref, settings))) : driverless(settings);
+    const unreadable: Unreadable[] = [];
+    const commands = named
+      ? uniqueById(refs.map((ref) => findCommand(ref, settings)))
+      : driverless(settings, unreadable);
+    for (const one of unreadable) warn(unreadableError(one).message);
 
     // The service calls this every minute, mostly for nothing, so the driver's side is only loaded when needed.
     const options = { settings, named, dryRun: flags["dry-run"] === true, warn };
     const results = commands.length > 0 ? await (await import("../run/restore.ts")).restoreAll(commands, options) : [];
 
-    if (flags.json) print(safeJson({ version: 1, commands: results }));
+    if (flags.json) print(safeJson({ version: 1, commands: results, unreadable }));
     else if (results.length === 0) print("Nothing to restore.");
     else for (const result of results) (result.result === "not restored" ? complain : print)(sentenceFor(result));
     return results.every(({ result }) => result !== "not restored");
@@ -37,10 +41,8 @@ export const restore = defineCommand({
 });
 
 /** One whose state is unknown is a candidate too: the lock decides. */
-function driverless(settings: Settings): StoredCommand[] {
-  const unreadable: Unreadable[] = [];
+function driverless(settings: Settings, unreadable: Unreadable[]): StoredCommand[] {
   const open = allShelves(logsDir(settings), unreadable).flatMap((shelf) => openCommands(shelf, unreadable));
-  for (const { path, reason } of unreadable) warn(`${path} can't be read: ${reason}`);
   const verdicts = probe(open.map(({ record }) => record));
   return open.filter(({ record }, index) => verdicts[index]?.state !== "live" && isOfThisHome(record));
 }

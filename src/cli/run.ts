@@ -1,6 +1,5 @@
 import { Failure, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { configPath } from "../config/paths.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
 import { githubHost, loadSettings } from "../config/settings.ts";
 import { succeeded } from "../record/schema.ts";
@@ -88,16 +87,11 @@ async function detach(request: RunRequest): Promise<boolean> {
 
 function issueToRun(typed: string): Pick<RunRequest, "repository" | "issue"> {
   const settings = loadSettings();
-  const { repository, issue, host } = readIssue(typed, settings);
-  const own = githubHost(settings);
-  if (!repository)
-    throw new UsageError(`This folder is not a clone from ${own}. Name the repository too: owner/repo#${issue}`);
-  if (host && host !== own) {
-    throw new Failure(
-      `The issue is on ${host}, but the token is for ${own}. To use that host, set github.host in ${configPath()}.`,
-    );
-  }
-  return { repository, issue };
+  const { repository, issue } = readIssue(typed, settings);
+  if (repository) return { repository, issue };
+  throw new UsageError(
+    `This folder is not a clone from ${githubHost(settings)}. Name the repository too: owner/repo#${issue}`,
+  );
 }
 
 function harnessNamed(typed: string): HarnessName {

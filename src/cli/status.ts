@@ -5,7 +5,7 @@ import { configPath } from "../config/paths.ts";
 import { loadSettings, logsDir } from "../config/settings.ts";
 import { parseRepository } from "../github/issue-ref.ts";
 import type { Answers } from "../status/hosts.ts";
-import { localReport, type Query } from "../status/report.ts";
+import { isNarrowed, localReport, type Query } from "../status/report.ts";
 import { parseSince } from "../status/since.ts";
 import { statusLines } from "../status/table.ts";
 import { stdoutScreen } from "../status/terminal.ts";
@@ -60,7 +60,7 @@ export const status = defineCommand({
 
 function here(logs: string, query: Query): Answers {
   const report = localReport(logs, query);
-  return { report, sections: [{ report }] };
+  return { report, sections: [{ report, narrowed: isNarrowed(query) }] };
 }
 
 async function ask(hosts: string[], query: Query): Promise<Answers> {

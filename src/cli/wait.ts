@@ -6,7 +6,7 @@ import { issueLabel, succeeded } from "../record/schema.ts";
 import { looksAt } from "../status/follow.ts";
 import { noteOn, stateOf } from "../status/phrases.ts";
 import { defineCommand, numberFlag, REF } from "./command.ts";
-import { complain, print } from "./output.ts";
+import { complain, print, warn } from "./output.ts";
 import { findCommand } from "./refs.ts";
 
 export const wait = defineCommand({
@@ -30,7 +30,11 @@ export const wait = defineCommand({
 
 /** Prints what the Run itself would have: the pull request on stdout, the rest on stderr. */
 async function waitFor(stored: StoredCommand, deadline: number): Promise<boolean> {
+  let warned = false;
   for await (const command of looksAt(stored)) {
+    if (command.state === "unknown" && !warned)
+      warn(`${issueLabel(command)}: ${command.state_reason}, so its death wouldn't show`);
+    warned ||= command.state === "unknown";
     const over = command.state === "ended" || command.state === "died";
     if (!over && Date.now() < deadline) continue;
     const state = over ? (command.outcome ?? stateOf(command).text) : `timed out waiting, at ${stateOf(command).text}`;

@@ -31,7 +31,9 @@ const address = v.pipe(
 const harness = table({ model: v.optional(text), effort: v.optional(text), permission_args: v.optional(texts) });
 
 export const SettingsFile = v.object({
-  logs: table({ dir: v.optional(text) }),
+  logs: table({
+    dir: v.optional(v.pipe(text, v.regex(/^[^$]/, "a path, which may start with ~ but not with a variable"))),
+  }),
   github: table({ host: v.optional(host), api_url: v.optional(address) }),
   harness: table({
     default: v.optional(oneOf(HARNESS_NAMES), "claude"),

@@ -18,7 +18,7 @@ export function loadSettings(): Settings {
   const parsed = v.safeParse(SettingsFile, written, { abortEarly: true });
   if (!parsed.success) {
     const [issue] = parsed.issues;
-    throw new Failure(`${path}: ${v.getDotPath(issue)} must be ${issue.message}; it is ${JSON.stringify(issue.input)}`);
+    throw new Failure(`${path}: ${v.getDotPath(issue)} must be ${issue.message}; it is ${issue.received}`);
   }
   const warnings = unknownKeys(written, parsed.output).map((key) => `${path}: unknown key ${key} is ignored`);
   return { ...parsed.output, warnings };

@@ -74,9 +74,9 @@ async function checkOutSubmodules(context: GitContext, cache: Cache, workspace: 
     await cache.remote.git(workspace, [...lfs, "submodule", "--quiet", "update", "--init", "--recursive"]);
   } catch (error) {
     // GitHub comes back, so it is waited for. Another host may be gone for good.
-    const elsewhere =
-      /unable to access '(.*?)'/.exec(messageOf(error))?.[1]?.startsWith(new URL("/", cache.remote.url).href) === false;
-    throw elsewhere ? new Failure(`a submodule's host can't be reached: ${messageOf(error)}`) : error;
+    const message = messageOf(error);
+    const passing = message.includes(`'${new URL("/", cache.remote.url)}`) || message.endsWith("was killed");
+    throw passing || context.signal.aborted ? error : new Failure(`a submodule can't be fetched: ${message}`);
   }
   if (lfs.length === 0) return;
   const install = ["git", "lfs", "install", "--local", "--skip-repo"];

@@ -71,11 +71,17 @@ export class Workspace {
     return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
   }
 
+  /** The newest of a commit's ancestors, itself included, that is on the Issue branch on GitHub. */
+  async pushedPartOf(commit: string): Promise<string | undefined> {
+    const args = ["merge-base", commit, `refs/remotes/origin/${this.branch}`];
+    return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
+  }
+
   /** Merges a commit into the Issue branch. False if that leaves conflicts to resolve. */
   async merge(commit: string, name: string): Promise<boolean> {
     if (this.isMidMerge()) return false;
     await this.#setAsideHalfMerge();
-    await this.#git("switch", "--quiet", this.branch);
+    await this.#returnToBranch();
     if ((await this.uncommitted()).length === 0) writeFileSync(this.#mergeNote(), "");
     const args = ["merge", "--ff", "--no-edit", "--no-autostash", "-m", `Merge ${name} into ${this.branch}`, commit];
     const result = await tryGit(this.context, this.path, args);
@@ -94,6 +100,7 @@ export class Workspace {
 
   /** Moves the Issue branch to history that a person rewrote. What it held stays reachable, so it is never pruned. */
   async moveTo(commit: string): Promise<void> {
+    await this.#returnToBranch();
     const old = await this.tip();
     await this.#git("branch", "--force", `replaced/${old.slice(0, 12)}`, old);
     await this.#git("switch", "--quiet", "--force-create", this.branch, commit);
@@ -134,6 +141,14 @@ export class Workspace {
     rmSync(trash, { recursive: true, force: true });
     if (this.exists()) renameSync(this.path, trash);
     rmSync(trash, { recursive: true, force: true });
+  }
+
+  /** Commits on a detached HEAD get a branch first, or leaving them would lose them. */
+  async #returnToBranch(): Promise<void> {
+    if (await this.isOnBranch()) return;
+    const stray = await this.#git("rev-list", "-1", "HEAD", "--not", "--branches", "--remotes");
+    if (stray) await this.#git("branch", "--force", `kept/${stray.slice(0, 12)}`, stray);
+    await this.#git("switch", "--quiet", this.branch);
   }
 
   /** Exists while the driver merges into a Workspace that was clean. */

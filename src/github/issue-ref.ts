@@ -3,6 +3,7 @@ export interface IssueRef {
   host?: string;
   repository?: string;
   issue: number;
+  isPullRequest?: true;
 }
 
 const REPOSITORY = String.raw`(\w[\w-]*/(?!\.\.?(?:[/#]|$))[\w.-]+)`;
@@ -14,10 +15,11 @@ export function parseIssueRef(typed: string): IssueRef | undefined {
   const [, name, short] = new RegExp(`^(?:${REPOSITORY}#|#)?${NUMBER}$`).exec(text) ?? [];
   if (short) return { repository: name, issue: Number(short) };
 
-  // A pull request's URL is let through, for preflight to say what it is.
-  const url = String.raw`^(?:https?://)?(?:www\.)?([\w.-]+(?::\d+)?)/${REPOSITORY}/(?:issues|pull)/${NUMBER}/*(?:[?#].*)?$`;
-  const [, host, repository, number] = new RegExp(url, "i").exec(text) ?? [];
-  return host ? { host: host.toLowerCase(), repository, issue: Number(number) } : undefined;
+  const url = String.raw`^(?:https?://)?(?:www\.)?([\w.-]+(?::\d+)?)/${REPOSITORY}/(issues|pull)/${NUMBER}/*(?:[?#].*)?$`;
+  const [, host, repository, kind, number] = new RegExp(url, "i").exec(text) ?? [];
+  if (!host) return undefined;
+  const ref = { host: host.toLowerCase(), repository, issue: Number(number) };
+  return kind?.toLowerCase() === "pull" ? { ...ref, isPullRequest: true } : ref;
 }
 
 /** `owner/repo`, or the URL of a repository as a browser or `git remote` spells it. */

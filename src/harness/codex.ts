@@ -31,7 +31,7 @@ export const codex: Adapter = {
     return entry ? list(entry, "supported_reasoning_levels").map((level) => text(level, "effort")) : ANY_EFFORT;
   },
 
-  // `error` events and items are retries and warnings: they appear in successful turns too.
+  // Most `error` events and items are retries and warnings: they appear in successful turns too.
   events(line) {
     const item = field(line, "item");
     switch (text(line, "type")) {
@@ -45,6 +45,10 @@ export const codex: Adapter = {
         return text(item, "type") === "agent_message" ? [{ type: "said", text: text(item, "text") }] : toolResult(item);
       case "turn.completed":
         return [usageOf(line), { type: "finished", text: "", killsTools: true }];
+      case "error":
+        // It says this for ever, and never fails the turn.
+        if (!text(line, "message").startsWith("Reconnecting... waiting for network")) return [];
+        return [{ type: "failed", trouble: { kind: "overload", message: text(line, "message") } }];
       case "turn.failed":
         return [{ type: "failed", trouble: troubleIn(text(line, "error.message")) }];
       default:

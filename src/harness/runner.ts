@@ -33,7 +33,7 @@ export type SessionEnd =
   | { how: "finished"; text: string; cutOff: boolean }
   | { how: "failed"; trouble: Trouble; conversation: string | undefined }
   /** It complained and left before its stream began. */
-  | { how: "did not start"; code: number; complaint: string }
+  | { how: "did not start"; code: number; complaint: string; programMissing: boolean }
   /** The code is null after a signal. */
   | { how: "no result"; code: number | null }
   | { how: "silent" }
@@ -61,10 +61,12 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   });
   // Through a pipe, so that a log that can't be written doesn't stop the agent.
   const drainOutput = readPipe(child.stdout, (chunk) => {
-    heard.at = performance.now();
-    heard.stderrSince = "";
+    const hadFailed = typeof progress.result === "object";
     request.onOutput(chunk);
     lines.push(chunk);
+    // Repeating a failure is no sign of life.
+    if (!(hadFailed && typeof progress.result === "object"))
+      Object.assign(heard, { at: performance.now(), stderrSince: "" });
   });
   const drainErrors = readPipe(child.stderr, (chunk) => {
     const text = Buffer.from(chunk.subarray(-STDERR_KEPT)).toString();
@@ -75,8 +77,7 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   const stop = await watch(child, request, progress, heard);
   // What a CLI says as it is being ended is not a result.
   const before = stop === "exited" ? undefined : { result: progress.result, stderr: heard.stderrSince };
-  await sweep([request.mark]);
-  child.kill("SIGKILL");
+  await sweep([request.mark]).finally(() => child.kill("SIGKILL"));
   await Promise.all([drainOutput(), drainErrors(), child.exited]);
   lines.end();
   signal.throwIfAborted();
@@ -139,5 +140,8 @@ function endOf(adapter: Adapter, stop: Stop, exit: Exit, result: Progress["resul
   if (stop === "silent") return { how: "silent" };
   const [{ code }, complaint] = [exit, oneLine(exit.stderr.slice(-500))];
   const didNotStart = progress.named === undefined && code !== null && code < 128 && complaint !== "";
-  return didNotStart ? { how: "did not start", code, complaint } : { how: "no result", code };
+  // 126 and 127 are the shell's codes for a missing program, such as the Node that the CLI runs on.
+  return didNotStart
+    ? { how: "did not start", code, complaint, programMissing: code >= 126 }
+    : { how: "no result", code };
 }

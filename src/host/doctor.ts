@@ -12,10 +12,12 @@ import { readAccount } from "../github/account.ts";
 import { defaultApiUrl, findToken } from "../github/token.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { exec } from "../proc/exec.ts";
+import { unreadableError } from "../record/reader.ts";
 import { checkDiskSpace } from "../run/disk.ts";
 import { childEnvironment } from "../run/environment.ts";
 import { checkEffort, findHarness } from "../run/requirements.ts";
-import { LINGER_FIX, lacksLingering, serviceState } from "./service.ts";
+import { localReport } from "../status/report.ts";
+import { LINGER_FIX, lacksLingering, serviceState, tokenGap } from "./service.ts";
 
 const OLDEST_GIT = "2.31.0";
 
@@ -79,7 +81,8 @@ function checkLogs(folder: string): Result {
     throw new Failure(`${folder} can't be written (${messageOf(error)}). Fix that, or set logs.dir.`);
   }
   checkDiskSpace(folder);
-  return ok(folder);
+  const [unreadable] = localReport(folder, {}).unreadable;
+  return unreadable ? warning(`${unreadableError(unreadable).message}. Mend or remove it.`) : ok(folder);
 }
 
 async function checkToken(settings: Settings): Promise<Result> {
@@ -106,8 +109,10 @@ async function checkHarness(name: HarnessName, settings: Settings): Promise<Resu
     env,
     timeout: 30 * SECOND,
   });
-  if (code !== 0)
-    throw new Failure(`it doesn't start (${oneLine(stderr.slice(-300))}). Install it again: ${adapter.install}`);
+  if (code !== 0) {
+    const message = `\`${name} --version\` exits with ${code}. ${oneLine(stderr.slice(-300))} Install it again: ${adapter.install}`;
+    return { status: name === settings.harness.default ? "failed" : "warning", message };
+  }
   const { model = null, effort = null } = settings.harness[name];
   await checkEffort(adapter, { model, effort: effort?.toLowerCase() ?? null }, env);
   return ok(oneLine(stdout.slice(0, 100)));
@@ -118,5 +123,6 @@ async function checkService(): Promise<Result> {
   if (state !== "running")
     return warning(`${state}, so nothing is restored after a reboot. Run: thirdshift service install`);
   if (await lacksLingering()) return warning(`it starts only once you log in. Run: ${LINGER_FIX}`);
-  return ok("restores at boot and every minute");
+  const gap = await tokenGap();
+  return gap ? warning(gap) : ok("restores at boot and every minute");
 }

@@ -10,32 +10,55 @@ import { allShelves, idInFileName, idsOn, issueInId, recordPath, type Shelf, she
 import { openCommands } from "../record/open-index.ts";
 import type { StoredCommand } from "../record/reader.ts";
 
+interface Leftover {
+  path: string;
+  reason: string;
+}
+
 export interface Pruning {
   commands: StoredCommand[];
   workspaces: string[];
-  kept: { path: string; reason: string }[];
+  kept: Leftover[];
+  /** What should have gone, and couldn't be removed. */
+  failed: Leftover[];
 }
 
 /** Removes Commands that ended before `cutoff`, and the Workspaces that no Command and no unique work is left in. */
 export async function pruneHome(logsDir: string, cutoff: number, dryRun: boolean): Promise<Pruning> {
-  const pruning: Pruning = { commands: [], workspaces: [], kept: [] };
+  const pruning: Pruning = { commands: [], workspaces: [], kept: [], failed: [] };
   for (const shelf of allShelves(logsDir, pruning.kept)) {
     const old = allCommands(shelf, pruning.kept).filter((command) => endedAt(command) < cutoff);
-    if (!dryRun) removeCommands(shelf, old);
-    pruning.commands = pruning.commands.concat(old);
+    await attempt(shelf.records, pruning, () => {
+      if (!dryRun) removeCommands(shelf, old);
+      pruning.commands = pruning.commands.concat(old);
+    });
   }
 
   const gone = new Set(pruning.commands.map(recordPath));
   for (const { repository } of allShelves(workspacesPath(), pruning.kept)) {
     const shelf = shelfOf(logsDir, repository);
-    const remaining = idsOn(shelf, pruning.kept).filter((id) => !gone.has(recordPath({ shelf, id })));
+    const unlisted: Leftover[] = [];
+    const remaining = idsOn(shelf, unlisted).filter((id) => !gone.has(recordPath({ shelf, id })));
+    // Records that can't be listed may be open.
+    if (unlisted.length > 0) continue;
     const inUse = new Set(remaining.map(issueInId));
     for (const branch of namesIn(join(workspacesPath(), repository))) {
       const issue = Number(/^issue-(\d+)(-branch-\d+)?(\.removing|\.making)?$/.exec(branch)?.[1]);
-      if (issue && !inUse.has(issue)) await pruneWorkspace(shelf, issue, branch, dryRun, pruning);
+      if (!issue || inUse.has(issue)) continue;
+      await attempt(workspacePath(repository, branch), pruning, () =>
+        pruneWorkspace(shelf, issue, branch, dryRun, pruning),
+      );
     }
   }
   return pruning;
+}
+
+async function attempt(path: string, pruning: Pruning, remove: () => unknown): Promise<void> {
+  try {
+    await remove();
+  } catch (error) {
+    pruning.failed.push({ path, reason: messageOf(error) });
+  }
 }
 
 function endedAt({ record }: StoredCommand): number {

@@ -1,12 +1,21 @@
 import { existsSync, rmSync } from "node:fs";
 import { Failure } from "../base/errors.ts";
-import { replaceFile } from "../base/files.ts";
+import { readIfPresent, replaceFile } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import { home } from "../config/paths.ts";
+import { TOKEN_VARIABLES } from "../github/token.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
 import { selfCommand } from "../proc/self.ts";
-import { LAUNCHD_LABEL, launchdUnits, type ServiceSpec, SYSTEMD_NAME, systemdUnits, type UnitFile } from "./units.ts";
+import {
+  LAUNCHD_LABEL,
+  launchdUnits,
+  type ServiceSpec,
+  SYSTEMD_NAME,
+  secretsPath,
+  systemdUnits,
+  type UnitFile,
+} from "./units.ts";
 
 /** How one init system is told to run `thirdshift restore`. */
 interface Manager {
@@ -78,6 +87,17 @@ export async function serviceState(): Promise<"not installed" | "not running" | 
 export async function lacksLingering(): Promise<boolean> {
   if (manager !== systemd) return false;
   return !(await ask(["loginctl", "show-user", uid, "--property=Linger"])).stdout.includes("yes");
+}
+
+/** What to do, if the token is only in this shell's variables, which the service doesn't get. */
+export async function tokenGap(): Promise<string | undefined> {
+  const path = secretsPath(home());
+  const variable = TOKEN_VARIABLES.find((name) => process.env[name]);
+  if (!variable || TOKEN_VARIABLES.some((name) => new RegExp(`^${name}=.`, "m").test(readIfPresent(path) ?? "")))
+    return undefined;
+  const env = { ...process.env, ...Object.fromEntries(TOKEN_VARIABLES.map((name) => [name, undefined])) };
+  if ((await exec(["gh", "auth", "token"], { env, timeout: 15 * SECOND })).code === 0) return undefined;
+  return `the service has no GitHub token, so it can restore nothing. Put ${variable}=… in ${path}`;
 }
 
 function ask(command: string[]): Promise<ExecResult> {

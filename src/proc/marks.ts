@@ -19,17 +19,24 @@ const scanProc: Scan = async (pids) => {
 /** `flag` makes `ps` print environments. There is no time limit: a scan however slow is used when it arrives. */
 export function scanPs(flag: string): Scan {
   return async (pids) => {
-    const which = pids ? ["-p", [...pids, process.pid].join(",")] : ["-A"];
-    const ps = Bun.spawn(["ps", flag, "-ww", ...which, "-o", "pid=", "-o", "command="], {
+    const ps = Bun.spawn(["ps", flag, "-ww", "-A", "-o", "pid=", "-o", "ppid=", "-o", "command="], {
       env: psEnvironment(),
       stderr: "ignore",
     });
     const output = await ps.stdout.text();
     if ((await ps.exited) !== 0) throw new Error("ps could not list the processes");
+    const rows = [...output.matchAll(/^ *(\d+) +(\d+) (.*)/gm)];
+    const table = new Map(rows.map(([, pid, parent, line = ""]) => [Number(pid), { parent: Number(parent), line }]));
+
+    // macOS hides the environment of its own programs, shells included. Theirs is taken to be their parent's.
+    const markOf = (pid: number): string | undefined => {
+      const { parent = 0, line = "" } = table.get(pid) ?? {};
+      return markIn(line, " ") ?? (parent > 1 && parent !== pid && !/ PATH=/.test(line) ? markOf(parent) : undefined);
+    };
     const marks = new Map<number, string>();
-    for (const line of output.split("\n")) {
-      const mark = markIn(line, " ");
-      if (mark) marks.set(Number.parseInt(line, 10), mark);
+    for (const pid of pids ?? table.keys()) {
+      const mark = markOf(pid);
+      if (mark) marks.set(pid, mark);
     }
     return marks;
   };

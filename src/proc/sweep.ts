@@ -27,10 +27,11 @@ export async function sweep(marks: string[], scan: Scan = scanHost): Promise<Set
   }
 }
 
-export function signal(pid: number, name: NodeJS.Signals): void {
+/** False if the process has just ended by itself, or is another user's. */
+export function signal(pid: number, name: NodeJS.Signals): boolean {
   try {
-    process.kill(pid, name);
+    return process.kill(pid, name);
   } catch {
-    // It has just ended by itself, or it is another user's. The caller looks again.
+    return false;
   }
 }

@@ -14,8 +14,12 @@ export interface StoredCommand extends CommandAddress {
 export function readCommand(address: CommandAddress): StoredCommand | undefined {
   const unreadable: Unreadable[] = [];
   const command = readOrReport(address, unreadable);
-  if (unreadable[0]) throw new Failure(`${unreadable[0].path} can't be read: ${unreadable[0].reason}`);
+  if (unreadable[0]) throw unreadableError(unreadable[0]);
   return command;
+}
+
+export function unreadableError({ path, reason }: Unreadable): Failure {
+  return new Failure(`${path} can't be read: ${reason}`);
 }
 
 /** For listings, where one broken record must hide no other. */

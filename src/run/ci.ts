@@ -29,7 +29,7 @@ export class Grace {
 
 /** Judges the commit that the pull request is at. */
 export async function readVerdict(run: Run, pull: Pull, rules: Rules, grace: Grace): Promise<Verdict> {
-  const { rerun, restarted } = run.state;
+  const { rerun, checks_restarted_on } = run.state;
   const commit = pull.head.sha;
   // Measured before the read too, so that checks which appeared during a slow one aren't missed.
   const wasOver = grace.left === 0;
@@ -40,7 +40,7 @@ export async function readVerdict(run: Run, pull: Pull, rules: Rules, grace: Gra
     checks,
     rules,
     graceOver,
-    restarted: restarted === commit,
+    restarted: checks_restarted_on === commit,
     reruns: rerun?.commit === commit ? rerun.runs : [],
   });
 }

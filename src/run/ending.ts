@@ -1,19 +1,14 @@
-import { shellQuote } from "../base/text.ts";
 import { timestamp } from "../base/time.ts";
 import { commandLogPath } from "../record/layout.ts";
+import { carryOnCommand, stoppedShort } from "./carry-on.ts";
 import { notify } from "./notify.ts";
 import type { Run } from "./run.ts";
 import type { Ending } from "./state.ts";
 
-/** True for the endings that leave the work undone. */
-export function stoppedShort({ outcome }: Ending): boolean {
-  return outcome === "failed" || outcome === "interrupted";
-}
-
 /** Writes the outcome, and says how the Run ended and what to do next. */
 export async function conclude(run: Run, ending: Ending): Promise<void> {
   const { record, log } = run;
-  const carryOn = ["thirdshift", record.issue.url, ...run.options.flags].map(shellQuote).join(" ");
+  const carryOn = carryOnCommand(record.issue.url, run.options.flags);
   record.next_step = stoppedShort(ending) ? carryOn : null;
   record.activity = null;
   record.waiting = null;
@@ -28,6 +23,8 @@ export async function conclude(run: Run, ending: Ending): Promise<void> {
 
   Object.assign(record, ending, { ended_at: timestamp() });
   await run.save();
+  // The issue is free from the moment of its outcome, however long the hook takes.
+  run.driver[Symbol.dispose]();
   await notify(run.settings, run.address, record, (message) => log.warn(message));
 }
 

@@ -27,7 +27,6 @@ export async function converse(run: Run): Promise<SessionEnd> {
     run.log.warn(`the conversation ${conversation} can't be resumed`);
   }
   if (open.launched) run.log.info("Starting a fresh conversation in the same Workspace, with the whole task");
-  open.reported = noUsage();
   return await launch(run, null);
 }
 
@@ -37,7 +36,7 @@ async function tryToResume(run: Run, conversation: string): Promise<SessionEnd |
     await sleep(tries * SECOND, run.driver.signal);
     const end = await launch(run, conversation);
     if (end.how === "failed" && end.trouble.kind === "no conversation") break;
-    if (end.how !== "did not start") return end;
+    if (end.how !== "did not start" || end.programMissing) return end;
   }
   return undefined;
 }
@@ -54,7 +53,8 @@ async function launch(run: Run, conversation: string | null): Promise<SessionEnd
   const countTime = (): void => {
     session.active_seconds = activeBefore + Math.round(performance.now() - began) / SECOND;
   };
-  const meter = new Meter(session.usage, open.reported);
+  const reported = conversation ? open.reported : noUsage();
+  const meter = new Meter(session.usage, reported);
   const redacted = streamRedactor(driver.token);
   try {
     const end = await runSession({
@@ -76,6 +76,7 @@ async function launch(run: Run, conversation: string | null): Promise<SessionEnd
       onOutput: (chunk) => recorder.append(session.log, redacted(chunk)),
       onEvent: (event, progress) => {
         if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
+        if (progress.conversation) open.reported = reported;
         meter.take(event);
         noteEvent(run, event, progress);
       },

@@ -36,7 +36,7 @@ export async function drive(run: Run): Promise<void> {
   try {
     await runStages(run);
   } catch (error) {
-    await sweep([driver.mark]);
+    await sweep([driver.mark]).catch((failure) => run.log.warn(messageOf(failure)));
     // After a signal, the error is only the stage being cut short.
     if (!driver.signal.aborted) {
       const cause = oneLine(run.log.redact(messageOf(error)));

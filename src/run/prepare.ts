@@ -22,22 +22,27 @@ export async function prepareWorkspace(run: Run): Promise<void> {
   }
 
   setAside(run);
+  if (!isNew) await goBackForLostWork(run);
   const { identity, branch } = state;
-  await checkOut(run.driver, cache, {
-    path: workspace.path,
-    branch,
-    start: pushed ?? base,
-    baseBranch: record.base_branch,
-    identity,
-  });
+  const start = pushed ?? base;
+  await checkOut(run.driver, cache, { path: workspace.path, branch, start, baseBranch: record.base_branch, identity });
   if (pushed) await workspace.track(branch, pushed);
-  if (isNew) return run.log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : record.base_branch}`);
+  run.log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : record.base_branch}`);
+}
 
-  run.log.warn(`the Workspace was gone, and has been made again from GitHub. What was only in it is lost.`);
-  if (!state.session) return;
-  state.session.result = null;
-  state.session.resume_reason =
-    "Your working folder was deleted and has been checked out again. Whatever had not been pushed is gone, so redo it.";
+/** What was only in the Workspace has to be done again, or the Run would deliver part of the work as the whole. */
+async function goBackForLostWork(run: Run): Promise<void> {
+  const { state } = run;
+  run.log.warn("the Workspace is gone, and is being made again from GitHub. What was only in it is lost.");
+  if (state.head === null && state.session?.stage !== "implement") {
+    state.session = null;
+    if (run.stage !== "implement") await run.enter("implement");
+  } else if (state.session) {
+    state.session.result = null;
+    state.session.resume_reason =
+      "Your working folder was deleted and has been checked out again. Whatever had not been pushed is gone, so redo it.";
+    await run.save();
+  }
 }
 
 /** The tip of the Base branch as it is on GitHub now. */

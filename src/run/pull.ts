@@ -53,7 +53,7 @@ export async function reconcilePull(run: Run): Promise<Sighting> {
     run.log.info(`Someone else stepped in: ${news}`);
     run.hold(news);
     record.base_branch = pull.base.ref;
-    state.restarted = state.head;
+    state.checks_restarted_on = state.head;
     return changed("CI watch");
   }
 

@@ -9,14 +9,16 @@ import { fetchBase } from "./prepare.ts";
 import { beginRepair, catchUp, publish, updateFromBase } from "./publish.ts";
 import { findPull } from "./pull.ts";
 import type { Run } from "./run.ts";
-import type { Next } from "./state.ts";
+import type { Next, RepairNeed } from "./state.ts";
 
 /** Names the next stage, or nothing if checks that are still running may yet give a Repair something to do. */
 export async function afterRed(run: Run, { failing, settled }: Verdict & { is: "red" }): Promise<Next | undefined> {
   const { state, cache, record } = run;
   const commit = state.head ?? "";
-  if (state.rerun?.commit === commit) {
-    throw new Failure(`CI is still red (${namesOf(failing)}): a Repair changed nothing, and a re-run didn't help`);
+  const triedInVain =
+    state.rerun?.commit === commit ? failing.filter(({ name }) => state.rerun?.failing.includes(name)) : [];
+  if (triedInVain.length > 0) {
+    throw new Failure(`CI is still red (${namesOf(triedInVain)}): a Repair changed nothing, and a re-run didn't help`);
   }
 
   const baseTip = await fetchBase(run);
@@ -54,7 +56,11 @@ export async function afterRed(run: Run, { failing, settled }: Verdict & { is: "
 }
 
 /** After a Repair that changed nothing: the failure may be a flake, so the failed jobs get one more try. */
-export async function planRerun(run: Run, commit: string, said: string): Promise<Next> {
+export async function planRerun(
+  run: Run,
+  { commit, failing }: RepairNeed & { cause: "red CI" },
+  said: string,
+): Promise<Next> {
   const red = await redChecks(run, commit);
   const runs = [
     ...new Map(red.flatMap(({ workflowRun }) => (workflowRun ? [[workflowRun.id, workflowRun]] : []))).values(),
@@ -64,8 +70,8 @@ export async function planRerun(run: Run, commit: string, said: string): Promise
       `CI is red (${namesOf(red)}), it can't be re-run from here, and the Repair changed nothing: ${said}`,
     );
   }
-  run.state.rerun = { commit, runs, asked: false };
-  run.state.restarted = commit;
+  run.state.rerun = { commit, failing, runs, asked: false };
+  run.state.checks_restarted_on = commit;
   return "CI watch";
 }
 

@@ -89,6 +89,10 @@ export class Run {
     await this.save();
   }
 
+  hasCommits(): Promise<boolean> {
+    return this.workspace.isAheadOf(this.record.base_branch);
+  }
+
   hasEntered(stage: StageName): boolean {
     return this.record.stages.some(({ name }) => name === stage);
   }

@@ -125,7 +125,7 @@ async function newRecord({ driver, repository }: Footing, options: Options, plan
       repair: null,
       repairs: 0,
       rerun: null,
-      restarted: null,
+      checks_restarted_on: null,
       reviewed: null,
       holds: [],
       enqueued: null,

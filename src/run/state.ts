@@ -76,9 +76,16 @@ const DriverState = v.object({
   repair: v.nullable(RepairNeed),
   repairs: number,
   /** The commit whose failed jobs have had their one re-run. */
-  rerun: v.nullable(v.object({ commit: text, runs: v.array(v.object({ id: number, attempt: number })), asked: flag })),
+  rerun: v.nullable(
+    v.object({
+      commit: text,
+      failing: v.array(text),
+      runs: v.array(v.object({ id: number, attempt: number })),
+      asked: flag,
+    }),
+  ),
   /** The commit on which thirdshift did something that may start its checks anew. */
-  restarted: maybeText,
+  checks_restarted_on: maybeText,
   /** The last commit that a Security review has seen, or that only merges others' commits into one. */
   reviewed: maybeText,
   /** Why the merge must be left to a person. */

@@ -11,7 +11,7 @@ import { permissionHint } from "./session-events.ts";
 import type { Next } from "./state.ts";
 
 export const MOST_RESUMES = 4;
-const MOST_OVERLOADS = 20;
+const MOST_OVERLOADS = 100;
 /** A reset further off than this is a misreading. */
 const LONGEST_LIMIT = 32 * DAY;
 /** In a shutdown the Harness may get its signal first. This gives the driver's time to arrive. */
@@ -32,8 +32,7 @@ export async function afterTrouble(run: Run, end: Exclude<SessionEnd, { how: "fi
     case "did not start": {
       await sleep(SIGNAL_LAG, run.driver.signal);
       const message = `${harness} exited with ${end.code} as it started: ${end.complaint}`;
-      // The shell's codes for a missing program, such as the Node that the CLI runs on.
-      throw end.code === 126 || end.code === 127 ? new Unavailable(message) : new Failure(message);
+      throw end.programMissing ? new Unavailable(message) : new Failure(message);
     }
     case "no result":
       await sleep(SIGNAL_LAG, run.driver.signal);

@@ -51,8 +51,8 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
 }
 
 function timeline(command: Command, screen: Screen): string[] {
-  // Nothing tells when a Command died, so its last stage has no length.
-  const end = command.state === "live" ? Date.now() : Date.parse(command.ended_at ?? "");
+  // Nothing tells when a Command died, so its last stage has no length, even once it has been stopped.
+  const end = command.state === "live" ? Date.now() : Date.parse((!command.suspended && command.ended_at) || "");
   const stages = command.stages.map(({ name, began_at }, index) => {
     const next = command.stages[index + 1];
     return { name: oneLine(name), ms: (next ? Date.parse(next.began_at) : end) - Date.parse(began_at) };
@@ -62,7 +62,7 @@ function timeline(command: Command, screen: Screen): string[] {
   const room = Math.max(1, Math.min(LONGEST_BAR, (screen.width ?? Infinity) - nameWidth - 13));
 
   return stages.map(({ name, ms }) => {
-    if (Number.isNaN(ms)) return pad(name, nameWidth) + command.state.padStart(11);
+    if (Number.isNaN(ms)) return pad(name, nameWidth) + (command.suspended ? "died" : command.state).padStart(11);
     const bar = "█".repeat(Math.max(0, Math.round((ms / longest) * room))) || "▏";
     return `${pad(name, nameWidth)}${formatDuration(ms).padStart(11)}  ${screen.paint("dim", bar)}`;
   });
@@ -80,9 +80,9 @@ function spending({ model, usage, resumes }: Session): string {
     .join(" · ");
 }
 
-function nextStep({ state, id, next_step, outcome, pull_request, issue }: Command): string | null {
+function nextStep({ state, id, next_step, outcome, pull_request, issue, home_id }: Command): string | null {
   if (state === "live") return `thirdshift logs --follow ${shellQuote(id)}`;
-  if (state !== "ended") return `thirdshift restore ${shellQuote(id)}`;
+  if (state !== "ended") return `thirdshift ${home_id ? "restore" : "stop"} ${shellQuote(id)}`;
   if (next_step || outcome === "merged") return next_step ?? null;
   const stopped = outcome === "failed" || outcome === "interrupted";
   return stopped ? `thirdshift ${shellQuote(issue.url)}` : `Review ${pull_request}`;

@@ -2,7 +2,7 @@ import { Failure } from "../base/errors.ts";
 import { readNewest } from "../record/history.ts";
 import { allShelves, idsOn, issueInId, type Shelf, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
-import { readCommand, type StoredCommand } from "../record/reader.ts";
+import { readCommand, type StoredCommand, unreadableError } from "../record/reader.ts";
 import { describe } from "./report.ts";
 
 export function findById(logsDir: string, id: string): StoredCommand {
@@ -25,7 +25,7 @@ export function findByIssue(logsDir: string, repository: string | undefined, iss
     throw new Failure(`${issue} is an issue of several repositories. Name one: ${choices.join(", ")}`);
   }
   if (matches[0]) return matches[0];
-  if (unreadable[0]) throw new Failure(`${unreadable[0].path} can't be read: ${unreadable[0].reason}`);
+  if (unreadable[0]) throw unreadableError(unreadable[0]);
   throw new Failure(`There is no Command for ${repository ?? ""}#${issue}. List them with: thirdshift status --all`);
 }
 
@@ -37,5 +37,9 @@ function newestOf(shelf: Shelf, issue: number, unreadable: Unreadable[]): Stored
   const addresses = idsOn(shelf, unreadable)
     .filter(isOfIssue)
     .map((id) => ({ shelf, id }));
-  return readNewest(addresses, { limit: 1 }, unreadable)[0];
+  // Only records at least as new as the one that is found are read, so one that can't be may be the one that is meant.
+  const newer: Unreadable[] = [];
+  const [newest] = readNewest(addresses, { limit: 1 }, newer);
+  if (newer[0]) throw unreadableError(newer[0]);
+  return newest;
 }

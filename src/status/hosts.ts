@@ -4,7 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import { clip, oneLine, shellQuote } from "../base/text.ts";
 import { SECOND, timestamp } from "../base/time.ts";
 import { exec } from "../proc/exec.ts";
-import type { Query } from "./report.ts";
+import { isNarrowed, type Query } from "./report.ts";
 import { Report } from "./schema.ts";
 import type { Section } from "./table.ts";
 
@@ -22,7 +22,7 @@ export async function askHosts(hosts: string[], query: Query): Promise<Answers> 
   const answers = await Promise.all(
     hosts.map((host) =>
       askHost(host, query).then(
-        (report) => ({ host, report }),
+        (report) => ({ host, report, narrowed: isNarrowed(query) }),
         (error) => ({ host, reason: messageOf(error) }),
       ),
     ),

@@ -14,6 +14,10 @@ export interface Query extends Window {
   repository?: string;
 }
 
+export function isNarrowed({ repository, since, limit }: Query): boolean {
+  return (repository ?? since ?? limit) !== undefined;
+}
+
 export function localReport(logsDir: string, query: Query): Report {
   const unreadable: Unreadable[] = [];
   const shelves = allShelves(logsDir, unreadable).filter(
@@ -42,10 +46,10 @@ export function describe(stored: StoredCommand[]): Command[] {
 }
 
 function select(shelves: Shelf[], query: Query, unreadable: Unreadable[]): StoredCommand[] {
-  const narrowed = query.since !== undefined || query.limit !== undefined;
-  if (query.all && narrowed) return readNewest(addressesOn(shelves, unreadable), query, unreadable);
+  const windowed = query.since !== undefined || query.limit !== undefined;
+  if (query.all && windowed) return readNewest(addressesOn(shelves, unreadable), query, unreadable);
   const commands = shelves.flatMap((shelf) => (query.all ? allCommands : openCommands)(shelf, unreadable));
-  return query.all || narrowed ? newestIn(commands, query) : commands;
+  return query.all || windowed ? newestIn(commands, query) : commands;
 }
 
 function toCommand({ id, record }: StoredCommand, liveness: Liveness | undefined, now: number): Command {

@@ -20,5 +20,6 @@ export function parseSince(typed: string, now: number = Date.now()): number | un
 
   const [, date, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d\S*))?$/.exec(text) ?? [];
   const parsed = date ? Date.parse(`${date}T${time.toUpperCase()}`) : Number.NaN;
-  return Number.isNaN(parsed) ? undefined : parsed;
+  // Date.parse takes 31 February for a day in March.
+  return Number.isNaN(parsed) || new Date(`${date}`).toJSON()?.slice(0, 10) !== date ? undefined : parsed;
 }

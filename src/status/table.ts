@@ -2,12 +2,13 @@ import { oneLine, shellQuote } from "../base/text.ts";
 import { issueLabel } from "../record/schema.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
 import type { Command, Report } from "./schema.ts";
-import { cut, pad, type Screen, widest, wrap } from "./terminal.ts";
+import { cut, cutStart, pad, type Screen, widest, wrap } from "./terminal.ts";
 
 const GAP = "   ";
 /** When the terminal is too narrow, these columns give way in turn, each down to a width: title, agent, issue. */
 const SQUEEZES: [column: number, least: number][] = [
   [1, 16],
+  [0, 22],
   [2, 14],
   [1, 10],
   [2, 6],
@@ -18,6 +19,8 @@ const SQUEEZES: [column: number, least: number][] = [
 export interface Section {
   host?: string;
   report: Report;
+  /** True if a filter may have left Commands out. */
+  narrowed: boolean;
 }
 
 export function statusLines(sections: Section[], unreachable: Report["unreachable"], screen: Screen): string[] {
@@ -28,7 +31,7 @@ export function statusLines(sections: Section[], unreachable: Report["unreachabl
 
   const rowsOf = (command: Command): string[] => {
     const fitted = (cells.get(command) ?? []).map((cell, column) =>
-      pad(cut(cell, widths[column]), widths[column] ?? 0),
+      pad((column === 0 ? cutStart : cut)(cell, widths[column]), widths[column] ?? 0),
     );
     const state = screen.paint(stateOf(command).colour, (fitted.pop() ?? "").trimEnd());
     const note = noteOn(command);
@@ -69,14 +72,22 @@ function headingOf({ host, report }: Section): string {
   return oneLine(host && host !== report.hostname ? `${report.hostname} (${host})` : report.hostname);
 }
 
-function footnotes({ host, report }: Section): string[] {
-  const restore = `${host ? `ssh ${oneLine(shellQuote(host))} ` : ""}thirdshift restore`;
+function footnotes(section: Section): string[] {
+  const { host, report } = section;
+  const restore = `${host ? `on ${oneLine(host)}, ` : ""}thirdshift restore`;
   const died = report.commands.filter(({ state }) => state === "died");
   const needPerson = died.filter(({ suspended }) => suspended?.needs_person);
   return [
-    ...(report.commands.some(({ state }) => state === "live") ? [] : ["Nothing is live."]),
+    ...whatIsAbsent(section),
     ...(died.length > needPerson.length ? [`Carry on with what died: ${restore}`] : []),
     ...needPerson.map((one) => oneLine(`${issueLabel(one)} is left for a person: ${restore} ${shellQuote(one.id)}`)),
     ...report.unreadable.map(({ path, reason }) => oneLine(`unreadable: ${path}: ${reason}`)),
   ];
+}
+
+/** Says that nothing is live only where that is known. */
+function whatIsAbsent({ report: { commands, unreadable }, narrowed }: Section): string[] {
+  if (narrowed) return commands.length === 0 ? ["Nothing matches."] : [];
+  if (commands.some(({ state }) => state === "live" || state === "unknown")) return [];
+  return [unreadable.length === 0 ? "Nothing is live." : "Nothing is live, of what could be read."];
 }

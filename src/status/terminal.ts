@@ -25,6 +25,11 @@ export function cut(text: string, width: number | undefined): string {
   return width === undefined || Bun.stringWidth(text) <= width ? text : Bun.sliceAnsi(text, 0, width, "…");
 }
 
+/** For an issue's label, whose number matters most. */
+export function cutStart(text: string, width: number | undefined): string {
+  return width === undefined || Bun.stringWidth(text) <= width ? text : `…${Bun.sliceAnsi(text, 1 - width)}`;
+}
+
 export function pad(text: string, width: number): string {
   return text + " ".repeat(Math.max(0, width - Bun.stringWidth(text)));
 }

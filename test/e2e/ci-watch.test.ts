@@ -300,3 +300,12 @@ test("jobs that skip drafts do run when a failed Run is carried on, and skipped 
   await world.run("merge", ISSUE);
   expect(world.record()).toMatchObject({ outcome: "review required", cause: expect.stringContaining("no checks") });
 });
+
+test("a required check that an admin stops requiring is no longer waited for", async () => {
+  await using world = new World();
+  world.repo.rules.push(requires("e2e"));
+  const run = world.start([ISSUE]);
+  await world.waitsFor(/to appear \(e2e\)/);
+  world.repo.rules = [];
+  expect((await run.done).code).toBe(0);
+});

@@ -158,7 +158,7 @@ test("a submodule on a host that is gone fails the Run, rather than being waited
   using gone = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(null, { status: 503 }) });
   const gitmodules = `[submodule "library"]\n\tpath = library\n\turl = ${gone.url}library.git\n`;
   world.repo.push("main", { ".gitmodules": gitmodules, library: { submodule: "a".repeat(40) } });
-  expect((await world.run(ISSUE)).stderr).toContain("a submodule's host can't be reached");
+  expect((await world.run(ISSUE)).stderr).toContain("a submodule can't be fetched");
 });
 
 test.each([

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/rest.ts";
+import { COMMIT } from "../fakes/harness/agent.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
 const MERGE = /^PUT .*\/merge$/;
@@ -219,4 +220,25 @@ test("restored at Self-merge with more care, it is reviewed and not merged", asy
   expect(warnings).toEqual([expect.stringContaining("so --model opus is ignored")]);
   expect([world.record().outcome, world.repo.merges]).toEqual(["ready for review", []]);
   expect(world.stages()).toContain("Security review");
+});
+
+test("a Base branch that moves during every run of CI ends in a held merge", async () => {
+  await using world = new World();
+  const { repo } = world;
+  const { ci } = repo;
+  repo.classicStrict = true;
+  repo.ci = (commit) => [ci(commit), repo.push("main", { [commit.sha]: "x" })];
+  await world.run("merge", ISSUE);
+  expect(world.record()).toMatchObject({
+    outcome: "review required",
+    cause: "main moved during each of 30 runs of CI",
+  });
+});
+
+test("a commit that an agent left on a detached HEAD outlives an update of the branch", async () => {
+  await using world = new World();
+  world.repo.classicStrict = true;
+  atFirstPoll((_pull, repo) => repo.push("main", { newer: "x" }))(world);
+  world.agent.script([COMMIT, { sh: "git switch -q --detach" }, COMMIT], [{ say: "I'll stay here." }]);
+  expect((await world.run("merge", ISSUE)).stderr).toContain("kept, with 1 commit not on GitHub");
 });

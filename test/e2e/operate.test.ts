@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
 import { DEAD, ENDED, plant } from "../support/records.ts";
-import { isRunning } from "../support/until.ts";
+import { isRunning, until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
 const AT_WORK = [COMMIT, { sh: "touch draft.txt" }, { gate: "working" }, { sh: "rm draft.txt" }];
@@ -215,6 +215,10 @@ test.skipIf(process.platform !== "linux")(
     });
     expect((await world.run("service", "print")).stdout).toContain(readFileSync(unit, "utf8"));
     expect(readFileSync(unit, "utf8")).not.toContain(world.github.token);
+    world.program("loginctl", "echo Linger=yes");
+    expect((await world.run("doctor")).stdout).toMatch(/warning: +service .*has no GitHub token/);
+    world.write(join(world.home, "env"), "GH_TOKEN=made-up\n");
+    expect((await world.run("doctor")).stdout).toMatch(/ok +service/);
     await world.run("service", "uninstall");
     expect(existsSync(unit)).toBe(false);
     expect(readFileSync(join(world.dir, "systemctl"), "utf8")).toMatch(
@@ -222,3 +226,63 @@ test.skipIf(process.platform !== "linux")(
     );
   },
 );
+
+test("stopping a Command that died leaves the command that carries on, with all its flags", async () => {
+  await using world = new World();
+  world.agent.script(AT_WORK);
+  await world.run(ISSUE, "--detach", "--no-merge", "--security-review");
+  await world.agent.reaches("working");
+  await world.crash();
+  const carryOn = `thirdshift ${ISSUE} --no-merge --security-review`;
+  expect((await world.run("stop", "7")).stderr).toContain(carryOn);
+  expect((await world.run("show", "7")).stdout).toMatch(new RegExp(`implement +died[^]*Next\\n${carryOn}`));
+});
+
+test("stop finds the driver after the host was renamed, but not by another host's URL", async () => {
+  await using world = new World();
+  await detached(world);
+  await until(() => world.record().activity.text.includes("draft.txt"));
+  process.kill(world.record().process_id, "SIGSTOP");
+  world.editRecord((record) => (record.hostname = "old-name"));
+  expect((await world.run("stop", ISSUE.replace("github.com", "git.example.com"))).code).toBe(1);
+  expect((await world.run("stop", PULL)).stderr).toContain("is a pull request");
+  expect((await world.run("stop", ISSUE)).code).toBe(0);
+  expect(world.record().cause).toBe("stopped by a person at implement");
+});
+
+test("a ref never falls back from an unreadable record to an older one", async () => {
+  await using world = new World();
+  plant(world.home, 7, { ...ENDED, started_at: "2020-01-01T00:00:00.000Z" });
+  plant(world.home, 7, { version: 2 });
+  expect(await world.run("wait", "7")).toMatchObject({ code: 1, stderr: expect.stringContaining("version 2") });
+});
+
+test("a reader that leaves early doesn't change the exit code", async () => {
+  await using world = new World();
+  plant(world.home, 7);
+  const shell = world.spawn(["sh", "-c", '{ "$0" wait 7 --timeout 0.3 2>&1; echo $? >&2; } | true', world.binary]);
+  expect(await shell.stderr.text()).toBe("1\n");
+});
+
+test("the issue is free while its notification is still being sent", async () => {
+  await using world = new World({ notify: { command: "mkdir once && while [ -e once ]; do sleep 0.1; done" } });
+  await world.run(ISSUE, "--detach");
+  await until(() => existsSync(join(world.home, "once")));
+  expect((await world.run("merge", ISSUE)).code).toBe(0);
+});
+
+test("prune leaves Workspaces alone where it can't list the records, and goes on past what it can't remove", async () => {
+  await using world = new World();
+  mkdirSync(world.workspace(), { recursive: true });
+  git(world.workspace(), ["init"]);
+  mkdirSync(join(world.logs, ".."), { recursive: true });
+  symlinkSync(world.logs, world.logs);
+  const stuck = plant(world.home, 1, { ...ENDED, repository: "acme/gears" });
+  world.write(stuck.path.replace(".command.json", ".log/in-the-way"), "");
+  const other = plant(world.home, 2, { ...ENDED, repository: "acme/zips" });
+  expect(await world.run("prune", "--older-than", "1")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Could not prune"),
+  });
+  expect([world.workspace(), stuck.path, other.path].map(existsSync)).toEqual([true, true, false]);
+});

@@ -139,3 +139,17 @@ test("a Repair that amends the pushed commit is told to make a new one", async (
   expect((await world.run(ISSUE)).code).toBe(0);
   expect(world.agent.launches()[2].prompt).toContain("git reset --soft");
 });
+
+test("after a flake's re-run, another check that then fails still gets a Repair", async () => {
+  await using world = new World();
+  const { ci } = world.repo;
+  world.repo.ci = (commit) => {
+    world.repo.ci = ci;
+    const slow = commit.workflow({ workflow: 2, jobs: { slow: "in_progress" } });
+    commit.workflow({ jobs: { lint: "failure" } });
+    world.repo.onRerun = (_commit, run) => [commit.finish(run, "success"), commit.finish(slow, "failure")];
+  };
+  world.agent.script(null, NOTHING, [COMMIT]);
+  expect((await world.run(ISSUE)).code).toBe(0);
+  expect(world.agent.launches()[2].prompt).toContain("Failing: slow");
+});

@@ -38,6 +38,7 @@ test("after kill -9 it shows as died, and a Restore keeps its id, options, conve
   expect(restored).toEqual({
     version: 1,
     commands: [{ id, issue: "acme/widgets#7", result: "restored", reason: null }],
+    unreadable: [],
   });
   expect(await world.ended()).toMatchObject({
     id,
@@ -101,7 +102,7 @@ test("survivors of the old Session are ended first, and a stranger is not", asyn
   await diedAtWork(world, [], IDLE);
   // As if the guard had been killed too.
   world.editRecord((record) => (record.driver.mark = "left-behind"));
-  const survivor = world.spawn(["sh", "-c", "trap '' TERM; exec sleep 600"], {
+  const survivor = world.spawn([process.execPath, "-e", "process.on('SIGTERM', () => {}); await Bun.sleep(600_000)"], {
     env: { THIRDSHIFT_MARK: "left-behind" },
   });
   const stranger = world.spawn(["sleep", "600"], {
@@ -351,4 +352,40 @@ test("a merge that was cut short while it wrote files is mended, and those files
     "whole",
     "half",
   ]);
+});
+
+test("finished work that was lost before its push is done again, even where part of it is on GitHub", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, { fail: "login" }]);
+  await world.run(ISSUE);
+  world.github.once(/git-receive-pack/, () => run.kill().then(() => new Response()));
+  const run = world.start(["merge", ISSUE]);
+  await run.done;
+  rmSync(world.workspace(), { recursive: true });
+  await world.run("restore");
+  expect((await world.ended()).outcome).toBe("merged");
+  expect(world.repo.has("main", "fix-7.txt")).toBe(true);
+});
+
+test("killed as it takes in a colleague's conflicting push after a Repair, it repairs that too", async () => {
+  await using world = new World();
+  world.agent.script([{ sh: "touch broken" }, COMMIT], [{ sh: "rm broken" }, COMMIT, ...IDLE]);
+  world.program("git", `'${Bun.which("git")}' "$@" && exit; code=$?; [ "$3" = merge ] && kill -9 $PPID; exit $code`);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("working");
+  world.repo.push("issue-7", { "work.txt": "theirs\n" });
+  world.agent.open("working");
+  await run.done;
+  await world.run("restore");
+  expect((await world.ended()).outcome).toBe("ready for review");
+});
+
+test("a Harness whose runtime is missing at boot costs neither the conversation nor its usage", async () => {
+  await using world = new World();
+  await diedAtWork(world);
+  world.program("claude", "echo 'env: node: No such file or directory' >&2; exit 127");
+  await world.run("restore");
+  await until(() => world.record().suspended);
+  expect(world.commandLog()).not.toContain("can't be resumed");
+  expect(world.record()).toMatchObject({ outcome: null, restores: [] });
 });

@@ -65,3 +65,19 @@ test("a fix that is reported but not committed holds the merge", async () => {
     cause: expect.stringContaining("left it uncommitted"),
   });
 });
+
+test("a review that rewrites pushed history fails the Run, rather than have its fix merged away", async () => {
+  await using world = new World({ security: { review: true } });
+  const squash = [{ sh: "git reset -q --hard origin/main" }, COMMIT, verdict("fixed")];
+  world.agent.set({ work: "touch broken flawed" });
+  world.agent.script(null, null, null, squash, [verdict("fixed")]);
+  await world.run("merge", ISSUE);
+  expect([world.record().cause, world.repo.merges]).toEqual([expect.stringContaining("pushed history rewritten"), []]);
+});
+
+test("a review that takes out every commit fails the Run", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(null, [{ sh: "git reset -q --hard origin/main" }, verdict("fixed")]);
+  await world.run(ISSUE);
+  expect(world.record().cause).toContain("took out every commit");
+});

@@ -151,12 +151,19 @@ test("session.timeout_minutes bounds a Session, and its work is kept", async () 
   expect(world.agent.toolPids().filter(isRunning)).toEqual([]);
 });
 
-test("a daemon that ignores SIGTERM and holds the pipe open blocks nothing, and ends with the Session", async () => {
-  await using world = new World();
-  world.agent.script([COMMIT, { print: `(trap '' TERM; exec sleep 600) & echo $! > '${world.agent.folder}/daemon'` }]);
-  expect((await world.run(ISSUE)).code).toBe(0);
-  expect(world.agent.lines("daemon").map(Number).map(isRunning)).toEqual([false]);
-});
+// macOS hides the environment, and so the mark, of its own `sleep`.
+test.skipIf(process.platform !== "linux")(
+  "a daemon that ignores SIGTERM and holds the pipe open blocks nothing, and ends with the Session",
+  async () => {
+    await using world = new World();
+    world.agent.script([
+      COMMIT,
+      { print: `(trap '' TERM; exec sleep 600) & echo $! > '${world.agent.folder}/daemon'` },
+    ]);
+    expect((await world.run(ISSUE)).code).toBe(0);
+    expect(world.agent.lines("daemon").map(Number).map(isRunning)).toEqual([false]);
+  },
+);
 
 test("a denied permission is reported with the setting, which replaces the default flags", async () => {
   await using world = new World({ harness: { claude: { permission_args: ["--permission-mode", "acceptEdits"] } } });
@@ -251,4 +258,11 @@ test("many usage limits use up neither time nor the allowance for overloads, and
   );
   await world.run("restore");
   expect((await world.ended()).outcome).toBe("ready for review");
+});
+
+test("codex waiting for its network for ever is ended, and tried again", async () => {
+  await using world = new World({ harness: { default: "codex" }, session: { silence_minutes: 0.04 } });
+  const waiting = JSON.stringify({ type: "error", message: "Reconnecting... waiting for network (Connection failed)" });
+  world.agent.script([{ print: `while :; do echo '${waiting}'; sleep 0.1; done` }]);
+  expect(await world.run(ISSUE)).toMatchObject({ code: 0, stderr: expect.stringContaining("can't be reached") });
 });

@@ -97,7 +97,9 @@ test.each([
 test("a person's stop in the middle of a shutdown is kept", async () => {
   await using world = new World();
   world.agent.script([
-    { sh: `trap 'touch "$AGENT_DIR/at-ending-7"' TERM; touch "$AGENT_DIR/at-tool-7"; while :; do sleep 1; done` },
+    {
+      sh: `trap 'touch "$AGENT_DIR/at-ending-7"' TERM; touch "$AGENT_DIR/at-tool-7"; for second in 1 2 3 4 5 6 7 8 9; do sleep 1; done`,
+    },
   ]);
   const run = world.start([ISSUE]);
   await world.agent.reaches("tool");

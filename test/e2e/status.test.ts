@@ -213,3 +213,18 @@ test("--host merges answers, and a host that is down, newer or misnamed hides no
   expect((await world.run("status", "--host", "up")).code).toBe(0);
   expect((await world.run("status", "--host=-oProxyCommand=x")).code).toBe(2);
 });
+
+test("a long repository name gives way before the issue's number does", async () => {
+  await using world = new World();
+  plant(world.home, 1234, { repository: "my-organisation/platform-services-api-gateway", ...DEAD });
+  const { screen } = inTerminal(world, ["status"], 80);
+  await until(() => screen.text.includes("thirdshift restore"));
+  expect(screen.text).toMatch(/….*api-gateway#1234 {3}Retry uploads/);
+});
+
+test("status says that nothing is live only when it knows", async () => {
+  await using world = new World();
+  plant(world.home, 1, { hostname: "elsewhere" });
+  expect((await world.run("status")).stdout).not.toContain("Nothing");
+  expect((await world.run("status", "--repo", "typo")).stdout).toBe(`${hostname()}\nNothing matches.\n`);
+});

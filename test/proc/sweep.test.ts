@@ -1,16 +1,23 @@
 import { expect, test } from "bun:test";
 import { scanPs } from "../../src/proc/marks.ts";
 import { sweep } from "../../src/proc/sweep.ts";
-import { isRunning } from "../support/until.ts";
+import { isRunning, until } from "../support/until.ts";
 
-const sleeper = (mark) =>
-  Bun.spawn(["sleep", "600"], { detached: true, env: { PATH: process.env.PATH, THIRDSHIFT_MARK: mark } });
+/** Not `sleep`, whose environment macOS hides. */
+const sleeper = (mark, first = "") =>
+  Bun.spawn([process.execPath, "-e", `${first}; await Bun.sleep(600_000)`], {
+    detached: true,
+    env: { PATH: process.env.PATH, THIRDSHIFT_MARK: mark },
+  });
 
 test("the macOS scan, run on the real ps, ends what carries the mark and nothing else", async () => {
   const mark = crypto.randomUUID();
-  const [ours, other] = [sleeper(mark), sleeper(`${mark}-other`)];
+  const ours = sleeper(mark, 'console.log(String(Bun.spawn(["/bin/sleep", "600"], { env: {} }).pid))');
+  const other = sleeper(`${mark}-other`);
+  const childWithHiddenEnvironment = Number(Buffer.from((await ours.stdout.getReader().read()).value));
   // Linux's ps spells the flag differently.
   expect(await sweep([mark], scanPs(process.platform === "linux" ? "e" : "-E"))).toEqual(new Set());
+  await until(() => !isRunning(childWithHiddenEnvironment));
   expect([isRunning(ours.pid), isRunning(other.pid)]).toEqual([false, true]);
   other.kill();
 });

@@ -12,6 +12,7 @@ test.each([
   ["2026-12-24T18:30:00+02:00", new Date("2026-12-24T16:30:00Z")],
   ["12", undefined],
   ["01/02/2027", undefined],
+  ["2027-02-31", undefined],
   ["2026-13-01", undefined],
 ])("--since %s", (typed, time) => {
   expect(parseSince(typed, NOW)).toBe(time?.getTime());

@@ -42,14 +42,18 @@ export async function ciWatch(run: Run): Promise<Next> {
     }
 
     const awaited = whatIsAwaited(verdict);
-    // After a long Restore the time is up at once, but checks that are all done only need their grace period.
-    if (isOverdue(run) && (grace.left === 0 || !isOnlyGrace(verdict))) {
+    // After a long Restore the time is up at once, but the checks still get their grace period.
+    if (isOverdue(run) && (grace.left === 0 || !verdict)) {
       throw new Failure(
         `CI did not finish within ${ci.timeout_minutes} min (ci.timeout_minutes); still waiting for ${awaited}`,
       );
     }
     waiting.set(`for ${awaited}`);
     await sleep(Math.min(ci.poll_seconds * SECOND, grace.left || Infinity), run.driver.signal);
+    // Only where the rules are what it waits on: reading them costs quota whenever the Base branch has moved.
+    if (verdict?.is === "pending" && (verdict.missing.length > 0 || !rules.complete)) {
+      rules = await readRules(run.repo, run.record.base_branch);
+    }
   }
 }
 
@@ -64,10 +68,6 @@ async function afterGreen(run: Run, tested: boolean, pull: Pull): Promise<Next> 
     ...run.state.holds,
   ];
   return { outcome: "ready for review", cause: remarks.filter(Boolean).join("; ") || null };
-}
-
-function isOnlyGrace(verdict: Verdict | undefined): boolean {
-  return verdict?.is === "pending" && [...verdict.running, ...verdict.missing, ...verdict.unreadable].length === 0;
 }
 
 function whatIsAwaited(verdict: Verdict | undefined): string {

@@ -1,13 +1,12 @@
 import { messageOf } from "../../base/errors.ts";
 import { closeIssue, readIssue } from "../../github/issues.ts";
 import { deleteBranch, isMerged, markDraft } from "../../github/pulls.ts";
-import { stoppedShort } from "../ending.ts";
+import { stoppedShort } from "../carry-on.ts";
 import { pushAsItIs } from "../publish.ts";
 import { findPull } from "../pull.ts";
 import { awaitsReview } from "../review.ts";
 import type { Run } from "../run.ts";
 import type { Ending } from "../state.ts";
-import { hasCommits } from "./implement.ts";
 
 /**
  * Does what follows from the Run's ending. Trouble here is a warning. A Run that stopped short doesn't enter this as
@@ -45,7 +44,7 @@ async function pushCommits(run: Run): Promise<void> {
   const { state, workspace, log } = run;
   if (!(await workspace.isRepository())) return;
   await workspace.tidy();
-  if (!(await hasCommits(run)) || (await workspace.tip()) === state.head) return;
+  if (!(await run.hasCommits()) || (await workspace.tip()) === state.head) return;
   if (await awaitsReview(run)) log.info("The commits are not pushed, because the Security review hasn't seen them");
   else if (!(await pushAsItIs(run))) log.info("The commits are not pushed, because someone else changed the branch");
 }

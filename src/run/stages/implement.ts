@@ -10,21 +10,21 @@ import { type Assignment, work } from "../work.ts";
 
 export async function implement(run: Run): Promise<Next> {
   if (run.state.session?.stage !== "implement") {
-    const hasEarlierWork = (await hasCommits(run)) || (await run.workspace.uncommitted()).length > 0;
+    const hasEarlierWork = (await run.hasCommits()) || (await run.workspace.uncommitted()).length > 0;
     await openSession(run, "implement", implementPrompt(run, hasEarlierWork));
   }
   return work(run, implementing);
 }
 
 export const implementing: Assignment = {
-  async looseEnd(run) {
-    if (await hasCommits(run)) return undefined;
+  async looseEnds(run) {
+    if (await run.hasCommits()) return [];
     const reason = `There is no commit on ${run.state.branch}. Finish the work and commit it there, or explain why there is nothing to deliver.`;
-    return { name: "no commit", reason };
+    return [{ name: "no commit", reason }];
   },
 
   async finish(run, said) {
-    if (!(await hasCommits(run))) {
+    if (!(await run.hasCommits())) {
       const denied = run.state.session?.denied ? ` It was denied permission. ${permissionHint(run)}` : "";
       throw new Failure(`the agent committed nothing: ${clip(oneLine(said), 1000) || "it gave no reason."}${denied}`);
     }
@@ -32,7 +32,3 @@ export const implementing: Assignment = {
     return (await awaitsReview(run)) ? "Security review" : "pull request";
   },
 };
-
-export function hasCommits({ workspace, record }: Run): Promise<boolean> {
-  return workspace.isAheadOf(record.base_branch);
-}

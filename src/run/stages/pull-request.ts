@@ -7,14 +7,11 @@ import { endingOf, findPull, notePull } from "../pull.ts";
 import { defuse, pullBody } from "../pull-body.ts";
 import type { Run } from "../run.ts";
 import type { Next } from "../state.ts";
-import { hasCommits } from "./implement.ts";
 
 export async function pullRequest(run: Run): Promise<Next> {
   const existing = await findPull(run);
   const ending = endingOf(existing);
   if (ending) return ending;
-  // Only a Workspace that was lost and made again can be empty here.
-  if (!(await hasCommits(run))) return "implement";
 
   // Before the push, so that workflows which skip drafts run on it. A draft that a person made later stays one.
   if (existing?.draft && !run.hasEntered("CI watch")) await restartingChecks(run, () => markReady(run.repo, existing));
@@ -50,7 +47,7 @@ async function open(run: Run): Promise<Pull> {
 
 /** For a change to the pull request that may start workflows anew on the commit that is to be watched. */
 async function restartingChecks(run: Run, change: () => Promise<void>): Promise<void> {
-  run.state.restarted = await run.workspace.tip();
+  run.state.checks_restarted_on = await run.workspace.tip();
   await run.save();
   await change();
 }

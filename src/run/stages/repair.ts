@@ -1,4 +1,3 @@
-import { Failure } from "../../base/errors.ts";
 import { clip, oneLine, plainText, someOf } from "../../base/text.ts";
 import type { Check } from "../../github/attempts.ts";
 import { readJobLog } from "../../github/job-log.ts";
@@ -6,7 +5,7 @@ import { repairCiPrompt, repairConflictPrompt } from "../prompts.ts";
 import { publish } from "../publish.ts";
 import { planRerun, redChecks } from "../red.ts";
 import type { Run } from "../run.ts";
-import { currentSession, openSession } from "../session.ts";
+import { openSession } from "../session.ts";
 import type { Next, RepairNeed } from "../state.ts";
 import { type Assignment, work } from "../work.ts";
 
@@ -27,26 +26,18 @@ export async function repair(run: Run): Promise<Next> {
 }
 
 export const repairing: Assignment = {
-  async looseEnd(run) {
-    const { workspace } = run;
+  async looseEnds(run) {
     const need = needOf(run);
-    const { began_on } = currentSession(run).open;
-    if (!(await workspace.contains(began_on))) {
-      const reason = `You rewrote ${began_on}, and history is never pushed by force. Keep your files with \`git reset --soft ${began_on}\`, and make a new commit.`;
-      return { name: "rewritten history", reason };
-    }
-    if (!workspace.isMidMerge() && (await workspace.contains(need.commit))) return undefined;
+    if (!run.workspace.isMidMerge() && (need.cause !== "conflict" || (await run.workspace.contains(need.commit))))
+      return [];
     const reason = `The merge is not finished. If none is under way, run \`git merge ${need.commit}\`. Resolve its conflicts and commit.`;
-    return { name: "a merge conflict unresolved", reason };
+    return [{ name: "a merge conflict unresolved", reason, fatal: true }];
   },
 
   async finish(run, said) {
     const need = needOf(run);
-    const explanation = clip(oneLine(said), 600);
-    const looseEnd = await this.looseEnd(run, said);
-    if (looseEnd) throw new Failure(`the Repair left ${looseEnd.name}: ${explanation}`);
     if (need.cause === "red CI" && (await run.workspace.tip()) === need.commit) {
-      return planRerun(run, need.commit, explanation);
+      return planRerun(run, need, clip(oneLine(said), 600));
     }
     // A conflict may also have come up on the way to a pull request that is not yet open.
     return run.hasEntered("CI watch") ? ((await publish(run)) ?? "CI watch") : "pull request";

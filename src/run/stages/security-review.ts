@@ -1,3 +1,4 @@
+import { Failure } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
 import { securityReviewPrompt } from "../prompts.ts";
 import type { Run } from "../run.ts";
@@ -14,9 +15,9 @@ export async function securityReview(run: Run): Promise<Next> {
 }
 
 export const reviewing: Assignment = {
-  async looseEnd(_run, said) {
-    if (readSecurityVerdict(said)) return undefined;
-    return { name: "no verdict", reason: "Your last message did not end with a valid JSON verdict. Give it now." };
+  async looseEnds(_run, said) {
+    if (readSecurityVerdict(said)) return [];
+    return [{ name: "no verdict", reason: "Your last message did not end with a valid JSON verdict. Give it now." }];
   },
 
   // The details go to the local log only: a cause travels to notifications and other hosts.
@@ -33,6 +34,7 @@ export const reviewing: Assignment = {
     if (uncommitted && findings?.some(({ status }) => status === "fixed")) {
       run.hold("the Security review reported a fix, but left it uncommitted");
     }
+    if (!(await run.hasCommits())) throw new Failure("the Security review took out every commit (see the Session log)");
     run.state.reviewed = tip;
     return "pull request";
   },

@@ -18,6 +18,7 @@ import type { Next } from "../state.ts";
 /** What GitHub reports lags what has happened, so an obstacle is believed only once it has been seen this often. */
 const LOOKS_TO_BELIEVE = 5;
 const MOST_RACES = 30;
+const MOST_UPDATES = 30;
 
 type Step =
   | { is: "settled"; next: Next }
@@ -73,6 +74,9 @@ async function nextStep(run: Run, asked: Asked): Promise<Step> {
 
   const hasQueue = rules.mergeQueue || standing.isMergeQueueEnabled === true;
   if (!hasQueue && (await mustUpdate(run, facts, asked))) {
+    if (run.record.stages.filter(({ name }) => name === "Self-merge").length > MOST_UPDATES) {
+      return settled(held(`${run.record.base_branch} moved during each of ${MOST_UPDATES} runs of CI`));
+    }
     return run.mergeTurn ? settled(await updateFromBase(run)) : takeTurn(run);
   }
   if (!mergeabilityIsKnown(pull)) return { is: "waiting", for: "GitHub to tell whether the branch can be merged" };
