@@ -7,9 +7,9 @@ import { succeeded } from "../record/schema.ts";
 import type { Order, Reply } from "../run/background.ts";
 import { Driver } from "../run/driver.ts";
 import { drive } from "../run/loop.ts";
+import { takeOver } from "../run/restore/take-over.ts";
 import type { Run } from "../run/run.ts";
-import { start } from "../run/start.ts";
-import { takeOver } from "../run/take-over.ts";
+import { start } from "../run/start/start.ts";
 import { defineCommand } from "./command.ts";
 import { print } from "./output.ts";
 

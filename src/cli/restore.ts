@@ -5,7 +5,7 @@ import { probe } from "../proc/liveness.ts";
 import { allShelves, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import { type StoredCommand, unreadableError } from "../record/reader.ts";
-import type { Restoration } from "../run/restore.ts";
+import type { Restoration } from "../run/restore/restore.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
 import { complain, print, warn } from "./output.ts";
 import { findCommand } from "./refs.ts";
@@ -31,7 +31,8 @@ export const restore = defineCommand({
 
     // The service calls this every minute, mostly for nothing, so the driver's side is only loaded when needed.
     const options = { settings, named, dryRun: flags["dry-run"] === true, warn };
-    const results = commands.length > 0 ? await (await import("../run/restore.ts")).restoreAll(commands, options) : [];
+    const results =
+      commands.length > 0 ? await (await import("../run/restore/restore.ts")).restoreAll(commands, options) : [];
 
     if (flags.json) print(safeJson({ version: 1, commands: results, unreadable }));
     else if (results.length === 0) print("Nothing to restore.");

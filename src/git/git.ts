@@ -31,6 +31,8 @@ export const REPOSITORY_VARIABLES = [
   "GIT_CONFIG_PARAMETERS",
 ];
 
+const OLDEST_GIT = "2.32.0";
+
 const ALWAYS: GitConfig = [
   ["core.hooksPath", "/dev/null"],
   ["core.fsmonitor", "false"],
@@ -69,6 +71,13 @@ export async function tryGit(
   // In a shutdown git may get its signal before the driver does, and that must not fail the Run.
   if (result.code === null || /died of signal/.test(result.stderr)) throw new Transient(`git ${args[0]} was killed`);
   return result;
+}
+
+/** Fails for a git too old to take its settings, and so the token, from the environment. */
+export async function gitVersion(context: GitContext): Promise<string> {
+  const version = /\d+\.\d+\.\d+/.exec(await git(context, "/", ["version"]))?.[0] ?? "0.0.0";
+  if (Bun.semver.order(version, OLDEST_GIT) >= 0) return version;
+  throw new Failure(`git ${version} is too old. Install ${OLDEST_GIT} or later.`);
 }
 
 export function gitComplaint(args: string[], result: ExecResult): string {

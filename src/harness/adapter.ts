@@ -1,3 +1,4 @@
+import { text } from "../base/json.ts";
 import type { HarnessName } from "../config/schema.ts";
 import type { Environment } from "../proc/self.ts";
 import type { Usage } from "../record/schema.ts";
@@ -75,4 +76,13 @@ export function kindOfStatus(httpStatus: number): Trouble["kind"] {
 
 export function flag(name: string, value: string | null): string[] {
   return value === null ? [] : [name, value];
+}
+
+const TELLING_INPUTS = ["file_path", "filePath", "dir_path", "pattern", "path", "url", "query", "description"];
+
+/** A tool call in a few words: the command, or the tool's name and what it works on. */
+export function describeTool(name: string, input: unknown): string {
+  const command = text(input, "command");
+  if (command) return `$ ${command}`;
+  return `${name} ${TELLING_INPUTS.map((key) => text(input, key)).find(Boolean) ?? ""}`.trim();
 }

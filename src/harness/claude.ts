@@ -1,7 +1,7 @@
+import { field, list, number, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
 import type { Usage } from "../record/schema.ts";
-import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
-import { describeTool, field, list, number, text } from "./fields.ts";
+import { type Adapter, describeTool, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
 
 const OWN_NAMES = [
   "SESSION_ID",

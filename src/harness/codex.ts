@@ -1,6 +1,6 @@
+import { field, list, number, parseJson, text } from "../base/json.ts";
 import { DAY, MINUTE } from "../base/time.ts";
 import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
-import { field, list, number, parseJson, text } from "./fields.ts";
 
 const ANY_EFFORT = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"];
 const OWN_NAMES = ["THREAD_ID", "SESSION_ID", "TOOL_CALL_ID", "CI", "VERSION", "SANDBOX", "SANDBOX_NETWORK_DISABLED"];

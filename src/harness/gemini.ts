@@ -1,5 +1,5 @@
-import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
-import { describeTool, field, number, text } from "./fields.ts";
+import { field, number, text } from "../base/json.ts";
+import { type Adapter, describeTool, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
 
 const EXIT_NOT_LOGGED_IN = 41;
 const EXIT_BAD_INPUT = 42;

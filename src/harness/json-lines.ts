@@ -1,4 +1,4 @@
-import { parseJson } from "./fields.ts";
+import { parseJson } from "../base/json.ts";
 
 const LONGEST_LINE = 1024 * 1024;
 const LONGEST_STRING = 64 * 1024;

@@ -1,6 +1,6 @@
+import { field, number, parseJson, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
-import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
-import { describeTool, field, number, parseJson, text } from "./fields.ts";
+import { type Adapter, describeTool, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
 
 const STEP = "step";
 

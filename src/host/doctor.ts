@@ -6,7 +6,7 @@ import { SECOND } from "../base/time.ts";
 import { configPath, home } from "../config/paths.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
 import { githubHost, loadSettings, logsDir, type Settings } from "../config/settings.ts";
-import { git } from "../git/git.ts";
+import { gitVersion } from "../git/git.ts";
 import { gitIdentity } from "../git/identity.ts";
 import { readAccount } from "../github/account.ts";
 import { defaultApiUrl, findToken } from "../github/token.ts";
@@ -15,11 +15,9 @@ import { exec } from "../proc/exec.ts";
 import { unreadableError } from "../record/reader.ts";
 import { checkDiskSpace } from "../run/disk.ts";
 import { childEnvironment } from "../run/environment.ts";
-import { checkEffort, findHarness } from "../run/requirements.ts";
+import { checkEffort, findHarness } from "../run/start/requirements.ts";
 import { localReport } from "../status/report.ts";
 import { LINGER_FIX, lacksLingering, serviceState, tokenGap } from "./service.ts";
-
-const OLDEST_GIT = "2.31.0";
 
 /** A `failed` check would stop a Run. Its message, and a warning's, ends with the fix. */
 export interface Finding {
@@ -64,9 +62,7 @@ function checkSettings(): Result {
 
 async function checkGit(): Promise<Result> {
   const context = { env: process.env, signal: AbortSignal.timeout(30 * SECOND) };
-  const version = /\d+\.\d+\.\d+/.exec(await git(context, "/", ["version"]))?.[0] ?? "0.0.0";
-  if (Bun.semver.order(version, OLDEST_GIT) < 0)
-    throw new Failure(`git ${version} is too old. Install ${OLDEST_GIT} or later.`);
+  const version = await gitVersion(context);
   const { name, email } = await gitIdentity(context);
   return ok(`${version}, committing as ${name} <${email}>`);
 }

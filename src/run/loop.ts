@@ -4,7 +4,6 @@ import { sweep } from "../proc/sweep.ts";
 import type { StageName } from "../record/schema.ts";
 import { needingRoom } from "./disk.ts";
 import { conclude, suspend } from "./ending.ts";
-import { prepareWorkspace } from "./prepare.ts";
 import type { Run } from "./run.ts";
 import { ciWatch } from "./stages/ci-watch.ts";
 import { cleanup } from "./stages/cleanup.ts";
@@ -14,6 +13,7 @@ import { repair } from "./stages/repair.ts";
 import { resume } from "./stages/resume.ts";
 import { securityReview } from "./stages/security-review.ts";
 import { selfMerge } from "./stages/self-merge.ts";
+import { prepareWorkspace } from "./start/prepare.ts";
 import type { Next } from "./state.ts";
 
 /**

@@ -89,6 +89,13 @@ export class Run {
     await this.save();
   }
 
+  /** The tip of the Base branch as it is on GitHub now. */
+  async fetchBase(branch: string = this.record.base_branch): Promise<string> {
+    const tip = await this.cache.fetch(branch);
+    if (!tip) throw new Failure(`the Base branch ${branch} is no longer on GitHub`);
+    return tip;
+  }
+
   hasCommits(): Promise<boolean> {
     return this.workspace.isAheadOf(this.record.base_branch);
   }

@@ -102,6 +102,7 @@ test.each([
   ["a rejected token", (world) => (world.env.GH_TOKEN = "ghp_wrong_token"), /rejected the token/],
   ["no token", (world) => (world.env.GH_TOKEN = undefined), /Set GH_TOKEN, or log in with: gh auth login/],
   ["no git identity", (world) => world.write("user/.gitconfig", ""), /git config --global user\.name/],
+  ["an old git", (world) => world.program("git", "echo git version 2.25.1"), /git 2\.25\.1 is too old/],
   ["no Harness", (world) => world.program("claude", null), /npm install -g @anthropic-ai\/claude-code/],
   ["another host", (world) => world.configure({ github: { host: "git.example.com" } }), /set github\.host/],
   [

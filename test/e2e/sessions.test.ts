@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, renameSync, symlinkSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -206,17 +206,22 @@ test.skipIf(process.platform !== "linux")(
     const line = JSON.stringify({ type: "from_the_future", text: "x".repeat(4000) });
     const huge = `printf '{"type":"user","text":"'; head -c 50000000 /dev/zero | tr '\\0' x; echo '"}'`;
     world.agent.script([
+      { gate: "flood" },
       { print: `echo not json; ${huge}; yes '${line}' | head -c 550000000; echo` },
       COMMIT,
       DONE,
       { gate: "measured" },
     ]);
     const run = world.start([ISSUE]);
+    await world.agent.reaches("flood");
+    // The log goes nowhere, to spare the test machine's disk.
+    symlinkSync("/dev/null", `${world.dir}/nowhere`);
+    renameSync(`${world.dir}/nowhere`, world.record().session_log);
+    world.agent.open("flood");
     await until(() => world.record()?.activity?.text === "Done.");
     const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1]);
     world.agent.open("measured");
     expect((await run.done).code).toBe(0);
-    expect(statSync(world.record().session_log).size).toBeGreaterThan(600_000_000);
     expect(peakKb).toBeLessThan(120_000);
   },
 );

@@ -228,3 +228,13 @@ test("status says that nothing is live only when it knows", async () => {
   expect((await world.run("status")).stdout).not.toContain("Nothing");
   expect((await world.run("status", "--repo", "typo")).stdout).toBe(`${hostname()}\nNothing matches.\n`);
 });
+
+test("a long silence is flagged, and a long tool call is told from it", async () => {
+  await using world = new World();
+  const activity = { text: "$ make", at: new Date(Date.now() - 12.5 * 60_000).toISOString() };
+  plant(world.home, 1, { activity: { ...activity, tool_running: false } });
+  plant(world.home, 2, { activity: { ...activity, tool_running: true } });
+  expect((await world.run("status")).stdout).toMatch(
+    /silent for 1\d min, after: \$ make\n.*\n {2}running for 1\d min: \$ make/,
+  );
+});

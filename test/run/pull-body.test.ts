@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { defuse, pullBody } from "../../src/run/pull-body.ts";
-import { readSecurityVerdict } from "../../src/run/security-verdict.ts";
+import { defuse, pullBody } from "../../src/run/delivery/pull-body.ts";
+import { readSecurityVerdict } from "../../src/run/delivery/security.ts";
 import minimal from "../fixtures/record-minimal.json";
 import { forAll } from "../support/property.ts";
 

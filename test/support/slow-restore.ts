@@ -3,7 +3,7 @@ import { loadSettings, logsDir } from "../../src/config/settings.ts";
 import { scan } from "../../src/proc/marks.ts";
 import { allShelves } from "../../src/record/layout.ts";
 import { openCommands } from "../../src/record/open-index.ts";
-import { restoreAll } from "../../src/run/restore.ts";
+import { restoreAll } from "../../src/run/restore/restore.ts";
 
 const DEADLINE = 2000;
 

@@ -4,10 +4,10 @@ import { SECOND, sleep } from "../../base/time.ts";
 import type { Pull } from "../../github/pulls.ts";
 import { readRules } from "../../github/rules.ts";
 import type { Verdict } from "../../github/verdict.ts";
-import { Grace, isOverdue, readVerdict } from "../ci.ts";
-import { mergeabilityIsKnown, reconcilePull } from "../pull.ts";
-import { afterRed, requestReruns } from "../red.ts";
-import { awaitsReview } from "../review.ts";
+import { Grace, isOverdue, readVerdict } from "../delivery/ci.ts";
+import { mergeabilityIsKnown, reconcilePull } from "../delivery/pull.ts";
+import { afterRed, requestReruns } from "../delivery/red.ts";
+import { awaitsReview } from "../delivery/security.ts";
 import type { Run } from "../run.ts";
 import type { Next } from "../state.ts";
 

@@ -2,9 +2,9 @@ import { messageOf } from "../../base/errors.ts";
 import { closeIssue, readIssue } from "../../github/issues.ts";
 import { deleteBranch, isMerged, markDraft } from "../../github/pulls.ts";
 import { stoppedShort } from "../carry-on.ts";
-import { pushAsItIs } from "../publish.ts";
-import { findPull } from "../pull.ts";
-import { awaitsReview } from "../review.ts";
+import { pushAsItIs } from "../delivery/publish.ts";
+import { findPull } from "../delivery/pull.ts";
+import { awaitsReview } from "../delivery/security.ts";
 import type { Run } from "../run.ts";
 import type { Ending } from "../state.ts";
 

@@ -1,12 +1,12 @@
 import { Failure } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
+import { awaitsReview } from "../delivery/security.ts";
 import { implementPrompt } from "../prompts.ts";
-import { awaitsReview } from "../review.ts";
 import type { Run } from "../run.ts";
-import { openSession } from "../session.ts";
-import { permissionHint } from "../session-events.ts";
+import { permissionHint } from "../session/events.ts";
+import { openSession } from "../session/session.ts";
+import { type Assignment, work } from "../session/work.ts";
 import type { Next } from "../state.ts";
-import { type Assignment, work } from "../work.ts";
 
 export async function implement(run: Run): Promise<Next> {
   if (run.state.session?.stage !== "implement") {

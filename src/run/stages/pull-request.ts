@@ -2,9 +2,9 @@ import { Transient } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { editBody, markReady, openPull, type Pull } from "../../github/pulls.ts";
 import { Refusal } from "../../github/transport.ts";
-import { publish } from "../publish.ts";
-import { endingOf, findPull, notePull } from "../pull.ts";
-import { defuse, pullBody } from "../pull-body.ts";
+import { publish } from "../delivery/publish.ts";
+import { endingOf, findPull, notePull } from "../delivery/pull.ts";
+import { defuse, pullBody } from "../delivery/pull-body.ts";
 import type { Run } from "../run.ts";
 import type { Next } from "../state.ts";
 

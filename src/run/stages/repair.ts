@@ -1,13 +1,13 @@
 import { clip, oneLine, plainText, someOf } from "../../base/text.ts";
 import type { Check } from "../../github/attempts.ts";
 import { readJobLog } from "../../github/job-log.ts";
+import { publish } from "../delivery/publish.ts";
+import { planRerun, redChecks } from "../delivery/red.ts";
 import { repairCiPrompt, repairConflictPrompt } from "../prompts.ts";
-import { publish } from "../publish.ts";
-import { planRerun, redChecks } from "../red.ts";
 import type { Run } from "../run.ts";
-import { openSession } from "../session.ts";
+import { openSession } from "../session/session.ts";
+import { type Assignment, work } from "../session/work.ts";
 import type { Next, RepairNeed } from "../state.ts";
-import { type Assignment, work } from "../work.ts";
 
 /** How many failures a prompt describes in full, and the characters that they share. */
 const MOST_DESCRIBED = 8;

@@ -1,7 +1,7 @@
 import type { Run } from "../run.ts";
-import { currentSession } from "../session.ts";
+import { currentSession } from "../session/session.ts";
+import { work } from "../session/work.ts";
 import type { Next } from "../state.ts";
-import { work } from "../work.ts";
 import { implementing } from "./implement.ts";
 import { repairing } from "./repair.ts";
 import { reviewing } from "./security-review.ts";

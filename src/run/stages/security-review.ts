@@ -1,11 +1,11 @@
 import { Failure } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
+import { readSecurityVerdict } from "../delivery/security.ts";
 import { securityReviewPrompt } from "../prompts.ts";
 import type { Run } from "../run.ts";
-import { readSecurityVerdict } from "../security-verdict.ts";
-import { currentSession, openSession } from "../session.ts";
+import { currentSession, openSession } from "../session/session.ts";
+import { type Assignment, work } from "../session/work.ts";
 import type { Next } from "../state.ts";
-import { type Assignment, work } from "../work.ts";
 
 /** A fresh Session, which owes the change nothing, reviews it before it is pushed. */
 export async function securityReview(run: Run): Promise<Next> {

@@ -5,13 +5,12 @@ import type { Pull } from "../../github/pulls.ts";
 import { readRules } from "../../github/rules.ts";
 import { Refusal } from "../../github/transport.ts";
 import { waitForLock } from "../../proc/lock.ts";
-import { Grace, isOverdue, readVerdict } from "../ci.ts";
-import { held, type MergeFacts, reasonsToHold } from "../holds.ts";
-import { awaitQueue } from "../merge-queue.ts";
-import { fetchBase } from "../prepare.ts";
-import { updateFromBase } from "../publish.ts";
-import { mergeabilityIsKnown, reconcilePull } from "../pull.ts";
-import { awaitsReview } from "../review.ts";
+import { Grace, isOverdue, readVerdict } from "../delivery/ci.ts";
+import { held, type MergeFacts, reasonsToHold } from "../delivery/holds.ts";
+import { awaitQueue } from "../delivery/merge-queue.ts";
+import { updateFromBase } from "../delivery/publish.ts";
+import { mergeabilityIsKnown, reconcilePull } from "../delivery/pull.ts";
+import { awaitsReview } from "../delivery/security.ts";
 import type { Run } from "../run.ts";
 import type { Next } from "../state.ts";
 
@@ -68,7 +67,7 @@ async function nextStep(run: Run, asked: Asked): Promise<Step> {
   const stillGood = verdict.is === "green" || verdict.is === "no checks";
   if (!stillGood || !run.options.merge || (await awaitsReview(run))) return settled("CI watch");
 
-  const facts = { pull, standing, rules, baseTip: await fetchBase(run), tested: verdict.is === "green" };
+  const facts = { pull, standing, rules, baseTip: await run.fetchBase(), tested: verdict.is === "green" };
   const holds = await reasonsToHold(run, facts);
   if (holds.length > 0) return settled(held(holds.join("; ")));
 

@@ -1,4 +1,5 @@
-// A stream's shape changes with each release of its CLI. These readers take any value and never throw.
+// For JSON whose shape changes with each release of its maker, such as a Harness's stream.
+// These readers take any value and never throw.
 
 export function field(value: unknown, path: string): unknown {
   let found = value;
@@ -27,13 +28,4 @@ export function parseJson(json: string): unknown {
   } catch {
     return undefined;
   }
-}
-
-const TELLING_INPUTS = ["file_path", "filePath", "dir_path", "pattern", "path", "url", "query", "description"];
-
-/** A tool call in a few words: the command, or the tool's name and what it works on. */
-export function describeTool(name: string, input: unknown): string {
-  const command = text(input, "command");
-  if (command) return `$ ${command}`;
-  return `${name} ${TELLING_INPUTS.map((key) => text(input, key)).find(Boolean) ?? ""}`.trim();
 }

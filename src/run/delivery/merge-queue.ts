@@ -1,11 +1,11 @@
-import { SECOND, sleep } from "../base/time.ts";
-import { readStanding, whyDequeued } from "../github/merge.ts";
-import type { Pull } from "../github/pulls.ts";
+import { SECOND, sleep } from "../../base/time.ts";
+import { readStanding, whyDequeued } from "../../github/merge.ts";
+import type { Pull } from "../../github/pulls.ts";
+import type { Run } from "../run.ts";
+import type { Next } from "../state.ts";
 import { isOverdue } from "./ci.ts";
 import { held } from "./holds.ts";
 import { reconcilePull } from "./pull.ts";
-import type { Run } from "./run.ts";
-import type { Next } from "./state.ts";
 
 /** The pull request can be polled for free. Its place in the queue is only in GraphQL, where every query costs quota. */
 const POLLS_PER_QUERY = 12;

@@ -1,21 +1,21 @@
 import { existsSync } from "node:fs";
 import * as v from "valibot";
-import { Failure, Unavailable } from "../base/errors.ts";
-import { timestamp } from "../base/time.ts";
-import { isOfThisHome } from "../config/home-id.ts";
-import { lockPath } from "../config/paths.ts";
-import type { Settings } from "../config/settings.ts";
-import { type Repository, readRepository } from "../github/repository.ts";
-import { ADAPTERS } from "../harness/adapters.ts";
-import { tryLock } from "../proc/lock.ts";
-import { sweep } from "../proc/sweep.ts";
-import type { StoredCommand } from "../record/reader.ts";
-import { describe } from "../status/report.ts";
-import type { Driver } from "./driver.ts";
-import { restoredEnvironment } from "./environment.ts";
-import { findHarness } from "./requirements.ts";
-import { Run } from "./run.ts";
-import { RunRecord } from "./state.ts";
+import { Failure, Unavailable } from "../../base/errors.ts";
+import { timestamp } from "../../base/time.ts";
+import { isOfThisHome } from "../../config/home-id.ts";
+import { lockPath } from "../../config/paths.ts";
+import type { Settings } from "../../config/settings.ts";
+import { type Repository, readRepository } from "../../github/repository.ts";
+import { ADAPTERS } from "../../harness/adapters.ts";
+import { tryLock } from "../../proc/lock.ts";
+import { sweep } from "../../proc/sweep.ts";
+import type { StoredCommand } from "../../record/reader.ts";
+import { describe } from "../../status/report.ts";
+import type { Driver } from "../driver.ts";
+import { restoredEnvironment } from "../environment.ts";
+import { Run } from "../run.ts";
+import { findHarness } from "../start/requirements.ts";
+import { RunRecord } from "../state.ts";
 
 /**
  * Makes this process the driver of a Command that died. The caller holds the issue's lock and read the record after

@@ -1,12 +1,12 @@
 // How commits move between the Workspace and GitHub: always through the cache, by merging, and never by force.
-import { Failure, Transient } from "../base/errors.ts";
-import { count, someOf } from "../base/text.ts";
-import { refFor } from "../git/cache.ts";
-import { fetchLfsFiles } from "../git/checkout.ts";
-import { fetchBase } from "./prepare.ts";
-import { awaitsReview } from "./review.ts";
-import type { Run } from "./run.ts";
-import type { Next, RepairNeed } from "./state.ts";
+// Where something must come first, such as a Repair of a conflict, these name that stage. Otherwise they give nothing.
+import { Failure, Transient } from "../../base/errors.ts";
+import { refFor } from "../../git/cache.ts";
+import { fetchLfsFiles } from "../../git/checkout.ts";
+import type { Run } from "../run.ts";
+import type { Next } from "../state.ts";
+import { beginRepair } from "./repairs.ts";
+import { awaitsReview } from "./security.ts";
 
 /** Pushes the Issue branch, with whatever others pushed to it merged in. Names a stage if that must come first. */
 export async function publish(run: Run): Promise<Next | undefined> {
@@ -19,7 +19,7 @@ export async function publish(run: Run): Promise<Next | undefined> {
 
 /** Merges the Base branch as it is now, and pushes the result. Only a conflict costs a Repair. */
 export async function updateFromBase(run: Run): Promise<Next> {
-  const conflict = (await catchUp(run)) ?? (await mergeIn(run, await fetchBase(run), run.record.base_branch));
+  const conflict = (await catchUp(run)) ?? (await mergeIn(run, await run.fetchBase(), run.record.base_branch));
   return conflict ?? (await publish(run)) ?? "CI watch";
 }
 
@@ -44,19 +44,6 @@ export async function catchUp(run: Run): Promise<Next | undefined> {
 export async function pushAsItIs(run: Run): Promise<boolean> {
   const theirs = await run.cache.fetch(run.state.branch);
   return !(theirs && (await removedFromGitHub(run, theirs))) && push(run);
-}
-
-export async function beginRepair(run: Run, need: RepairNeed): Promise<Next> {
-  const { state, workspace } = run;
-  if (state.repairs >= run.options.ci.max_repairs) {
-    if (need.cause === "conflict") await workspace.abortMerge();
-    const trouble =
-      need.cause === "conflict" ? `the branch conflicts with ${need.name}` : `CI is red (${someOf(need.failing)})`;
-    throw new Failure(`${trouble} after ${count(state.repairs, "Repair")}, which is all that ci.max_repairs allows`);
-  }
-  state.repairs++;
-  state.repair = need;
-  return "Repair";
 }
 
 async function mergeIn(run: Run, commit: string, branch: string): Promise<Next | undefined> {

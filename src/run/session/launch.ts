@@ -1,15 +1,15 @@
-import { streamRedactor } from "../base/redact.ts";
-import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
-import { ADAPTERS } from "../harness/adapters.ts";
-import { runSession, type SessionEnd } from "../harness/runner.ts";
-import { Meter, noUsage } from "../harness/usage.ts";
-import { promptPath } from "../record/layout.ts";
-import { currentStage } from "../record/schema.ts";
-import { childEnvironment } from "./environment.ts";
-import { resumePrompt } from "./prompts.ts";
-import type { Run } from "./run.ts";
+import { streamRedactor } from "../../base/redact.ts";
+import { MINUTE, SECOND, sleep, timestamp } from "../../base/time.ts";
+import { ADAPTERS } from "../../harness/adapters.ts";
+import { runSession, type SessionEnd } from "../../harness/runner.ts";
+import { Meter, noUsage } from "../../harness/usage.ts";
+import { promptPath } from "../../record/layout.ts";
+import { currentStage } from "../../record/schema.ts";
+import { childEnvironment } from "../environment.ts";
+import { resumePrompt } from "../prompts.ts";
+import type { Run } from "../run.ts";
+import { noteEvent } from "./events.ts";
 import { currentSession } from "./session.ts";
-import { noteEvent } from "./session-events.ts";
 import { takeSlot } from "./slots.ts";
 
 const AFTER_A_CRASH = "The host or the program supervising you stopped, and has been restarted.";

@@ -1,11 +1,11 @@
-import { MINUTE } from "../base/time.ts";
-import { latestAttempts } from "../github/attempts.ts";
-import { type Checks, readChecks } from "../github/checks.ts";
-import type { Pull } from "../github/pulls.ts";
-import type { Rules } from "../github/rules.ts";
-import { judge, type Verdict } from "../github/verdict.ts";
-import { currentStage } from "../record/schema.ts";
-import type { Run } from "./run.ts";
+import { MINUTE } from "../../base/time.ts";
+import { latestAttempts } from "../../github/attempts.ts";
+import { type Checks, readChecks } from "../../github/checks.ts";
+import type { Pull } from "../../github/pulls.ts";
+import type { Rules } from "../../github/rules.ts";
+import { judge, type Verdict } from "../../github/verdict.ts";
+import { currentStage } from "../../record/schema.ts";
+import type { Run } from "../run.ts";
 
 /** The time that checks get to appear. It starts again with anything that can start them. */
 export class Grace {

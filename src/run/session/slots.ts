@@ -1,7 +1,7 @@
 import { totalmem } from "node:os";
-import { lockPath } from "../config/paths.ts";
-import { type Lock, waitForLock } from "../proc/lock.ts";
-import type { Run } from "./run.ts";
+import { lockPath } from "../../config/paths.ts";
+import { type Lock, waitForLock } from "../../proc/lock.ts";
+import type { Run } from "../run.ts";
 
 const MEMORY_PER_SESSION = 2 * 1024 ** 3;
 const MOST_SLOTS = 10_000;

@@ -1,20 +1,21 @@
-import { Failure } from "../base/errors.ts";
-import { count } from "../base/text.ts";
-import { home, workspacePath } from "../config/paths.ts";
-import { type GitIdentity, gitIdentity } from "../git/identity.ts";
-import { Remote } from "../git/remote.ts";
-import { Workspace } from "../git/workspace.ts";
-import type { Repo } from "../github/client.ts";
-import { parseIssueRef, sameName } from "../github/issue-ref.ts";
-import { type Issue, readIssue, readTrustedComments } from "../github/issues.ts";
-import { ADAPTERS } from "../harness/adapters.ts";
+import { Failure } from "../../base/errors.ts";
+import { count } from "../../base/text.ts";
+import { home, workspacePath } from "../../config/paths.ts";
+import { gitVersion } from "../../git/git.ts";
+import { type GitIdentity, gitIdentity } from "../../git/identity.ts";
+import { Remote } from "../../git/remote.ts";
+import { Workspace } from "../../git/workspace.ts";
+import type { Repo } from "../../github/client.ts";
+import { parseIssueRef, sameName } from "../../github/issue-ref.ts";
+import { type Issue, readIssue, readTrustedComments } from "../../github/issues.ts";
+import { ADAPTERS } from "../../harness/adapters.ts";
+import { checkDiskSpace } from "../disk.ts";
+import { issueAsText } from "../prompts.ts";
+import type { Footing } from "../run.ts";
+import type { Options } from "../state.ts";
 import { type BranchPlan, checkKeptWorkspace, planBranch } from "./branch.ts";
-import { checkDiskSpace } from "./disk.ts";
 import type { RunRequest } from "./options.ts";
-import { issueAsText } from "./prompts.ts";
 import { checkCanPush, checkEffort, findHarness } from "./requirements.ts";
-import type { Footing } from "./run.ts";
-import type { Options } from "./state.ts";
 
 /** Past this, no model's context holds the issue. */
 const LONGEST_ISSUE = 2_000_000;
@@ -34,6 +35,7 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
 
   const issue = await readOpenIssue(repo, request.issue);
   checkCanPush(repository);
+  await gitVersion(driver);
   const identity = await gitIdentity(driver);
   const executable = findHarness(adapter);
   await checkEffort(adapter, options, driver.env);

@@ -1,9 +1,9 @@
-import { Failure } from "../base/errors.ts";
-import { Ledger } from "../git/ledger.ts";
-import type { Remote } from "../git/remote.ts";
-import type { Workspace } from "../git/workspace.ts";
-import type { Repo } from "../github/client.ts";
-import { type Pull, pullsFrom } from "../github/pulls.ts";
+import { Failure } from "../../base/errors.ts";
+import { Ledger } from "../../git/ledger.ts";
+import type { Remote } from "../../git/remote.ts";
+import type { Workspace } from "../../git/workspace.ts";
+import type { Repo } from "../../github/client.ts";
+import { type Pull, pullsFrom } from "../../github/pulls.ts";
 import type { RunRequest } from "./options.ts";
 
 export interface BranchPlan {

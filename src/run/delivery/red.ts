@@ -1,15 +1,15 @@
 // What to do about red CI: a Repair, a re-run, a fresh Base branch, or nothing that code could mend.
-import { Failure } from "../base/errors.ts";
-import { someOf } from "../base/text.ts";
-import { type Check, latestAttempts } from "../github/attempts.ts";
-import { readChecks, rerunFailedJobs } from "../github/checks.ts";
-import { Refusal } from "../github/transport.ts";
-import type { Verdict } from "../github/verdict.ts";
-import { fetchBase } from "./prepare.ts";
-import { beginRepair, catchUp, publish, updateFromBase } from "./publish.ts";
+import { Failure } from "../../base/errors.ts";
+import { someOf } from "../../base/text.ts";
+import { type Check, latestAttempts } from "../../github/attempts.ts";
+import { readChecks, rerunFailedJobs } from "../../github/checks.ts";
+import { Refusal } from "../../github/transport.ts";
+import type { Verdict } from "../../github/verdict.ts";
+import type { Run } from "../run.ts";
+import type { Next, RepairNeed } from "../state.ts";
+import { catchUp, publish, updateFromBase } from "./publish.ts";
 import { findPull } from "./pull.ts";
-import type { Run } from "./run.ts";
-import type { Next, RepairNeed } from "./state.ts";
+import { beginRepair } from "./repairs.ts";
 
 /** Names the next stage, or nothing if checks that are still running may yet give a Repair something to do. */
 export async function afterRed(run: Run, { failing, settled }: Verdict & { is: "red" }): Promise<Next | undefined> {
@@ -21,7 +21,7 @@ export async function afterRed(run: Run, { failing, settled }: Verdict & { is: "
     throw new Failure(`CI is still red (${namesOf(triedInVain)}): a Repair changed nothing, and a re-run didn't help`);
   }
 
-  const baseTip = await fetchBase(run);
+  const baseTip = await run.fetchBase();
   const baseCommit = await cache.mergeBase(commit, baseTip);
   // On the Base branch, a run is often cancelled only because the next commit arrived.
   const redOnBase = new Set(

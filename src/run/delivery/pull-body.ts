@@ -1,5 +1,5 @@
-import { plainText } from "../base/text.ts";
-import type { RunRecord } from "./state.ts";
+import { plainText } from "../../base/text.ts";
+import type { RunRecord } from "../state.ts";
 
 const BEGIN = "<!-- thirdshift: begin -->";
 const END = "<!-- thirdshift: end -->";

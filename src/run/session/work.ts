@@ -1,13 +1,13 @@
 // What the stages that have a Session share: running it until its work is done.
-import { Failure } from "../base/errors.ts";
-import { clip, oneLine } from "../base/text.ts";
-import type { SessionEnd } from "../harness/runner.ts";
+import { Failure } from "../../base/errors.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import type { SessionEnd } from "../../harness/runner.ts";
+import { endedMeanwhile } from "../delivery/pull.ts";
+import type { Run } from "../run.ts";
+import type { Next } from "../state.ts";
 import { converse } from "./launch.ts";
 import { commonLooseEnds, type LooseEnd } from "./loose-ends.ts";
-import { endedMeanwhile } from "./pull.ts";
-import type { Run } from "./run.ts";
 import { currentSession } from "./session.ts";
-import type { Next } from "./state.ts";
 import { afterTrouble, MOST_RESUMES, resumeBecause, sitOutWait } from "./trouble.ts";
 
 /** What one kind of Session is for. */

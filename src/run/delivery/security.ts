@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { parseJson } from "../harness/fields.ts";
+import { parseJson } from "../../base/json.ts";
+import type { Run } from "../run.ts";
 
 const SecurityVerdict = v.object({
   findings: v.array(
@@ -18,4 +19,9 @@ export function readSecurityVerdict(said: string): SecurityVerdict | undefined {
   if (start === undefined) return undefined;
   const parsed = v.safeParse(SecurityVerdict, parseJson(said.slice(start, said.lastIndexOf("}") + 1)));
   return parsed.success ? parsed.output : undefined;
+}
+
+/** True if a Security review was asked for, and the Issue branch has moved on since the last one. */
+export async function awaitsReview({ options, state, workspace }: Run): Promise<boolean> {
+  return options.security_review && (await workspace.tip()) !== state.reviewed;
 }

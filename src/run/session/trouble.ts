@@ -1,14 +1,14 @@
 // What follows when a Session ends without finishing: a Resume, a wait, or the end of the Run.
-import { Failure, Unavailable } from "../base/errors.ts";
-import { count } from "../base/text.ts";
-import { DAY, MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
-import type { Trouble } from "../harness/adapter.ts";
-import { ADAPTERS } from "../harness/adapters.ts";
-import type { SessionEnd } from "../harness/runner.ts";
-import type { Run } from "./run.ts";
+import { Failure, Unavailable } from "../../base/errors.ts";
+import { count } from "../../base/text.ts";
+import { DAY, MINUTE, SECOND, sleep, timestamp } from "../../base/time.ts";
+import type { Trouble } from "../../harness/adapter.ts";
+import { ADAPTERS } from "../../harness/adapters.ts";
+import type { SessionEnd } from "../../harness/runner.ts";
+import type { Run } from "../run.ts";
+import type { Next } from "../state.ts";
+import { permissionHint } from "./events.ts";
 import { currentSession } from "./session.ts";
-import { permissionHint } from "./session-events.ts";
-import type { Next } from "./state.ts";
 
 export const MOST_RESUMES = 4;
 const MOST_OVERLOADS = 100;

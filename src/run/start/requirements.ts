@@ -1,11 +1,11 @@
 // What a Run needs of its Harness and its token. Preflight, Restore and `doctor` all ask here.
 import { resolve } from "node:path";
-import { Failure, Unavailable } from "../base/errors.ts";
-import { MINUTE } from "../base/time.ts";
-import type { Repository } from "../github/repository.ts";
-import type { Adapter } from "../harness/adapter.ts";
-import { exec } from "../proc/exec.ts";
-import type { Environment } from "../proc/self.ts";
+import { Failure, Unavailable } from "../../base/errors.ts";
+import { MINUTE } from "../../base/time.ts";
+import type { Repository } from "../../github/repository.ts";
+import type { Adapter } from "../../harness/adapter.ts";
+import { exec } from "../../proc/exec.ts";
+import type { Environment } from "../../proc/self.ts";
 
 export function findHarness(adapter: Adapter): string {
   const executable = Bun.which(adapter.name, { PATH: process.env.PATH });

@@ -1,11 +1,11 @@
-import { count, someOf } from "../base/text.ts";
-import { latestAttempts } from "../github/attempts.ts";
-import { readChecks } from "../github/checks.ts";
-import type { Standing } from "../github/merge.ts";
-import type { Pull } from "../github/pulls.ts";
-import type { Rules } from "../github/rules.ts";
-import type { Run } from "./run.ts";
-import type { Ending } from "./state.ts";
+import { count, someOf } from "../../base/text.ts";
+import { latestAttempts } from "../../github/attempts.ts";
+import { readChecks } from "../../github/checks.ts";
+import type { Standing } from "../../github/merge.ts";
+import type { Pull } from "../../github/pulls.ts";
+import type { Rules } from "../../github/rules.ts";
+import type { Run } from "../run.ts";
+import type { Ending } from "../state.ts";
 
 export interface MergeFacts {
   pull: Pull;

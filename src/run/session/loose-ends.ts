@@ -1,5 +1,5 @@
-import { someOf } from "../base/text.ts";
-import type { Run } from "./run.ts";
+import { someOf } from "../../base/text.ts";
+import type { Run } from "../run.ts";
 import { currentSession } from "./session.ts";
 
 /** Something that an agent left undone. It is told once, in a Resume. */

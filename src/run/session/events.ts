@@ -1,8 +1,8 @@
-import { clip, oneLine } from "../base/text.ts";
-import { timestamp } from "../base/time.ts";
-import type { HarnessEvent } from "../harness/adapter.ts";
-import type { Progress } from "../harness/progress.ts";
-import type { Run } from "./run.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import { timestamp } from "../../base/time.ts";
+import type { HarnessEvent } from "../../harness/adapter.ts";
+import type { Progress } from "../../harness/progress.ts";
+import type { Run } from "../run.ts";
 import { currentSession } from "./session.ts";
 
 /** Brings the record and the Command log up to date with one event of the Session's stream. */

@@ -1,9 +1,9 @@
-import { timestamp } from "../base/time.ts";
-import { noUsage } from "../harness/usage.ts";
-import { promptPath, sessionLogPath } from "../record/layout.ts";
-import type { Session } from "../record/schema.ts";
-import type { Run } from "./run.ts";
-import type { OpenSession } from "./state.ts";
+import { timestamp } from "../../base/time.ts";
+import { noUsage } from "../../harness/usage.ts";
+import { promptPath, sessionLogPath } from "../../record/layout.ts";
+import type { Session } from "../../record/schema.ts";
+import type { Run } from "../run.ts";
+import type { OpenSession } from "../state.ts";
 
 /** The Session under way: its private part and its public part. */
 export function currentSession({ state, record }: Run): { open: OpenSession; session: Session } {

@@ -1,8 +1,7 @@
 import { renameSync } from "node:fs";
-import { Failure } from "../base/errors.ts";
-import { namesIn } from "../base/files.ts";
-import { borrowObjects, checkOut } from "../git/checkout.ts";
-import type { Run } from "./run.ts";
+import { namesIn } from "../../base/files.ts";
+import { borrowObjects, checkOut } from "../../git/checkout.ts";
+import type { Run } from "../run.ts";
 
 /** Makes the Workspace, or mends the one that an earlier driver or an earlier Run left. It never discards a file. */
 export async function prepareWorkspace(run: Run): Promise<void> {
@@ -11,7 +10,7 @@ export async function prepareWorkspace(run: Run): Promise<void> {
   const intact = await workspace.isRepository();
   if (intact && !isNew && (await cacheIsWhole(run))) return workspace.tidy();
 
-  const base = await fetchBase(run);
+  const base = await run.fetchBase();
   const pushed = await cache.fetch(state.branch);
   if (intact) {
     borrowObjects(workspace.path, cache);
@@ -43,13 +42,6 @@ async function goBackForLostWork(run: Run): Promise<void> {
       "Your working folder was deleted and has been checked out again. Whatever had not been pushed is gone, so redo it.";
     await run.save();
   }
-}
-
-/** The tip of the Base branch as it is on GitHub now. */
-export async function fetchBase(run: Run, branch: string = run.record.base_branch): Promise<string> {
-  const tip = await run.cache.fetch(branch);
-  if (!tip) throw new Failure(`the Base branch ${branch} is no longer on GitHub`);
-  return tip;
 }
 
 async function cacheIsWhole({ cache, workspace, record, state }: Run): Promise<boolean> {

@@ -1,9 +1,8 @@
 // What people, and GitHub itself, can do to the pull request while the Run is at work.
-import { isMerged, type Pull, pullsFrom, readPull } from "../github/pulls.ts";
-import { fetchBase } from "./prepare.ts";
+import { isMerged, type Pull, pullsFrom, readPull } from "../../github/pulls.ts";
+import type { Run } from "../run.ts";
+import type { Ending, Next } from "../state.ts";
 import { updateFromBase } from "./publish.ts";
-import type { Run } from "./run.ts";
-import type { Ending, Next } from "./state.ts";
 
 /** The Run's pull request, if there is one. GitHub comes before the record: one opened just before a crash counts. */
 export async function findPull(run: Run): Promise<Pull | undefined> {
@@ -49,7 +48,7 @@ export async function reconcilePull(run: Run): Promise<Sighting> {
 
   if (pull.base.ref !== record.base_branch) {
     const news = `the pull request was retargeted from ${record.base_branch} to ${pull.base.ref}`;
-    await run.workspace.track(pull.base.ref, await fetchBase(run, pull.base.ref));
+    await run.workspace.track(pull.base.ref, await run.fetchBase(pull.base.ref));
     run.log.info(`Someone else stepped in: ${news}`);
     run.hold(news);
     record.base_branch = pull.base.ref;
@@ -66,7 +65,7 @@ export async function reconcilePull(run: Run): Promise<Sighting> {
     return changed("CI watch");
   }
 
-  if (pull.mergeable === false && !(await cache.contains(state.head, await fetchBase(run)))) {
+  if (pull.mergeable === false && !(await cache.contains(state.head, await run.fetchBase()))) {
     run.log.info(`The pull request conflicts with ${record.base_branch}`);
     return changed(await updateFromBase(run));
   }
