@@ -26,10 +26,12 @@ export function readIssue(typed: string, settings: Settings): IssueRef {
       `The issue is on ${ref.host}, not ${host}. To use that host, set github.host in ${configPath()}.`,
     );
   }
-  return { ...ref, repository: ref.repository ?? repositoryOfClone(host) };
+  return { ...ref, repository: ref.repository ?? repositoryOfClone([`https://${host}`, settings.github.api_url]) };
 }
 
-function repositoryOfClone(host: string): string | undefined {
+/** The first remote, origin before the rest, that is on one of these servers. */
+function repositoryOfClone(servers: (string | undefined)[]): string | undefined {
+  const hosts = servers.flatMap((url) => (url ? new URL(url).hostname : []));
   if (!Bun.which("git")) return undefined;
   const { stdout } = Bun.spawnSync(["git", "config", "--local", "--get-regexp", "^remote\\..*\\.url$"], {
     stderr: "ignore",
@@ -37,5 +39,5 @@ function repositoryOfClone(host: string): string | undefined {
   const remotes = stdout.toString().split("\n");
   const originFirst = [...remotes.filter((line) => line.startsWith("remote.origin.")), ...remotes];
   const repositories = originFirst.map((line) => parseRepository(line.replace(/^\S+ /, "")));
-  return repositories.find((one) => one?.host === host.replace(/:\d+$/, ""))?.repository;
+  return repositories.find((one) => hosts.includes(one?.host ?? ""))?.repository;
 }

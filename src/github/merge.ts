@@ -4,6 +4,7 @@ import type { Repo } from "./client.ts";
 import type { Pull } from "./pulls.ts";
 import type { Repository } from "./repository.ts";
 import type { Rules } from "./rules.ts";
+import { onRefusal } from "./transport.ts";
 
 const Standing = v.object({
   reviewDecision: v.nullish(v.string()),
@@ -18,7 +19,10 @@ const Removals = v.object({
 });
 
 export function readStanding(repo: Repo, pull: Pull): Promise<Standing> {
-  return queryPull(repo, pull, "reviewDecision isMergeQueueEnabled mergeQueueEntry { state }", Standing);
+  return queryPull(repo, pull, "reviewDecision isMergeQueueEnabled mergeQueueEntry { state }", Standing).catch(
+    // An older Enterprise Server lacks these fields. A review that it requires still shows as `blocked`.
+    onRefusal([422], {}),
+  );
 }
 
 export async function whyDequeued(repo: Repo, pull: Pull): Promise<string | undefined> {

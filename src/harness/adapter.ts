@@ -17,13 +17,15 @@ export interface Adapter {
   /** The arguments of a launch that reads its prompt from stdin. A resume must repeat every flag. */
   args(launch: Launch): string[];
   environment?(launch: Launch): Environment;
-  /** The Efforts that this Model takes. `ask` runs the CLI and gives what it printed. */
-  efforts(model: string | null, ask: (args: string[]) => Promise<string>): Promise<string[]>;
+  /** The Efforts to choose from if this Model can't take this one, else nothing. `ask` runs the CLI for its output. */
+  refuseEffort(effort: string, model: string | null, ask: Ask): Promise<string[] | undefined>;
   /** What one line of the stream means; nothing if it is of a kind that isn't known. */
   events(line: unknown): HarnessEvent[];
   /** For trouble that only the exit tells. `failed` is what the stream said, if anything. */
   explainExit?(exit: Exit, failed: Trouble | undefined): Trouble | undefined;
 }
+
+type Ask = (args: string[]) => Promise<string>;
 
 export interface Launch {
   workspace: string;
@@ -72,6 +74,10 @@ export function kindOfStatus(httpStatus: number): Trouble["kind"] {
   if (httpStatus === 404) return "model";
   if (httpStatus === 429) return "usage limit";
   return httpStatus >= 500 || httpStatus === 408 ? "overload" : "other";
+}
+
+export function unlessAmong(effort: string, efforts: string[]): string[] | undefined {
+  return efforts.includes(effort) ? undefined : efforts;
 }
 
 export function flag(name: string, value: string | null): string[] {

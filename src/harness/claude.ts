@@ -1,7 +1,15 @@
 import { field, list, number, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
 import type { Usage } from "../record/schema.ts";
-import { type Adapter, describeTool, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
+import {
+  type Adapter,
+  describeTool,
+  flag,
+  type HarnessEvent,
+  kindOfStatus,
+  type Trouble,
+  unlessAmong,
+} from "./adapter.ts";
 
 const OWN_NAMES = [
   "SESSION_ID",
@@ -46,7 +54,7 @@ export const claude: Adapter = {
   ],
   // This variable beats the command line.
   environment: ({ effort }) => (effort ? { CLAUDE_CODE_EFFORT_LEVEL: undefined } : {}),
-  efforts: async () => ["low", "medium", "high", "xhigh", "max"],
+  refuseEffort: async (effort) => unlessAmong(effort, ["low", "medium", "high", "xhigh", "max"]),
 
   events(line) {
     const events = eventsOf(line);

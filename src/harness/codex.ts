@@ -1,8 +1,10 @@
 import { field, list, number, parseJson, text } from "../base/json.ts";
 import { DAY, MINUTE } from "../base/time.ts";
-import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
+import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble, unlessAmong } from "./adapter.ts";
 
-const ANY_EFFORT = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"];
+/** Every Model in the catalogue takes these, so the CLI needn't be asked. */
+const COMMON_EFFORTS = ["low", "medium", "high", "xhigh"];
+const ANY_EFFORT = ["none", "minimal", ...COMMON_EFFORTS, "max", "ultra"];
 const OWN_NAMES = ["THREAD_ID", "SESSION_ID", "TOOL_CALL_ID", "CI", "VERSION", "SANDBOX", "SANDBOX_NETWORK_DISABLED"];
 
 export const codex: Adapter = {
@@ -25,10 +27,12 @@ export const codex: Adapter = {
     "-",
   ],
 
-  async efforts(model, ask) {
+  async refuseEffort(effort, model, ask) {
+    if (COMMON_EFFORTS.includes(effort)) return undefined;
     const catalogue = model ? list(parseJson(await ask(["debug", "models", "--bundled"])), "models") : [];
     const entry = catalogue.find((one) => text(one, "slug") === model);
-    return entry ? list(entry, "supported_reasoning_levels").map((level) => text(level, "effort")) : ANY_EFFORT;
+    const levels = list(entry, "supported_reasoning_levels").map((level) => text(level, "effort"));
+    return unlessAmong(effort, entry ? levels : ANY_EFFORT);
   },
 
   // Most `error` events and items are retries and warnings: they appear in successful turns too.

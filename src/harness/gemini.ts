@@ -27,7 +27,7 @@ export const gemini: Adapter = {
     ...flag("-m", launch.model),
     ...flag("--resume", launch.conversation),
   ],
-  efforts: async () => [],
+  refuseEffort: async () => [],
 
   events(line) {
     const id = text(line, "tool_id");

@@ -1,6 +1,14 @@
 import { field, number, parseJson, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
-import { type Adapter, describeTool, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
+import {
+  type Adapter,
+  describeTool,
+  flag,
+  type HarnessEvent,
+  kindOfStatus,
+  type Trouble,
+  unlessAmong,
+} from "./adapter.ts";
 
 const STEP = "step";
 
@@ -23,11 +31,13 @@ export const opencode: Adapter = {
   environment: ({ permissionArgs }) =>
     permissionArgs || process.env.OPENCODE_PERMISSION ? {} : { OPENCODE_PERMISSION: '{"external_directory":"deny"}' },
 
-  async efforts(model, ask) {
+  async refuseEffort(effort, model, ask) {
     if (!model) return [];
     const listing = `\n${await ask(["models", model.replace(/\/.*/, ""), "--verbose"])}`;
     const entry = listing.split(`\n${model}\n`)[1]?.split("\n}")[0];
-    return Object.keys(field(parseJson(`${entry}}`), "variants") ?? {});
+    // A Model that isn't listed is the real fault, and the Session will say so.
+    if (entry === undefined) return undefined;
+    return unlessAmong(effort, Object.keys(field(parseJson(`${entry}}`), "variants") ?? {}));
   },
 
   events: (line) => [{ type: "conversation", id: text(line, "sessionID") }, ...eventsOf(line, field(line, "part"))],

@@ -242,3 +242,16 @@ test("a commit that an agent left on a detached HEAD outlives an update of the b
   world.agent.script([COMMIT, { sh: "git switch -q --detach" }, COMMIT], [{ say: "I'll stay here." }]);
   expect((await world.run("merge", ISSUE)).stderr).toContain("kept, with 1 commit not on GitHub");
 });
+
+test.each([
+  [false, "merged"],
+  [true, "review required"],
+])("on a server whose GraphQL lacks merge queues, with blocked %p, the outcome is %s", async (blocked, outcome) => {
+  await using world = new World();
+  world.github.intercept(/graphql/, () =>
+    Response.json({ errors: [{ message: "Field 'isMergeQueueEnabled' doesn't exist" }] }),
+  );
+  atFirstPoll((pull) => (pull.blocked = blocked))(world);
+  await world.run("merge", ISSUE);
+  expect(world.record().outcome).toBe(outcome);
+});

@@ -159,7 +159,7 @@ test.each(["from the start", "from midway"])(
     await using world = new World();
     const logs = join(world.home, "logs");
     if (when === "from the start") world.write(logs, "a file where the folder should be");
-    else world.agent.script([{ sh: `mv '${logs}' '${logs}.old' && touch '${logs}'` }, COMMIT]);
+    else world.agent.script([{ sh: `until [ -f '${logs}' ]; do rm -rf '${logs}'; touch '${logs}'; done` }, COMMIT]);
     const { code, stdout, warnings } = await world.run("merge", ISSUE);
     expect({ code, stdout }).toEqual({ code: 0, stdout: `${PULL}\n` });
     expect(warnings).toEqual([expect.stringContaining("can't write")]);

@@ -197,3 +197,24 @@ test.each(["codex", "opencode"])("by default %s can't write outside the Workspac
   expect((await world.run(ISSUE, ...HARNESSES[name].flags)).code).toBe(0);
   expect(existsSync(`${world.env.HOME}/outside`)).toBe(false);
 });
+
+test.each([
+  ["codex", "gpt-6-sol", "minimal", "Use one of: low, medium, high, xhigh"],
+  ["opencode", "scripted/small", "gentle", "Use one of: high, max"],
+  ["opencode", "scripted/mistyped", "high", "doesn't know the Model"],
+])("%s with %s and the Effort %s is refused with the real choices", async (name, modelName, effort, message) => {
+  using model = new ModelServer();
+  await using world = worldWith(name, model, DONE);
+  expect((await world.run(ISSUE, "--model", modelName, "--effort", effort)).stderr).toContain(message);
+  expect(model.requests).toEqual([]);
+});
+
+test("every Model in codex's catalogue takes the Efforts that aren't looked up", async () => {
+  using model = new ModelServer();
+  await using world = worldWith("codex", model);
+  const { models } = await world.spawn(["codex", "debug", "models", "--bundled"]).stdout.json();
+  expect(models.length).toBeGreaterThan(0);
+  for (const { supported_reasoning_levels: levels } of models) {
+    expect(levels.map(({ effort }) => effort)).toEqual(expect.arrayContaining(["low", "medium", "high", "xhigh"]));
+  }
+});

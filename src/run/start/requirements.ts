@@ -22,8 +22,8 @@ export async function checkEffort(
   if (effort === null) return;
   const ask = async (args: string[]): Promise<string> =>
     (await exec([findHarness(adapter), ...args], { cwd: "/", env, timeout: MINUTE })).stdout;
-  const efforts = await adapter.efforts(model, ask);
-  if (efforts.includes(effort)) return;
+  const efforts = await adapter.refuseEffort(effort, model, ask);
+  if (!efforts) return;
   const who = model ? `${adapter.name} with ${model}` : `${adapter.name} with its default Model`;
   const way =
     efforts.length > 0
