@@ -54,8 +54,9 @@ export function parseArguments(name: string, command: CliCommand, args: string[]
       flags[key] = value;
     } else {
       const value = (joined.length > 0 ? joined.join("=") : rest.shift())?.trim();
-      if (!value || value.startsWith("-"))
+      if (!value || value.startsWith("-")) {
         throw mistake(`${typed} needs a value that doesn't start with "-": ${typed} ${flag.valueHint}.`);
+      }
       flags[key] = flag.repeats ? [...((flags[key] as string[] | undefined) ?? []), value] : value;
     }
   }

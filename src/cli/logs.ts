@@ -43,8 +43,9 @@ export const logs = defineCommand({
         for (const chunk of log.tail.read()) log.print(chunk);
       }
       if (!follow || command.state === "ended") break;
-      if (command.state === "died" && lastState !== "died")
+      if (command.state === "died" && lastState !== "died") {
         complain("The Command has died. Waiting for: thirdshift restore");
+      }
       lastState = command.state;
     }
     if (open.size > 0) return true;
@@ -55,9 +56,10 @@ export const logs = defineCommand({
 /** Beside the record first, so that they are found after the logs directory has moved. */
 function sessionLogs({ shelf }: StoredCommand, { stages, session_log }: Command): string[] {
   const recorded = new Set([...stages.map((stage) => stage.session_log), session_log].filter((path) => path !== null));
-  return [...recorded].map(
-    (path) => [`${shelf.records}/${basename(path)}`].find((beside) => existsSync(beside)) ?? path,
-  );
+  return [...recorded].map((path) => {
+    const beside = `${shelf.records}/${basename(path)}`;
+    return existsSync(beside) ? beside : path;
+  });
 }
 
 /** With its reader gone, there is nothing left for this command to do. */

@@ -15,7 +15,10 @@ export function findCommand(typed: string, settings: Settings): StoredCommand {
   return findByIssue(logsDir(settings), repository, issue);
 }
 
-/** The issue that was typed. A bare number outside a clone has no repository. Another host is refused, so no token goes astray. */
+/**
+ * The issue that was typed. A bare number outside a clone has no repository. Another host is refused, so no token goes
+ * astray.
+ */
 export function readIssue(typed: string, settings: Settings): IssueRef {
   const ref = parseIssueRef(typed);
   if (!ref) throw new UsageError(`"${typed}" is not an issue. Give ${FORMS}.`);

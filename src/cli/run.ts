@@ -78,8 +78,9 @@ async function runIssue(typed: string, given: Flags<typeof flags>): Promise<bool
 
 async function detach(request: RunRequest): Promise<boolean> {
   const reply = await driveInBackground(request);
-  if (reply.result !== "driving")
+  if (reply.result !== "driving") {
     throw new Failure(reply.result === "refused" ? reply.reason : "It is already being run.");
+  }
   write(reply.said.join(""), 2);
   print(reply.id);
   return true;

@@ -19,10 +19,11 @@ export const service = defineCommand({
   examples: ["thirdshift service install", "thirdshift service print"],
   async run([typed = ""]) {
     const action = ACTIONS.get(typed.toLowerCase());
-    if (!action)
+    if (!action) {
       throw new UsageError(
         `service takes install, uninstall or print, not "${typed}".${didYouMean(typed, [...ACTIONS.keys()])}`,
       );
+    }
     await action();
     return true;
   },
@@ -38,8 +39,9 @@ async function install(): Promise<void> {
     `  ${secretsPath(home())}`,
     "For example: GH_TOKEN=… and ANTHROPIC_API_KEY=…",
   ]);
-  if (await lacksLingering())
+  if (await lacksLingering()) {
     warn(`lingering is off, so the service only runs while you are logged in. Run: ${LINGER_FIX}`);
+  }
 }
 
 async function uninstall(): Promise<void> {

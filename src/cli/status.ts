@@ -72,8 +72,9 @@ function queryOf({ all, repo, since, limit }: Flags<typeof flags>): Query {
   if (limit) query.limit = numberFlag("limit", limit, "a whole number above 0", (n) => Number.isInteger(n) && n > 0);
   if (since) {
     query.since = parseSince(since);
-    if (query.since === undefined)
+    if (query.since === undefined) {
       throw new UsageError(`--since must be an age such as 12h or 3d, or a date such as 2027-01-02, not "${since}".`);
+    }
   }
   if (repo) {
     query.repository = (/^[\w.-]+$/.test(repo) ? repo : parseRepository(repo)?.repository)?.toLowerCase();

@@ -19,8 +19,9 @@ export const stop = defineCommand({
     complain(
       oneLine(`${issueLabel(record)} ${command.record.outcome ? "had already ended" : "has ended"}: ${record.outcome}`),
     );
-    if (record.workspace && existsSync(record.workspace))
+    if (record.workspace && existsSync(record.workspace)) {
       complain(oneLine(`The Workspace is kept: ${record.workspace}`));
+    }
     if (record.next_step) complain(oneLine(`Carry on with: ${record.next_step}`));
     return true;
   },

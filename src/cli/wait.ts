@@ -32,8 +32,9 @@ export const wait = defineCommand({
 async function waitFor(stored: StoredCommand, deadline: number): Promise<boolean> {
   let warned = false;
   for await (const command of looksAt(stored)) {
-    if (command.state === "unknown" && !warned)
+    if (command.state === "unknown" && !warned) {
       warn(`${issueLabel(command)}: ${command.state_reason}, so its death wouldn't show`);
+    }
     warned ||= command.state === "unknown";
     const over = command.state === "ended" || command.state === "died";
     if (!over && Date.now() < deadline) continue;

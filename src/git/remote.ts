@@ -36,7 +36,10 @@ export class Remote {
     return result.stdout;
   }
 
-  /** `cwd` must be a repository that no agent has configured. The user's own settings are out too: agents can edit them. */
+  /**
+   * `cwd` must be a repository that no agent has configured. The user's own settings are out too: agents can edit
+   * them.
+   */
   tryGit(cwd: string, args: string[]): Promise<ExecResult> {
     return tryGit(this.context, cwd, args, { config: this.#config(), env: { GIT_CONFIG_GLOBAL: "/dev/null" } });
   }

@@ -88,8 +88,9 @@ export class Workspace {
     if (result.code !== 0 && !this.isMidMerge()) throw new Failure(gitComplaint(args, result));
     rmSync(this.#mergeNote(), { force: true });
     // Without the token this can't reach a private submodule, which then stays at its old commit.
-    if (existsSync(join(this.path, ".gitmodules")))
+    if (existsSync(join(this.path, ".gitmodules"))) {
       await this.#succeeds("submodule", "update", "--init", "--recursive");
+    }
     return result.code === 0;
   }
 
@@ -156,12 +157,16 @@ export class Workspace {
     return join(this.path, ".git/THIRDSHIFT_MERGE");
   }
 
-  /** A merge that was cut short leaves files that block the next. They go in a stash, in case a person's are among them. */
+  /**
+   * A merge that was cut short leaves files that block the next. They go in a stash, in case a person's are among
+   * them.
+   */
   async #setAsideHalfMerge(): Promise<void> {
     if (!existsSync(this.#mergeNote())) return;
     removeStaleLocks(join(this.path, ".git"));
-    if (!this.isMidMerge())
+    if (!this.isMidMerge()) {
       await this.#git("stash", "push", "--include-untracked", "-m", "Left by a merge that was cut short");
+    }
     rmSync(this.#mergeNote());
   }
 

@@ -48,8 +48,9 @@ export const opencode: Adapter = {
       const refusal = /message="stream error".* error\.error="(.*)"\s*$/.exec(stderr)?.[1];
       return refusal === undefined ? undefined : { kind: "usage limit", message: refusal };
     }
-    if (failed?.kind === "other" && /ModelNotFoundError/.test(stderr))
+    if (failed?.kind === "other" && /ModelNotFoundError/.test(stderr)) {
       return { kind: "model", message: "no such model" };
+    }
     const lost = !failed && /Session not found/.test(stderr);
     return lost ? { kind: "no conversation", message: "Session not found" } : undefined;
   },

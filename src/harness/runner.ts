@@ -65,8 +65,9 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
     request.onOutput(chunk);
     lines.push(chunk);
     // Repeating a failure is no sign of life.
-    if (!(hadFailed && typeof progress.result === "object"))
+    if (!(hadFailed && typeof progress.result === "object")) {
       Object.assign(heard, { at: performance.now(), stderrSince: "" });
+    }
   });
   const drainErrors = readPipe(child.stderr, (chunk) => {
     const text = Buffer.from(chunk.subarray(-STDERR_KEPT)).toString();

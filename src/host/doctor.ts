@@ -106,7 +106,8 @@ async function checkHarness(name: HarnessName, settings: Settings): Promise<Resu
     timeout: 30 * SECOND,
   });
   if (code !== 0) {
-    const message = `\`${name} --version\` exits with ${code}. ${oneLine(stderr.slice(-300))} Install it again: ${adapter.install}`;
+    const said = oneLine(stderr.slice(-300));
+    const message = `\`${name} --version\` exits with ${code}. ${said} Install it again: ${adapter.install}`;
     return { status: name === settings.harness.default ? "failed" : "warning", message };
   }
   const { model = null, effort = null } = settings.harness[name];
@@ -116,8 +117,9 @@ async function checkHarness(name: HarnessName, settings: Settings): Promise<Resu
 
 async function checkService(): Promise<Result> {
   const state = await serviceState();
-  if (state !== "running")
+  if (state !== "running") {
     return warning(`${state}, so nothing is restored after a reboot. Run: thirdshift service install`);
+  }
   if (await lacksLingering()) return warning(`it starts only once you log in. Run: ${LINGER_FIX}`);
   const gap = await tokenGap();
   return gap ? warning(gap) : ok("restores at boot and every minute");

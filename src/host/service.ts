@@ -93,8 +93,9 @@ export async function lacksLingering(): Promise<boolean> {
 export async function tokenGap(): Promise<string | undefined> {
   const path = secretsPath(home());
   const variable = TOKEN_VARIABLES.find((name) => process.env[name]);
-  if (!variable || TOKEN_VARIABLES.some((name) => new RegExp(`^${name}=.`, "m").test(readIfPresent(path) ?? "")))
+  if (!variable || TOKEN_VARIABLES.some((name) => new RegExp(`^${name}=.`, "m").test(readIfPresent(path) ?? ""))) {
     return undefined;
+  }
   const env = { ...process.env, ...Object.fromEntries(TOKEN_VARIABLES.map((name) => [name, undefined])) };
   if ((await exec(["gh", "auth", "token"], { env, timeout: 15 * SECOND })).code === 0) return undefined;
   return `the service has no GitHub token, so it can restore nothing. Put ${variable}=… in ${path}`;

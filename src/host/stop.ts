@@ -33,8 +33,9 @@ export async function stopCommand(found: StoredCommand, settings: Settings, warn
       await interrupt(record);
       continue;
     }
-    if (!isOfThisHome(record))
+    if (!isOfThisHome(record)) {
       throw new Failure(`${found.id} belongs to another home, on ${record.hostname}. Stop it there.`);
+    }
 
     // Without a home's id, no driver of this Command would hold the lock, so a free one proves nothing.
     const lockDecides = record.home_id !== undefined || state === "died";

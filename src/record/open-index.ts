@@ -34,7 +34,9 @@ export function markEnded({ shelf, id }: CommandAddress): void {
   rmSync(`${shelf.index}/${id}`, { force: true });
 }
 
-/** Brings the index in step with a reading of every record. `open` includes the unreadable, so that they stay in view. */
+/**
+ * Brings the index in step with a reading of every record. `open` includes the unreadable, so that they stay in view.
+ */
 export function mendIndex(shelf: Shelf, open: string[], ended: Set<string>): void {
   ifWritable(() => {
     if (!existsSync(shelf.records)) return;

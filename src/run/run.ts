@@ -24,7 +24,9 @@ export interface Footing {
   repository: Repository;
 }
 
-/** Everything that a stage works with. What must survive a crash goes in `record` or `state`; the rest can be rebuilt. */
+/**
+ * Everything that a stage works with. What must survive a crash goes in `record` or `state`; the rest can be rebuilt.
+ */
 export class Run {
   readonly driver: Driver;
   readonly log: CommandLog;

@@ -11,8 +11,9 @@ const UNITS: [RegExp, number][] = [
 /** An age such as `12h`, `today`, `yesterday`, or an ISO date or time, which is local unless it names a zone. */
 export function parseSince(typed: string, now: number = Date.now()): number | undefined {
   const text = typed.trim().toLowerCase();
-  if (text === "today" || text === "yesterday")
+  if (text === "today" || text === "yesterday") {
     return new Date(text === "today" ? now : now - DAY).setHours(0, 0, 0, 0);
+  }
 
   const [, amount, unit = ""] = /^(\d*\.?\d+) ?([a-z]+)(?: ago)?$/.exec(text) ?? [];
   const length = UNITS.find(([spelling]) => spelling.test(unit))?.[1];

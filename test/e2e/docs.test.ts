@@ -14,8 +14,9 @@ const blocks = (path, language) =>
 const PAGES = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(ROOT)];
 
 test("the README, the JSON Schemas and what the binary prints are in step with the valibot schema", async () => {
-  for (const [path, schema] of Object.entries(SCHEMAS))
+  for (const [path, schema] of Object.entries(SCHEMAS)) {
     expect(JSON.parse(read(path)), "run scripts/schemas").toEqual(schema);
+  }
   await using world = new World();
   await world.run(ISSUE);
   const [printed, documented] = [await world.status("--all"), JSON.parse(blocks("README.md", "json")[0])];

@@ -17,8 +17,9 @@ test("a Run takes an issue to a ready pull request, and prints only its URL", as
   expect(world.repo.read("issue-7", "fix-7.txt")).toBe("done");
   const [pull] = world.repo.pulls;
   expect(pull).toMatchObject({ draft: false, base: "main", title: "Retry uploads that time out", merged: false });
-  for (const part of ["Closes #7", "Uploads are now retried.", "claude", "opus", "high"])
+  for (const part of ["Closes #7", "Uploads are now retried.", "claude", "opus", "high"]) {
     expect(pull.body).toContain(part);
+  }
 
   const [launch] = world.agent.launches();
   expect(launch.args.join(" ")).toBe(

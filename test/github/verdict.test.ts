@@ -27,14 +27,14 @@ const events = fc.array(fc.record({ check: fc.nat(5), result }), { minLength: 1,
 function verdictAfter(history, seed, evidence = {}) {
   const commit = new Commit("abc");
   for (const { check, result } of history) {
-    if (check < 3)
+    if (check < 3) {
       commit.workflow({
         workflow: check % 2,
         event: check < 2 ? "pull_request" : "push",
         jobs: { test: result },
         result,
       });
-    else if (check < 5) commit.check("test", result, { app: { id: check, slug: "app" } });
+    } else if (check < 5) commit.check("test", result, { app: { id: check, slug: "app" } });
     else commit.status("test", PASSES.includes(result) ? "success" : result === "queued" ? "pending" : "failure");
   }
   const shuffled = (items) =>

@@ -15,8 +15,9 @@ test("a stat line is read right whatever the process is called", async () => {
 
 test("a stat line that is cut off is an error, never another start time", () => {
   const whole = stat("a) b", "S", 123456);
-  for (let length = 0; length <= whole.indexOf("123456") + 6; length++)
+  for (let length = 0; length <= whole.indexOf("123456") + 6; length++) {
     expect(() => parseStat(whole.slice(0, length))).toThrow();
+  }
 });
 
 test("ps output is read right with any padding, and zombies are left out", async () => {

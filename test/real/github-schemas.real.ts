@@ -58,10 +58,11 @@ function forPartialReply(node) {
 function unknownFields(value, node, path = "") {
   const options = (one) => [one, ...[one.anyOf, one.oneOf, one.allOf].flatMap((list) => list?.flatMap(options) ?? [])];
   if (typeof value !== "object" || value === null) return [];
-  if (Array.isArray(value))
+  if (Array.isArray(value)) {
     return value.flatMap((item) =>
       unknownFields(item, { anyOf: options(node).flatMap((one) => one.items ?? []) }, path),
     );
+  }
   return Object.entries(value).flatMap(([key, inner]) => {
     const known = options(node).flatMap((one) => one.properties?.[key] ?? []);
     return known.length > 0 ? unknownFields(inner, { anyOf: known }, `${path}.${key}`) : `${path}.${key}`;

@@ -12,7 +12,8 @@ export const anyText = fc.string({ unit: "binary" });
 /** Cuts bytes into chunks of the given sizes, over and over. */
 export function chunksOf(bytes: Buffer, sizes: number[]) {
   const chunks = [];
-  for (let at = 0; at < bytes.length; at += chunks.at(-1).length)
+  for (let at = 0; at < bytes.length; at += chunks.at(-1).length) {
     chunks.push(bytes.subarray(at, at + sizes[chunks.length % sizes.length]));
+  }
   return chunks;
 }

@@ -22,8 +22,9 @@ export async function busyHost(runs: number): Promise<World> {
 /** Another home with the same live Commands, and with ended copies of one of them spread over repositories. */
 export function homeWithHistory(world: World, name: string, ended: number, repositories = 1): string {
   const home = join(world.dir, name);
-  for (const part of ["logs", "id", "config.toml"])
+  for (const part of ["logs", "id", "config.toml"]) {
     cpSync(join(world.home, part), join(home, part), { recursive: true });
+  }
   const model = JSON.parse(readFileSync(world.record(1).path, "utf8"));
   for (const index of range(ended, 0)) {
     const repository = index % repositories === 0 ? "acme/widgets" : `acme/repository-${index % repositories}`;

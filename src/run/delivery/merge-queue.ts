@@ -7,7 +7,9 @@ import { isOverdue } from "./ci.ts";
 import { held } from "./holds.ts";
 import { reconcilePull } from "./pull.ts";
 
-/** The pull request can be polled for free. Its place in the queue is only in GraphQL, where every query costs quota. */
+/**
+ * The pull request can be polled for free. Its place in the queue is only in GraphQL, where every query costs quota.
+ */
 const POLLS_PER_QUERY = 12;
 /** An entry leaves the queue a moment before its pull request shows as merged. */
 const POLLS_AFTER_LEAVING = 3;

@@ -21,8 +21,9 @@ export function notePull({ state, record }: Run, pull: Pull): void {
 /** How the Run ends, if its pull request is no longer open. */
 export function endingOf(pull: Pull | undefined): Ending | undefined {
   if (pull && isMerged(pull)) return { outcome: "merged", cause: null };
-  if (pull?.state === "closed")
+  if (pull?.state === "closed") {
     return { outcome: "failed", cause: "someone closed the pull request without merging it" };
+  }
   return undefined;
 }
 
@@ -72,7 +73,9 @@ export async function reconcilePull(run: Run): Promise<Sighting> {
   return { is: "current", pull };
 }
 
-/** Null until GitHub has worked it out, and a conflict that `reconcilePull` let pass is news from before the last push. */
+/**
+ * Null until GitHub has worked it out, and a conflict that `reconcilePull` let pass is news from before the last push.
+ */
 export function mergeabilityIsKnown(pull: Pull): boolean {
   return pull.mergeable !== null && pull.mergeable !== false;
 }

@@ -81,8 +81,9 @@ export async function requestReruns(run: Run): Promise<void> {
   const { workflowRuns } = await readChecks(run.repo, rerun.commit);
   for (const { id, attempt } of rerun.runs) {
     // Asked for just before a crash, it is already under way.
-    if (!workflowRuns.some((one) => one.id === id && one.run_attempt === attempt && one.status === "completed"))
+    if (!workflowRuns.some((one) => one.id === id && one.run_attempt === attempt && one.status === "completed")) {
       continue;
+    }
     try {
       await rerunFailedJobs(run.repo, id);
       run.log.info(`Re-running the failed jobs of workflow run ${id}`);

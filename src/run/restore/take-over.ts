@@ -68,8 +68,9 @@ export function restorableRecord({ id, record, raw }: StoredCommand): RunRecord 
 export function claimById(driver: Driver, { id, full_name }: Repository, issue: number): void {
   if (id === undefined) return;
   const lock = tryLock(lockPath(`repository-${id}-issue-${issue}`));
-  if (!lock)
+  if (!lock) {
     throw new Failure(`${full_name}#${issue} is already being run, under an earlier name. See: thirdshift status`);
+  }
   driver.keep(lock);
 }
 

@@ -38,8 +38,9 @@ export function noteEvent(run: Run, event: HarnessEvent, progress: Progress): vo
       run.save();
       break;
     case "denied":
-      if (!open.denied)
+      if (!open.denied) {
         run.log.warn(`${options.harness} was denied permission to use ${event.what}. ${permissionHint(run)}`);
+      }
       open.denied = true;
       break;
   }

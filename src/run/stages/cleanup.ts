@@ -74,8 +74,8 @@ async function removeWorkspace({ workspace, record, state, log }: Run, ending: E
   workspace.remove();
   record.workspace = null;
   if (!onGitHub && !record.pull_request) record.issue_branch = null;
-  else if (stoppedShort(ending))
-    log.info(`The work is kept on GitHub: ${record.pull_request ?? `the branch ${state.branch}`}`);
+  const where = record.pull_request ?? (record.issue_branch && `the branch ${record.issue_branch}`);
+  if (where && stoppedShort(ending)) log.info(`The work is kept on GitHub: ${where}`);
 }
 
 async function attempt<T>(run: Run, what: string, step: () => Promise<T>): Promise<T | undefined> {

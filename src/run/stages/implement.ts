@@ -19,7 +19,9 @@ export async function implement(run: Run): Promise<Next> {
 export const implementing: Assignment = {
   async looseEnds(run) {
     if (await run.hasCommits()) return [];
-    const reason = `There is no commit on ${run.state.branch}. Finish the work and commit it there, or explain why there is nothing to deliver.`;
+    const reason =
+      `There is no commit on ${run.state.branch}. ` +
+      "Finish the work and commit it there, or explain why there is nothing to deliver.";
     return [{ name: "no commit", reason }];
   },
 

@@ -39,8 +39,9 @@ async function open(run: Run): Promise<Pull> {
     notePull(run, pull);
     return pull;
   } catch (error) {
-    if (error instanceof Refusal && /already exists/.test(error.reason))
+    if (error instanceof Refusal && /already exists/.test(error.reason)) {
       throw new Transient("a pull request has just been opened");
+    }
     throw error;
   }
 }

@@ -28,9 +28,12 @@ export async function repair(run: Run): Promise<Next> {
 export const repairing: Assignment = {
   async looseEnds(run) {
     const need = needOf(run);
-    if (!run.workspace.isMidMerge() && (need.cause !== "conflict" || (await run.workspace.contains(need.commit))))
+    if (!run.workspace.isMidMerge() && (need.cause !== "conflict" || (await run.workspace.contains(need.commit)))) {
       return [];
-    const reason = `The merge is not finished. If none is under way, run \`git merge ${need.commit}\`. Resolve its conflicts and commit.`;
+    }
+    const reason =
+      `The merge is not finished. If none is under way, run \`git merge ${need.commit}\`. ` +
+      "Resolve its conflicts and commit.";
     return [{ name: "a merge conflict unresolved", reason, fatal: true }];
   },
 

@@ -9,8 +9,9 @@ import type { Next } from "../state.ts";
 
 /** A fresh Session, which owes the change nothing, reviews it before it is pushed. */
 export async function securityReview(run: Run): Promise<Next> {
-  if (run.state.session?.stage !== "Security review")
+  if (run.state.session?.stage !== "Security review") {
     await openSession(run, "Security review", securityReviewPrompt(run));
+  }
   return work(run, reviewing);
 }
 
@@ -23,12 +24,14 @@ export const reviewing: Assignment = {
   // The details go to the local log only: a cause travels to notifications and other hosts.
   async finish(run, said) {
     const findings = readSecurityVerdict(said)?.findings;
-    for (const { status, severity, summary } of findings ?? [])
+    for (const { status, severity, summary } of findings ?? []) {
       run.log.info(`Finding (${severity}, ${status}): ${summary}`);
+    }
     const open = findings?.filter(({ status }) => status === "open") ?? [];
     if (!findings) run.hold("the Security review gave no verdict");
-    if (open.length > 0)
+    if (open.length > 0) {
       run.hold(`the Security review left ${count(open.length, "finding")} open (see the Command log)`);
+    }
     const tip = await run.workspace.tip();
     const uncommitted = tip === currentSession(run).open.began_on || (await run.workspace.uncommitted()).length > 0;
     if (uncommitted && findings?.some(({ status }) => status === "fixed")) {

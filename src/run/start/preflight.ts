@@ -50,8 +50,9 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
     new Workspace(driver, workspacePath(repo.name, branchPlan.branch), branchPlan.branch),
     branchPlan,
   );
-  if (leftOut > 0)
+  if (leftOut > 0) {
     driver.log.info(`Leaving out ${count(leftOut, "comment")} by accounts that can't write to ${repo.name}`);
+  }
   const issueText = issueAsText(issue, comments);
   if (issueText.length > LONGEST_ISSUE) {
     throw new Failure(

@@ -39,7 +39,7 @@ async function goBackForLostWork(run: Run): Promise<void> {
   } else if (state.session) {
     state.session.result = null;
     state.session.resume_reason =
-      "Your working folder was deleted and has been checked out again. Whatever had not been pushed is gone, so redo it.";
+      "Your working folder was deleted and has been checked out again. Redo whatever had not been pushed.";
     await run.save();
   }
 }

@@ -34,8 +34,9 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   const plan = unfinished(shelf, request.issue) ? undefined : await preflight(footing, request, options);
   const lock = tryLock(issueLockPath(shelf.repository, request.issue));
   const earlier = unfinished(shelf, request.issue);
-  if (!lock || (earlier && !earlier.record.home_id))
+  if (!lock || (earlier && !earlier.record.home_id)) {
     throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
+  }
   driver.keep(lock);
 
   if (earlier) return restoreInstead(footing, earlier, request);

@@ -18,13 +18,15 @@ export function graphql(github, { query, variables }) {
     return { data: { [field]: { pullRequest: { isDraft: draft } } } };
   }
   if (query.includes("enqueuePullRequest")) {
-    if (variables.expectedHeadOid !== repo.headOf(pull))
+    if (variables.expectedHeadOid !== repo.headOf(pull)) {
       return { errors: [{ type: "UNPROCESSABLE", message: "The head has moved" }] };
+    }
     pull.queued = true;
     return { data: { enqueuePullRequest: { mergeQueueEntry: entry() } } };
   }
-  if (query.includes("timelineItems"))
+  if (query.includes("timelineItems")) {
     return about({ timelineItems: { nodes: [{ reason: pull.dequeuedFor ?? null }] } });
+  }
   if (query.includes("reviewDecision")) {
     const isMergeQueueEnabled = repo.rules.some((rule) => rule.type === "merge_queue");
     return about({ reviewDecision: pull.reviewDecision ?? null, isMergeQueueEnabled, mergeQueueEntry: entry() });

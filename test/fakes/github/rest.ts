@@ -65,8 +65,9 @@ function pullJson(repo, pull) {
 function openPull(repo, { head, base, title, body, draft = false }) {
   const invalid = (message) =>
     Response.json({ message: "Validation Failed", errors: [{ code: "custom", message }] }, { status: 422 });
-  if (repo.pulls.some((pull) => pull.branch === head && pull.state === "open" && !pull.fork))
+  if (repo.pulls.some((pull) => pull.branch === head && pull.state === "open" && !pull.fork)) {
     return invalid(`A pull request already exists for ${head}.`);
+  }
   if (!repo.tip(head) || repo.contains(base, head)) return invalid(`No commits between ${base} and ${head}`);
   if (body.length > 65_536) return invalid("body is too long");
   return Response.json(pullJson(repo, repo.addPull(head, { base, title, body, draft })), { status: 201 });
@@ -78,11 +79,13 @@ function mergePull(repo, pull, { sha, merge_method }) {
     merge_method
   ];
   if (sha !== repo.headOf(pull)) return refuse(409, "Head branch was modified. Review and try the merge again.");
-  if (pull.state !== "open" || pull.draft || repo.mergeableState(pull) === "dirty")
+  if (pull.state !== "open" || pull.draft || repo.mergeableState(pull) === "dirty") {
     return refuse(405, "Pull Request is not mergeable");
+  }
   if (repo.mergeableState(pull) === "behind") return refuse(405, 'Required status check "test" is expected.');
-  if (repo.rules.some((rule) => rule.type === "merge_queue"))
+  if (repo.rules.some((rule) => rule.type === "merge_queue")) {
     return refuse(405, "Changes must be made through the merge queue");
+  }
   if (!repo.settings[setting]) return refuse(405, `${merge_method} merges are not allowed on this repository.`);
   return { merged: true, sha: repo.merge(pull, merge_method), message: "Pull Request successfully merged" };
 }

@@ -139,8 +139,9 @@ export class FakeGitHub {
     }
     const text = JSON.stringify(data);
     const etag = `"${Bun.hash(text)}"`;
-    if (request.method === "GET" && request.headers.get("if-none-match") === etag)
+    if (request.method === "GET" && request.headers.get("if-none-match") === etag) {
       return new Response(null, { status: 304 });
+    }
     headers.set("etag", etag);
     return new Response(text, { headers });
   }
