@@ -82,7 +82,7 @@ describe.each([
 test.each([
   ["is killed", [COMMIT, { signal: "SIGKILL" }], "it was killed"],
   ["leaves uncommitted changes", [COMMIT, { sh: "touch forgotten.txt" }, DONE], "uncommitted changes: forgotten.txt"],
-  ["makes no commit", [DONE], "There is no commit on issue-7"],
+  ["makes no commit", [DONE], "There is no commit on the branch"],
   [
     "has its background work cut off",
     [COMMIT, task("task_started"), DONE, task("task_notification", { status: "stopped" })],

@@ -19,9 +19,7 @@ export async function implement(run: Run): Promise<Next> {
 export const implementing: Assignment = {
   async looseEnds(run) {
     if (await run.hasCommits()) return [];
-    const reason =
-      `There is no commit on ${run.state.branch}. ` +
-      "Finish the work and commit it there, or explain why there is nothing to deliver.";
+    const reason = "There is no commit on the branch. Finish the work and commit it, or say why there is none to do.";
     return [{ name: "no commit", reason }];
   },
 

@@ -31,9 +31,8 @@ export const repairing: Assignment = {
     if (!run.workspace.isMidMerge() && (need.cause !== "conflict" || (await run.workspace.contains(need.commit)))) {
       return [];
     }
-    const reason =
-      `The merge is not finished. If none is under way, run \`git merge ${need.commit}\`. ` +
-      "Resolve its conflicts and commit.";
+    const start = `If none is under way, run \`git merge ${need.commit}\`.`;
+    const reason = `The merge is not finished. ${start} Resolve its conflicts and commit.`;
     return [{ name: "a merge conflict unresolved", reason, fatal: true }];
   },
 
