@@ -34,8 +34,8 @@ async function waitFor(stored: StoredCommand, deadline: number): Promise<boolean
   for await (const command of looksAt(stored)) {
     if (command.state === "unknown" && !warned) {
       warn(`${issueLabel(command)}: ${command.state_reason}, so its death wouldn't show`);
+      warned = true;
     }
-    warned ||= command.state === "unknown";
     const over = command.state === "ended" || command.state === "died";
     if (!over && Date.now() < deadline) continue;
     const state = over ? (command.outcome ?? stateOf(command).text) : `timed out waiting, at ${stateOf(command).text}`;

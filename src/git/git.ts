@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { Failure, Transient, Unavailable } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
-import type { Environment } from "../proc/self.ts";
+import { type Environment, unset } from "../proc/self.ts";
 
 /** What git runs with. The environment holds no token. */
 export interface GitContext {
@@ -56,7 +56,7 @@ export async function tryGit(
 ): Promise<ExecResult> {
   const env = {
     ...context.env,
-    ...Object.fromEntries(REPOSITORY_VARIABLES.map((name) => [name, undefined])),
+    ...unset(REPOSITORY_VARIABLES),
     ...configVariables([...ALWAYS, ...(options.config ?? [])]),
     // A folder that lost its .git must not be taken for part of a repository above it.
     GIT_CEILING_DIRECTORIES: dirname(cwd),

@@ -66,15 +66,13 @@ export class Workspace {
   }
 
   /** Works even while the cache, and so the commit itself, is missing. */
-  async tracked(branch: string): Promise<string | undefined> {
-    const args = ["rev-parse", "--quiet", "--verify", `refs/remotes/origin/${branch}`];
-    return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
+  tracked(branch: string): Promise<string | undefined> {
+    return this.#findCommit("rev-parse", "--quiet", "--verify", `refs/remotes/origin/${branch}`);
   }
 
   /** The newest of a commit's ancestors, itself included, that is on the Issue branch on GitHub. */
-  async pushedPartOf(commit: string): Promise<string | undefined> {
-    const args = ["merge-base", commit, `refs/remotes/origin/${this.branch}`];
-    return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
+  pushedPartOf(commit: string): Promise<string | undefined> {
+    return this.#findCommit("merge-base", commit, `refs/remotes/origin/${this.branch}`);
   }
 
   /** Merges a commit into the Issue branch. False if that leaves conflicts to resolve. */
@@ -178,6 +176,10 @@ export class Workspace {
 
   #git(...args: string[]): Promise<string> {
     return git(this.context, this.path, args);
+  }
+
+  async #findCommit(...args: string[]): Promise<string | undefined> {
+    return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
   }
 
   async #succeeds(...args: string[]): Promise<boolean> {

@@ -6,7 +6,7 @@ import { SECOND } from "../base/time.ts";
 import { home } from "../config/paths.ts";
 import { TOKEN_VARIABLES } from "../github/token.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
-import { selfCommand } from "../proc/self.ts";
+import { selfCommand, unset } from "../proc/self.ts";
 import {
   LAUNCHD_LABEL,
   launchdUnits,
@@ -93,10 +93,9 @@ export async function lacksLingering(): Promise<boolean> {
 export async function tokenGap(): Promise<string | undefined> {
   const path = secretsPath(home());
   const variable = TOKEN_VARIABLES.find((name) => process.env[name]);
-  if (!variable || TOKEN_VARIABLES.some((name) => new RegExp(`^${name}=.`, "m").test(readIfPresent(path) ?? ""))) {
-    return undefined;
-  }
-  const env = { ...process.env, ...Object.fromEntries(TOKEN_VARIABLES.map((name) => [name, undefined])) };
+  if (!variable) return undefined;
+  if (new RegExp(`^(${TOKEN_VARIABLES.join("|")})=.`, "m").test(readIfPresent(path) ?? "")) return undefined;
+  const env = { ...process.env, ...unset(TOKEN_VARIABLES) };
   if ((await exec(["gh", "auth", "token"], { env, timeout: 15 * SECOND })).code === 0) return undefined;
   return `the service has no GitHub token, so it can restore nothing. Put ${variable}=… in ${path}`;
 }

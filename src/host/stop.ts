@@ -10,8 +10,8 @@ import { tryLock } from "../proc/lock.ts";
 import { signal, sweep } from "../proc/sweep.ts";
 import { readCommand, type StoredCommand } from "../record/reader.ts";
 import { Recorder } from "../record/recorder.ts";
-import { type CommandRecord, currentStage } from "../record/schema.ts";
-import { carryOnCommand, stoppedShort } from "../run/carry-on.ts";
+import { type CommandRecord, currentStage, stoppedShort } from "../record/schema.ts";
+import { carryOnCommand } from "../run/carry-on.ts";
 import { notify } from "../run/notify.ts";
 import { type DriverState, RunRecord } from "../run/state.ts";
 

@@ -8,6 +8,11 @@ export function selfCommand(...args: string[]): string[] {
   return compiled ? [process.execPath, ...args] : [process.execPath, ...process.execArgv, Bun.main, ...args];
 }
 
+/** Spread over an environment, this takes the variables out of it. */
+export function unset(names: string[]): Environment {
+  return Object.fromEntries(names.map((name) => [name, undefined]));
+}
+
 /** For a process that must outlive this one, and any agent that this one was started by. */
 export function unmarkedEnvironment(): Environment {
   return { ...process.env, [MARK_VARIABLE]: undefined };

@@ -91,6 +91,11 @@ export function succeeded(outcome: Outcome | null): boolean {
   return outcome === "ready for review" || outcome === "merged";
 }
 
+/** True for the outcomes that leave the work undone. */
+export function stoppedShort({ outcome }: { outcome: Outcome | null }): boolean {
+  return outcome === "failed" || outcome === "interrupted";
+}
+
 export function issueLabel(record: CommandRecord): string {
   return `${record.repository}#${record.issue.number}`;
 }

@@ -1,6 +1,7 @@
 import { timestamp } from "../base/time.ts";
 import { commandLogPath } from "../record/layout.ts";
-import { carryOnCommand, stoppedShort } from "./carry-on.ts";
+import { stoppedShort } from "../record/schema.ts";
+import { carryOnCommand } from "./carry-on.ts";
 import { notify } from "./notify.ts";
 import type { Run } from "./run.ts";
 import type { Ending } from "./state.ts";

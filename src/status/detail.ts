@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { count, oneLine, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
-import { issueLabel, type Session } from "../record/schema.ts";
+import { issueLabel, type Session, stoppedShort } from "../record/schema.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
 import type { Command } from "./schema.ts";
 import { pad, type Screen, widest, wrap } from "./terminal.ts";
@@ -84,8 +84,7 @@ function nextStep({ state, id, next_step, outcome, pull_request, issue, home_id 
   if (state === "live") return `thirdshift logs --follow ${shellQuote(id)}`;
   if (state !== "ended") return `thirdshift ${home_id ? "restore" : "stop"} ${shellQuote(id)}`;
   if (next_step || outcome === "merged") return next_step ?? null;
-  const stopped = outcome === "failed" || outcome === "interrupted";
-  return stopped ? `thirdshift ${shellQuote(issue.url)}` : `Review ${pull_request}`;
+  return stoppedShort({ outcome }) ? `thirdshift ${shellQuote(issue.url)}` : `Review ${pull_request}`;
 }
 
 function grouped(number: number): string {

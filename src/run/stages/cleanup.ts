@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { closeIssue, readIssue } from "../../github/issues.ts";
 import { deleteBranch, isMerged, markDraft } from "../../github/pulls.ts";
-import { stoppedShort } from "../carry-on.ts";
+import { stoppedShort } from "../../record/schema.ts";
 import { pushAsItIs } from "../delivery/publish.ts";
 import { findPull } from "../delivery/pull.ts";
 import { awaitsReview } from "../delivery/security.ts";
