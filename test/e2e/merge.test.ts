@@ -177,7 +177,8 @@ test.each([
 test("trouble after the merge is a warning", async () => {
   await using world = new World();
   world.github.intercept(/^(DELETE|PATCH)/, () => refuse(403, "Not allowed"));
-  const { code, warnings } = await world.run("merge", ISSUE);
+  world.repo.push("release", { old: "x" });
+  const { code, warnings } = await world.run("merge", ISSUE, "--base", "release");
   expect(code).toBe(0);
   expect(warnings).toEqual([expect.stringContaining("delete the branch"), expect.stringContaining("close the issue")]);
 });

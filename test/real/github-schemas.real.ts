@@ -1,4 +1,4 @@
-// Holds the client's requests, and the fake's replies, to GitHub's published descriptions of its API.
+// Holds the client's requests, and the fake's replies, to GitHub's published description of its REST API.
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { ROUTES } from "../fakes/github/rest.ts";
@@ -7,12 +7,8 @@ import { ISSUE, World } from "../support/world.ts";
 import { installTools } from "./tools.ts";
 
 const modules = await installTools();
-const load = (name) => import(Bun.resolveSync(name, modules));
 const openapi = await Bun.file(join(modules, "@octokit/openapi/generated/api.github.com.deref.json")).json();
-const [{ default: Ajv }, { schema }, graphql] = await Promise.all(
-  ["ajv", "@octokit/graphql-schema", "graphql"].map(load),
-);
-const graphqlSchema = graphql.buildClientSchema(schema.json);
+const { default: Ajv } = await import(Bun.resolveSync("ajv", modules));
 
 /** Goes through every call that thirdshift makes. */
 async function allCalls() {
@@ -104,22 +100,4 @@ test("every REST request and reply is as the OpenAPI description has it", () => 
     return found.map((fault) => `${route}: ${fault}`);
   });
   expect([...new Set(faults)]).toEqual([]);
-});
-
-test("every GraphQL request is valid, and the fake's reply is one that the schema could give", async () => {
-  const operations = new Map(
-    calls.filter(({ line }) => line === "POST /graphql").map((call) => [call.body.query, call]),
-  );
-  expect(operations.size).toBe(5);
-  for (const { body, reply } of operations.values()) {
-    const typeResolver = () => "RemovedFromMergeQueueEvent";
-    const result = await graphql.graphql({
-      schema: graphqlSchema,
-      source: body.query,
-      variableValues: body.variables,
-      rootValue: reply.data,
-      typeResolver,
-    });
-    expect(JSON.parse(JSON.stringify(result))).toEqual(reply);
-  }
 });

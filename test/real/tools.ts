@@ -10,7 +10,6 @@ export const PACKAGES = {
   "opencode-ai": "1.19.5",
   "@google/gemini-cli": "0.72.0",
   "@octokit/openapi": "24.0.0",
-  "@octokit/graphql-schema": "16.0.0",
   ajv: "8.17.1",
 };
 

@@ -71,7 +71,7 @@ async function largeRun(what: string, arrange: (world: World) => void): Promise<
   await using world = new World();
   arrange(world);
   let peak = "";
-  world.github.intercept(/^PATCH .*issues/, (_line, proceed) => {
+  world.github.intercept(/^DELETE /, (_line, proceed) => {
     peak = megabytes(world.record().process_id, "VmHWM");
     return proceed();
   });

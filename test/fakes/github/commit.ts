@@ -20,7 +20,7 @@ export class Commit {
   constructor(public sha: string) {}
 
   /** An Actions run with its jobs. Unless given, its own result follows from theirs. */
-  workflow({ jobs = {}, result = undefined, workflow = 1, event = "pull_request", log = "" }) {
+  workflow({ jobs = {}, result = undefined, workflow = 1, event = "pull_request", log = "", path = undefined }) {
     const results = Object.values(jobs);
     const own =
       result ??
@@ -31,6 +31,7 @@ export class Commit {
       id,
       name: `workflow ${workflow}`,
       workflow_id: workflow,
+      path: path ?? `.github/workflows/${workflow === 1 ? "ci" : workflow}.yml`,
       event,
       run_attempt: 1,
       check_suite_id: id + 500_000,
@@ -61,6 +62,14 @@ export class Commit {
 
   status(context, state, description = "") {
     this.statuses = [...this.statuses.filter((one) => one.context !== context), { context, state, description }];
+  }
+
+  /** What GitHub itself makes of each check, by name: the last one of that name counts. */
+  results() {
+    return new Map([
+      ...this.checkRuns.map(({ name, conclusion }) => [name, ["success", "neutral", "skipped"].includes(conclusion)]),
+      ...this.statuses.map(({ context, state }) => [context, state === "success"]),
+    ]);
   }
 
   /** Gives a run and all its jobs a result. */

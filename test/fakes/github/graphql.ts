@@ -1,34 +1,76 @@
-/** Answers the few operations that thirdshift uses, or gives undefined for any other. */
-export function graphql(github, { query, variables }) {
-  const [name, number] = variables.pullRequestId?.slice(3).split("#") ?? [
-    `${variables.owner}/${variables.name}`,
-    variables.number,
-  ];
-  const repo = github.repos.get(name.toLowerCase());
-  const pull = repo.pulls.find((one) => one.number === Number(number));
-  const entry = () => (pull.queued ? { state: "AWAITING_CHECKS" } : null);
-  const about = (pullRequest) => ({ data: { repository: { pullRequest } } });
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildClientSchema, graphqlSync } from "graphql";
 
-  for (const [field, draft] of Object.entries({
-    markPullRequestReadyForReview: false,
-    convertPullRequestToDraft: true,
-  })) {
-    if (!query.includes(field)) continue;
-    pull.draft = draft;
-    return { data: { [field]: { pullRequest: { isDraft: draft } } } };
-  }
-  if (query.includes("enqueuePullRequest")) {
-    if (variables.expectedHeadOid !== repo.headOf(pull)) {
-      return { errors: [{ type: "UNPROCESSABLE", message: "The head has moved" }] };
-    }
-    pull.queued = true;
-    return { data: { enqueuePullRequest: { mergeQueueEntry: entry() } } };
-  }
-  if (query.includes("timelineItems")) {
-    return about({ timelineItems: { nodes: [{ reason: pull.dequeuedFor ?? null }] } });
-  }
-  if (query.includes("reviewDecision")) {
-    const isMergeQueueEnabled = repo.rules.some((rule) => rule.type === "merge_queue");
-    return about({ reviewDecision: pull.reviewDecision ?? null, isMergeQueueEnabled, mergeQueueEntry: entry() });
-  }
+const SCHEMA_FILE = join(import.meta.dir, "../../../node_modules/@octokit/graphql-schema/schema.json");
+let schema = null;
+
+/** An error as GitHub reports it: with status 200, and a `type` beside the message. */
+function refusal(type, message) {
+  return Object.assign(new Error(message), { type });
+}
+
+/** Executes a request against GitHub's published schema. One that the schema rejects gives undefined. */
+export function graphql(github, { query, variables }) {
+  schema ??= buildClientSchema(JSON.parse(readFileSync(SCHEMA_FILE, "utf8")), { assumeValid: true });
+  const { data, errors } = graphqlSync({ schema, source: query, variableValues: variables, rootValue: root(github) });
+  if (errors?.some((error) => !error.originalError?.type)) return undefined;
+  return {
+    data,
+    errors: errors?.map(({ message, path, originalError }) => ({ type: originalError.type, path, message })),
+  };
+}
+
+function root(github) {
+  const find = (name, number) => {
+    const repo = github.repos.get(name.toLowerCase());
+    const pull = repo?.pulls.find((one) => one.number === Number(number));
+    if (!pull) throw refusal("NOT_FOUND", `Could not resolve to a PullRequest with the number of ${number}.`);
+    return { repo, pull };
+  };
+  const byId = (id) => find(...id.slice("PR_".length).split("#"));
+  const setDraft = (id, draft) => {
+    const { repo, pull } = byId(id);
+    Object.assign(pull, { draft, queued: pull.queued && !draft });
+    return { pullRequest: pullNode(repo, pull) };
+  };
+
+  return {
+    repository: ({ owner, name }) => ({
+      pullRequest({ number }) {
+        const { repo, pull } = find(`${owner}/${name}`, number);
+        return pullNode(repo, pull);
+      },
+    }),
+    markPullRequestReadyForReview: ({ input }) => setDraft(input.pullRequestId, false),
+    convertPullRequestToDraft: ({ input }) => setDraft(input.pullRequestId, true),
+    enqueuePullRequest({ input }) {
+      const { repo, pull } = byId(input.pullRequestId);
+      if (input.expectedHeadOid !== repo.headOf(pull)) throw refusal("UNPROCESSABLE", "The head has moved");
+      if (pull.queued) throw refusal("UNPROCESSABLE", "Pull request is already in the queue");
+      pull.queued = true;
+      return { mergeQueueEntry: queueEntry(pull) };
+    },
+    dequeuePullRequest({ input }) {
+      const { pull } = byId(input.id);
+      if (!pull.queued) throw refusal("UNPROCESSABLE", "Pull request is not in the merge queue");
+      Object.assign(pull, { queued: false, dequeuedFor: "manual" });
+      return { clientMutationId: null };
+    },
+  };
+}
+
+function queueEntry(pull) {
+  return pull.queued ? { state: "AWAITING_CHECKS" } : null;
+}
+
+function pullNode(repo, pull) {
+  const removals = pull.dequeuedFor ? [{ __typename: "RemovedFromMergeQueueEvent", reason: pull.dequeuedFor }] : [];
+  return {
+    isDraft: pull.draft,
+    reviewDecision: () => pull.reviewDecision ?? repo.reviewDecision(pull),
+    isMergeQueueEnabled: repo.rules.some((rule) => rule.type === "merge_queue"),
+    mergeQueueEntry: queueEntry(pull),
+    timelineItems: { nodes: removals },
+  };
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { git, tryGit } from "../../support/git.ts";
+import { runWorkflows } from "./actions.ts";
 import { Commit } from "./commit.ts";
 
 /** One repository: real git, plus the state that the API reports. Tests change it as people on GitHub would. */
@@ -19,6 +20,7 @@ export class FakeRepository {
   /** Classic protection's "must be up to date", which only shows in `mergeable_state`. */
   classicStrict = false;
   lfs = new Map();
+  disabledWorkflows = [];
   /** Runs once for each commit that a pull request is at. By default, a file named `broken` fails the tests. */
   ci = (commit: Commit) => {
     const broken = this.has(commit.sha, "broken");
@@ -39,6 +41,8 @@ export class FakeRepository {
     this.gitDir = join(root, `${name}.git`);
     mkdirSync(this.gitDir, { recursive: true });
     git(this.gitDir, ["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
+    // `tip` reads loose refs, which a newer git packs by itself.
+    git(this.gitDir, ["config", "receive.autogc", "false"]);
     this.push("main", { "README.md": "# Widgets\n" });
   }
 
@@ -48,6 +52,8 @@ export class FakeRepository {
       title: "Retry uploads that time out",
       body: "Retry three times.",
       state: "open",
+      state_reason: null,
+      labels: [],
       comments: [],
       ...fields,
     };
@@ -66,11 +72,41 @@ export class FakeRepository {
       draft: false,
       state: "open",
       merged: false,
+      labels: [],
+      reviews: [],
       ...fields,
     };
     this.pulls.push(pull);
     this.headOf(pull);
     return pull;
+  }
+
+  /** Puts a workflow file on main. From then on CI is what the repository's workflow files say. */
+  addWorkflow(name, on, jobs = { test: "test ! -e broken" }) {
+    const job = (one) => (typeof one === "string" ? { steps: [{ run: one }] } : one);
+    const definitions = Object.fromEntries(Object.entries(jobs).map(([id, one]) => [id, job(one)]));
+    this.ci = (commit, pull, before) => runWorkflows(this, commit, pull, before);
+    return this.push("main", { [`.github/workflows/${name}`]: Bun.YAML.stringify({ on, jobs: definitions }, null, 2) });
+  }
+
+  review(pull, by, state, commit = this.headOf(pull)) {
+    const id = pull.reviews.length + 1;
+    pull.reviews.push({ id, by, state, commit, at: new Date(Date.UTC(2027, 0, 2, 0, id)).toISOString() });
+  }
+
+  /** Empty where no rule asks for a review, whatever reviewers have said. */
+  reviewDecision(pull) {
+    const needed = Math.max(0, ...this.rules.map((rule) => rule.parameters?.required_approving_review_count ?? 0));
+    const opinions = pull.reviews.filter(({ by, state }) => this.permissions[by] === "write" && state !== "COMMENTED");
+    const latest = [...new Map(opinions.map(({ by, state }) => [by, state])).values()];
+    if (needed === 0) return null;
+    if (latest.includes("CHANGES_REQUESTED")) return "CHANGES_REQUESTED";
+    return latest.filter((state) => state === "APPROVED").length >= needed ? "APPROVED" : "REVIEW_REQUIRED";
+  }
+
+  /** Moves a branch as a forced push does. */
+  force(branch, sha) {
+    git(this.gitDir, ["update-ref", `refs/heads/${branch}`, sha]);
   }
 
   /** Commits as a colleague. A null deletes the file. */
@@ -101,7 +137,11 @@ export class FakeRepository {
     }
   }
 
+  /** Closes the pull requests from it, and those that target it too. */
   deleteBranch(branch) {
+    for (const pull of this.pulls.filter((one) => (one.branch === branch && !one.fork) || one.base === branch)) {
+      Object.assign(pull, { state: "closed", queued: false });
+    }
     git(this.gitDir, ["update-ref", "-d", `refs/heads/${branch}`]);
   }
 
@@ -129,10 +169,12 @@ export class FakeRepository {
   /** Like GitHub, it starts no CI for a pull request that has a conflict. */
   headOf(pull) {
     if (pull.state !== "open") return pull.sha;
+    const before = pull.sha;
     pull.sha = this.tip(pull.branch) ?? pull.sha;
+    if (before && before !== pull.sha) pull.queued = false;
     if (!this.#tested.has(pull.sha) && this.mergeTree(pull)) {
       this.#tested.add(pull.sha);
-      this.ci(this.commit(pull.sha));
+      this.ci(this.commit(pull.sha), pull, before === pull.sha ? undefined : before);
     }
     return pull.sha;
   }
@@ -152,7 +194,12 @@ export class FakeRepository {
     if (pull.blocked) return "blocked";
     const strict =
       this.classicStrict || this.rules.some((rule) => rule.parameters?.strict_required_status_checks_policy);
-    return strict && !this.contains(pull.sha, this.tip(pull.base)) ? "behind" : "clean";
+    if (strict && !this.contains(pull.sha, this.tip(pull.base))) return "behind";
+    const results = this.commit(pull.sha).results();
+    const required = this.rules.flatMap((rule) => rule.parameters?.required_status_checks ?? []);
+    if (required.some(({ context }) => !results.get(context))) return "blocked";
+    if (![null, "APPROVED"].includes(this.reviewDecision(pull))) return "blocked";
+    return pull.unstable || [...results.values()].includes(false) ? "unstable" : "clean";
   }
 
   merge(pull, method = "merge") {
@@ -161,6 +208,11 @@ export class FakeRepository {
     const merged = this.#commitTree(pull.base, this.mergeTree(pull), parents, `Merge #${pull.number}`);
     Object.assign(pull, { state: "closed", merged: true, queued: false });
     this.merges.push({ number: pull.number, sha, method });
+    const closing =
+      pull.base === "main" ? pull.body.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi) : [];
+    for (const [, number] of closing) {
+      Object.assign(this.issues.get(Number(number)) ?? {}, { state: "closed", state_reason: "completed" });
+    }
     return merged;
   }
 

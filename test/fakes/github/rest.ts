@@ -1,3 +1,4 @@
+import { workflowFiles, workflowId } from "./actions.ts";
 import type { FakeRepository } from "./repository.ts";
 
 export function refuse(status, message, headers = {}) {
@@ -30,8 +31,10 @@ export function repositoryJson(repo: FakeRepository, origin) {
   };
 }
 
-function issueJson(repo, { comments: _, ...issue }) {
-  return { html_url: `https://github.com/${repo.name}/issues/${issue.number}`, ...issue };
+const labelsJson = (names) => names.map((name) => ({ name }));
+
+function issueJson(repo, { comments: _, labels, ...issue }) {
+  return { html_url: `https://github.com/${repo.name}/issues/${issue.number}`, labels: labelsJson(labels), ...issue };
 }
 
 function pullListItem(repo, pull) {
@@ -44,6 +47,7 @@ function pullListItem(repo, pull) {
     title: pull.title,
     body: pull.body || null,
     draft: pull.draft,
+    labels: labelsJson(pull.labels),
     merged_at: pull.merged ? "2027-01-02T03:00:00Z" : null,
     merge_commit_sha: pull.testMerge ?? null,
     head: { ref: pull.branch, sha: pull.staleHead ?? sha, repo: { full_name: pull.fork ?? repo.name } },
@@ -69,6 +73,7 @@ function openPull(repo, { head, base, title, body, draft = false }) {
     return invalid(`A pull request already exists for ${head}.`);
   }
   if (!repo.tip(head) || repo.contains(base, head)) return invalid(`No commits between ${base} and ${head}`);
+  if (draft && repo.lacksDrafts) return refuse(422, "Draft pull requests are not supported in this repository.");
   if (body.length > 65_536) return invalid("body is too long");
   return Response.json(pullJson(repo, repo.addPull(head, { base, title, body, draft })), { status: 201 });
 }
@@ -126,9 +131,11 @@ export const ROUTES = {
 
   "GET /pulls": ({ repo, url }) => {
     const branch = url.searchParams.get("head")?.split(":")[1];
+    const [base, state] = [url.searchParams.get("base"), url.searchParams.get("state") ?? "open"];
     return new Paged(
       repo.pulls
-        .filter((pull) => !branch || pull.branch === branch)
+        .filter((pull) => (!branch || pull.branch === branch) && (!base || pull.base === base))
+        .filter((pull) => state === "all" || pull.state === state)
         .map((pull) => pullListItem(repo, pull))
         .reverse(),
     );
@@ -136,6 +143,18 @@ export const ROUTES = {
   "POST /pulls": ({ repo, body }) => openPull(repo, body),
   "GET /pulls/{pull_number}": withPull(({ repo }, pull) => pullJson(repo, pull)),
   "PATCH /pulls/{pull_number}": withPull(({ repo, body }, pull) => pullJson(repo, Object.assign(pull, body))),
+  "GET /pulls/{pull_number}/reviews": withPull(
+    (_, pull) =>
+      new Paged(
+        pull.reviews.map(({ id, by, state, commit, at }) => ({
+          id,
+          user: by && { login: by, type: by.endsWith("[bot]") ? "Bot" : "User" },
+          state,
+          commit_id: commit,
+          submitted_at: at,
+        })),
+      ),
+  ),
   "PUT /pulls/{pull_number}/merge": withPull(({ repo, body }, pull) => mergePull(repo, pull, body)),
   "DELETE /git/refs/{ref}": ({ repo, params }) => {
     const branch = params[0].replace("heads/", "");
@@ -156,6 +175,15 @@ export const ROUTES = {
   },
   "GET /actions/runs": ({ repo, url }) =>
     wrapped("workflow_runs", repo.commit(url.searchParams.get("head_sha")).workflowRuns),
+  "GET /actions/workflows": ({ repo }) =>
+    wrapped(
+      "workflows",
+      workflowFiles(repo, "main").map((path) => ({
+        id: workflowId(path),
+        path,
+        state: repo.disabledWorkflows.includes(path) ? "disabled_manually" : "active",
+      })),
+    ),
   "GET /actions/jobs/{job_id}/logs": ({ repo, params, url }) =>
     Response.redirect(`${url.origin}/blobs/${repo.name}/${params[0]}`, 302),
   "POST /actions/runs/{run_id}/rerun-failed-jobs": ({ repo, params }) => rerun(repo, Number(params[0])),
