@@ -11,8 +11,8 @@ export class Unavailable extends Failure {}
 export class Transient extends Unavailable {
   constructor(
     message: string,
-    /** When the other side asked to be tried again, in epoch milliseconds. */
-    readonly retryAt?: number,
+    /** How long the other side asked to be left alone. */
+    readonly retryInMs?: number,
   ) {
     super(message);
   }

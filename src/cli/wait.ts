@@ -21,7 +21,7 @@ export const wait = defineCommand({
   ],
   async run(refs, { timeout }) {
     const seconds = timeout ? numberFlag("timeout", timeout, "a number of seconds", (value) => value >= 0) : Infinity;
-    const deadline = Date.now() + seconds * SECOND;
+    const deadline = performance.now() + seconds * SECOND;
     const settings = loadSettings();
     const commands = refs.map((ref) => findCommand(ref, settings));
     return (await Promise.all(commands.map((command) => waitFor(command, deadline)))).every(Boolean);
@@ -37,7 +37,7 @@ async function waitFor(stored: StoredCommand, deadline: number): Promise<boolean
       warned = true;
     }
     const over = command.state === "ended" || command.state === "died";
-    if (!over && Date.now() < deadline) continue;
+    if (!over && performance.now() < deadline) continue;
     const state = over ? (command.outcome ?? stateOf(command).text) : `timed out waiting, at ${stateOf(command).text}`;
     complain(oneLine([issueLabel(command), state, noteOn(command)?.text].filter(Boolean).join(": ")));
     if (command.outcome && command.pull_request) print(oneLine(command.pull_request));

@@ -2,8 +2,7 @@ import { Octokit } from "@octokit/core";
 import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as v from "valibot";
 import { Failure, Transient } from "../base/errors.ts";
-import { MINUTE } from "../base/time.ts";
-import { Refusal, type Request, Transport } from "./transport.ts";
+import { Refusal, type Request, rateLimited, Transport } from "./transport.ts";
 
 const API_VERSION = "2022-11-28";
 
@@ -12,6 +11,11 @@ export interface Patience {
   readonly signal: AbortSignal;
   /** Calls `attempt` again after each Transient error. */
   outlast<T>(attempt: () => Promise<T>): Promise<T>;
+}
+
+interface GraphqlFailure {
+  errors?: { type?: string; message: string }[];
+  headers?: Record<string, string>;
 }
 
 export interface Account {
@@ -73,8 +77,9 @@ export class Client {
       return await this.#octokit.graphql(query, { ...variables });
     } catch (error) {
       // GraphQL fails with status 200 and a list of errors.
-      const [first] = (error as { errors?: { type?: string; message: string }[] }).errors ?? [];
-      if (first?.type === "RATE_LIMITED") throw new Transient("GitHub's rate limit is reached", Date.now() + MINUTE);
+      const { errors = [], headers } = error as GraphqlFailure;
+      if (errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw rateLimited(new Headers(headers));
+      const [first] = errors;
       if (first?.message.startsWith("Something went wrong")) throw new Transient("GitHub's GraphQL service failed");
       throw first ? new Refusal(422, first.message) : error;
     }

@@ -77,15 +77,23 @@ function errorFor({ status, headers }: Response, text: string): Failure {
   if (status === 401) return new Unavailable(`GitHub rejected the token (401 ${reason}). Make a new one.`);
   if (status >= 500 || status === 408) return new Transient(`GitHub answered ${status}`);
   if (status === 403 || status === 429) {
-    const limited = "GitHub's rate limit is reached";
-    const after = Number(headers.get("retry-after") ?? Number.NaN);
-    if (after >= 0) return new Transient(limited, Date.now() + after * SECOND);
-    if (headers.get("x-ratelimit-remaining") === "0") {
-      return new Transient(limited, Number(headers.get("x-ratelimit-reset")) * SECOND || Date.now() + MINUTE);
-    }
-    if (status === 429 || /rate limit/i.test(reason)) return new Transient(limited, Date.now() + MINUTE);
+    const told = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";
+    if (told || status === 429 || /rate limit/i.test(reason)) return rateLimited(headers);
   }
   return new Refusal(status, reason);
+}
+
+export function rateLimited(headers: Headers): Transient {
+  return new Transient("GitHub's rate limit is reached", timeToReset(headers) ?? MINUTE);
+}
+
+/** By GitHub's own clock where it says the time, because this host's may be wrong. */
+function timeToReset(headers: Headers): number | undefined {
+  const after = Number(headers.get("retry-after") ?? Number.NaN);
+  if (after >= 0) return after * SECOND;
+  const reset = Number(headers.get("x-ratelimit-reset")) * SECOND;
+  if (!reset || headers.get("x-ratelimit-remaining") !== "0") return undefined;
+  return reset - (Date.parse(headers.get("date") ?? "") || Date.now());
 }
 
 function reasonIn(text: string): string {

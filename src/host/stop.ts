@@ -24,7 +24,7 @@ type Warn = (message: string) => void;
 
 /** Ends a Command, and returns its record once it has ended. Needs no network. */
 export async function stopCommand(found: StoredCommand, settings: Settings, warn: Warn): Promise<CommandRecord> {
-  const deadline = Date.now() + TAKE_OVER_TIME;
+  const deadline = performance.now() + TAKE_OVER_TIME;
   for (let command = found; ; command = readCommand(command) ?? command) {
     const { record } = command;
     if (record.outcome) return record;
@@ -41,7 +41,7 @@ export async function stopCommand(found: StoredCommand, settings: Settings, warn
     const lockDecides = record.home_id !== undefined || state === "died";
     const closed = lockDecides ? await closeUnderLock(command, warn) : "locked";
     if (typeof closed === "object") await notify(settings, command, closed, warn);
-    if (closed === "locked" && (state === "unknown" || Date.now() > deadline)) {
+    if (closed === "locked" && (state === "unknown" || performance.now() > deadline)) {
       throw new Failure(
         `${found.id} may have a driver that can't be verified from here. Stop it where it was started.`,
       );

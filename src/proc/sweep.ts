@@ -19,8 +19,8 @@ export async function sweep(marks: string[], scan: Scan = scanHost): Promise<Set
     // The scan may have been slow. Checking again just before the signal spares a stranger with a reused pid.
     let left = await marked([...found.keys()]);
     for (const pid of left.keys()) signal(pid, round === 0 ? "SIGTERM" : "SIGKILL");
-    const deadline = Date.now() + TIME_TO_EXIT;
-    while (left.size > 0 && Date.now() < deadline) {
+    const deadline = performance.now() + TIME_TO_EXIT;
+    while (left.size > 0 && performance.now() < deadline) {
       await sleep(10);
       left = await marked([...left.keys()]);
     }

@@ -92,19 +92,21 @@ export class Driver implements GitContext, Patience {
         return await attempt();
       } catch (error) {
         if (!(error instanceof Transient)) throw error;
-        const delay = Math.max(backoff, (error.retryAt ?? 0) - Date.now());
+        const delay = Math.max(backoff, error.retryInMs ?? 0);
         waited += delay;
         if (!this.patient && waited > BRIEF_PATIENCE) throw error;
-        await this.waitUntil(Date.now() + delay, error.message);
+        await this.wait(delay, error.message);
       }
     }
   }
 
-  async waitUntil(time: number, reason: string): Promise<void> {
+  /** Ends by whichever clock gets there first: the wall's can be set back, and the other stops in a suspended host. */
+  async wait(ms: number, reason: string, byWall: number = Date.now() + ms): Promise<void> {
+    const byTimer = performance.now() + ms;
+    const left = (): number => Math.min(byWall - Date.now(), byTimer - performance.now());
     using waiting = this.waitingLine();
-    waiting.set(reason, time);
-    // In steps, because a timer stands still while the host is suspended.
-    while (Date.now() < time) await sleep(Math.min(time - Date.now(), MINUTE), this.signal);
+    waiting.set(reason, byWall);
+    while (left() > 0) await sleep(Math.min(left(), MINUTE), this.signal);
   }
 
   waitingLine(): WaitingLine {

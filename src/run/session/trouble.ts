@@ -100,6 +100,8 @@ async function waitOut(run: Run, { kind, message, resetsAt }: Trouble): Promise<
 
 export async function sitOutWait(run: Run): Promise<void> {
   const { open } = currentSession(run);
-  if (open.wait) await run.driver.waitUntil(Date.parse(open.wait.until), open.wait.reason);
+  if (!open.wait) return;
+  const until = Date.parse(open.wait.until);
+  await run.driver.wait(until - Date.now(), open.wait.reason, until);
   open.wait = null;
 }
