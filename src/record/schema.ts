@@ -14,13 +14,24 @@ const STAGE_NAMES = [
 ] as const;
 export type StageName = (typeof STAGE_NAMES)[number];
 
-export const OUTCOMES = ["ready for review", "merged", "review required", "failed", "interrupted"] as const;
-export type Outcome = (typeof OUTCOMES)[number];
+export const OUTCOMES = [
+  "ready for review",
+  "merged",
+  "review required",
+  "needs answer",
+  "failed",
+  "interrupted",
+] as const;
 
 const text = v.string();
 const maybeText = v.nullable(text);
 const number = v.number();
 const time = v.pipe(text, v.regex(/^\d{4}-\d\d-\d\dT\d\d:\d\d/, "Invalid time: Expected ISO 8601"));
+
+/** A later release may add to such a list, and readers pass on what they don't know. */
+export function oneOfOrNewer(known: readonly string[]): v.GenericSchema<string> {
+  return v.pipe(text, v.description(`One of: ${known.join(", ")}. Later releases may add more.`));
+}
 
 export const Usage = v.object({
   input_tokens: number,
@@ -58,7 +69,7 @@ export const publicFields = {
   stages: v.array(v.object({ name: text, began_at: time, session_log: maybeText })),
   session_log: maybeText,
   ended_at: v.nullable(time),
-  outcome: v.nullable(v.picklist(OUTCOMES)),
+  outcome: v.nullable(oneOfOrNewer(OUTCOMES)),
   cause: maybeText,
   issue_branch: maybeText,
   pull_request: maybeText,
@@ -84,15 +95,19 @@ export type Stage = CommandRecord["stages"][number] & { name: StageName };
 
 /** A later release may add stages, so the current one is the last whose name is known here. */
 export function currentStage(record: CommandRecord): Stage | undefined {
-  return record.stages.findLast((stage): stage is Stage => STAGE_NAMES.includes(stage.name as StageName));
+  return record.stages.findLast((stage): stage is Stage => isKnownStage(stage.name));
 }
 
-export function succeeded(outcome: Outcome | null): boolean {
+export function isKnownStage(name: string): name is StageName {
+  return STAGE_NAMES.includes(name as StageName);
+}
+
+export function succeeded(outcome: string | null): boolean {
   return outcome === "ready for review" || outcome === "merged";
 }
 
 /** True for the outcomes that leave the work undone. */
-export function stoppedShort({ outcome }: { outcome: Outcome | null }): boolean {
+export function stoppedShort({ outcome }: { outcome: string | null }): boolean {
   return outcome === "failed" || outcome === "interrupted";
 }
 

@@ -52,6 +52,8 @@ function headline(run: Run, { outcome, cause }: Ending): string {
       return `Ready for review${because}`;
     case "review required":
       return `Review required, not merged${because}`;
+    case "needs answer":
+      return `Needs an answer${because}`;
     case "failed":
       return `Failed at ${run.stage}${because}`;
     case "interrupted":

@@ -23,12 +23,12 @@ export function stateOf(command: Command): Phrase {
       return { text: `${stage} · ${formatDuration(command.stage.age_seconds * SECOND)}`, colour: "green" };
     case "died":
       return { text: `died at ${stage}`, colour: "red" };
-    case "unknown":
-      return { text: `unknown at ${stage}`, colour: "yellow" };
     case "ended": {
-      const text = `${command.outcome} · ${since(command.ended_at ?? command.started_at)} ago`;
+      const text = `${oneLine(command.outcome ?? "ended")} · ${since(command.ended_at ?? command.started_at)} ago`;
       return { text, colour: succeeded(command.outcome) ? undefined : command.outcome === "failed" ? "red" : "yellow" };
     }
+    default:
+      return { text: `${oneLine(command.state)} at ${stage}`, colour: "yellow" };
   }
 }
 

@@ -1,11 +1,11 @@
 import * as v from "valibot";
-import { publicFields } from "../record/schema.ts";
+import { oneOfOrNewer, publicFields } from "../record/schema.ts";
 
 const text = v.string();
 
 const Command = v.object({
   id: text,
-  state: v.picklist(["live", "died", "unknown", "ended"]),
+  state: oneOfOrNewer(["live", "died", "unknown", "ended"]),
   /** Why it died or can't be checked, where that is known. */
   state_reason: v.optional(v.nullable(text)),
   stage: v.nullable(v.object({ name: text, began_at: text, age_seconds: v.number() })),

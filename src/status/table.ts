@@ -88,6 +88,6 @@ function footnotes(section: Section): string[] {
 /** Says that nothing is live only where that is known. */
 function whatIsAbsent({ report: { commands, unreadable }, narrowed }: Section): string[] {
   if (narrowed) return commands.length === 0 ? ["Nothing matches."] : [];
-  if (commands.some(({ state }) => state === "live" || state === "unknown")) return [];
+  if (commands.some(({ state }) => state !== "died" && state !== "ended")) return [];
   return [unreadable.length === 0 ? "Nothing is live." : "Nothing is live, of what could be read."];
 }

@@ -389,3 +389,14 @@ test("a Harness whose runtime is missing at boot costs neither the conversation 
   expect(world.commandLog()).not.toContain("can't be resumed");
   expect(world.record()).toMatchObject({ outcome: null, restores: [] });
 });
+
+test("a Command at a stage that this release doesn't know is not restored, and can be stopped", async () => {
+  await using world = new World();
+  await diedAtWork(world, ["--merge"]);
+  world.editRecord(({ stages }) => stages.push({ ...stages[0], name: "Telepathy" }));
+  for (const args of [["restore"], ["merge", ISSUE]]) {
+    expect(await world.run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining('"Telepathy"') });
+  }
+  expect(world.agent.launches()).toHaveLength(1);
+  expect((await world.run("stop", "7")).code).toBe(0);
+});

@@ -238,3 +238,16 @@ test("a long silence is flagged, and a long tool call is told from it", async ()
     /silent for 1\d min, after: \$ make\n.*\n {2}running for 1\d min: \$ make/,
   );
 });
+
+test("an outcome or a state from a later release is passed on, here and from another host", async () => {
+  await using world = new World();
+  plant(world.home, 1, { ...ENDED, outcome: "teleported" });
+  const report = await world.status("--all");
+  expect(report).toMatchObject({ commands: [{ state: "ended", outcome: "teleported" }], unreadable: [] });
+  expect((await world.run("wait", "1")).code).toBe(1);
+
+  report.commands.push({ ...report.commands[0], state: "dozing", outcome: null });
+  world.program("ssh", `cat '${world.write("answer", JSON.stringify(report))}'`);
+  const { code, stdout } = await world.run("status", "--all", "--host", "newer");
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/teleported.*\n.*dozing at CI watch\n$/) });
+});

@@ -10,6 +10,7 @@ import { ADAPTERS } from "../../harness/adapters.ts";
 import { tryLock } from "../../proc/lock.ts";
 import { sweep } from "../../proc/sweep.ts";
 import type { StoredCommand } from "../../record/reader.ts";
+import { isKnownStage } from "../../record/schema.ts";
 import { describe } from "../../status/report.ts";
 import type { Driver } from "../driver.ts";
 import { restoredEnvironment } from "../environment.ts";
@@ -57,6 +58,10 @@ export function restorableRecord({ id, record, raw }: StoredCommand): RunRecord 
   if (record.outcome) throw new Failure(`it has ended: ${record.outcome}`);
   if (!isOfThisHome(record)) {
     throw new Failure(`it belongs to another home, on ${record.hostname}. Restore it there.`);
+  }
+  const stage = record.stages.at(-1)?.name;
+  if (stage && !isKnownStage(stage)) {
+    throw new Failure(`it is at the stage "${stage}", which this release doesn't know. Upgrade thirdshift.`);
   }
   const parsed = v.safeParse(RunRecord, raw, { abortEarly: true });
   if (parsed.success) return parsed.output;
