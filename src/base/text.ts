@@ -19,6 +19,12 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
 }
 
+/** For a text whose end matters as much as its start. */
+export function clipMiddle(text: string, length: number): string {
+  const half = Math.floor((length - 3) / 2);
+  return text.length <= length ? text : `${text.slice(0, half)}\n…\n${text.slice(-half)}`.toWellFormed();
+}
+
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }

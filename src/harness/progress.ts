@@ -1,7 +1,7 @@
-import { clip } from "../base/text.ts";
+import { clipMiddle } from "../base/text.ts";
 import type { HarnessEvent, Trouble } from "./adapter.ts";
 
-const LONGEST_TEXT = 30_000;
+const LONGEST_TEXT = 60_000;
 /** An id becomes an argument of the next launch, so it must not look like a flag. */
 const CONVERSATION_ID = /^\w[\w.:-]{0,199}$/;
 
@@ -47,7 +47,7 @@ export class Progress {
         this.result = undefined;
         break;
       case "said":
-        this.text = clip((event.continues && this.#speaking ? this.text : "") + event.text, LONGEST_TEXT);
+        this.text = clipMiddle((event.continues && this.#speaking ? this.text : "") + event.text, LONGEST_TEXT);
         this.#goesOn(true);
         break;
       case "tool":
@@ -70,7 +70,7 @@ export class Progress {
         break;
       case "finished":
         this.#cutOff ||= event.killsTools === true && this.#tools.size > 0;
-        this.text = clip(event.text, LONGEST_TEXT) || this.text;
+        this.text = clipMiddle(event.text, LONGEST_TEXT) || this.text;
         if (this.text) this.conversation = this.named;
         this.#ends("finished");
         break;

@@ -25,11 +25,13 @@ test("lines come through whole wherever the chunks are cut, and junk between the
   });
 });
 
-test("a huge string is cut short, at any place in an escape, and the rest of its line survives", () => {
+test("a huge string keeps both its ends, wherever an escape falls, and the rest of its line survives", () => {
   for (let shift = 0; shift < 12; shift++) {
-    const text = "x".repeat(shift) + '\x01"\\'.repeat(200_000);
+    const text = "x".repeat(shift) + '\x01"\\'.repeat(200_000) + "x".repeat(shift);
     const [value] = valuesIn(JSON.stringify({ text, after: "kept" }), [65_536]);
-    expect([value.after, text.startsWith(value.text), value.text.length < 70_000]).toEqual(["kept", true, true]);
+    const [start, end, ...more] = value.text.split("\n…\n");
+    expect([value.after, text.startsWith(start), text.endsWith(end), more]).toEqual(["kept", true, true, []]);
+    for (const part of [start, end]) expect(JSON.stringify(part).length).toBeWithin(32_000, 66_000);
   }
 });
 
