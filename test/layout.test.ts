@@ -8,7 +8,12 @@ const LAYERS = [
   "main.ts",
   "cli",
   "host",
+  "command",
   "run",
+  "pull",
+  "session",
+  "driver",
+  "ledger",
   "status",
   "harness",
   "github",
@@ -19,7 +24,7 @@ const LAYERS = [
   "base",
 ];
 const READERS_SIDE = ["status", "record", "proc"];
-const DRIVERS_SIDE = ["run", "harness", "github", "git"];
+const DRIVERS_SIDE = ["command", "run", "pull", "session", "driver", "ledger", "harness", "github", "git"];
 
 const textOf = (pattern) =>
   [...new Bun.Glob(pattern).scanSync(ROOT)].map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));

@@ -1,15 +1,15 @@
 import { messageOf } from "../base/errors.ts";
+import type { Order, Reply } from "../command/background.ts";
+import { takeOver } from "../command/restore/take-over.ts";
+import { start } from "../command/start/start.ts";
 import { issueLockPath } from "../config/paths.ts";
 import { loadSettings } from "../config/settings.ts";
+import { Driver } from "../driver/driver.ts";
 import { tryLock } from "../proc/lock.ts";
 import { readCommand } from "../record/reader.ts";
 import { succeeded } from "../record/schema.ts";
-import type { Order, Reply } from "../run/background.ts";
-import { Driver } from "../run/driver.ts";
 import { drive } from "../run/loop.ts";
-import { takeOver } from "../run/restore/take-over.ts";
 import type { Run } from "../run/run.ts";
-import { start } from "../run/start/start.ts";
 import { defineCommand } from "./command.ts";
 import { print } from "./output.ts";
 

@@ -1,11 +1,11 @@
 import { oneLine, safeJson } from "../base/text.ts";
+import type { Restoration } from "../command/restore/restore.ts";
 import { isOfThisHome } from "../config/home-id.ts";
 import { loadSettings, logsDir, type Settings } from "../config/settings.ts";
 import { probe } from "../proc/liveness.ts";
 import { allShelves, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import { type StoredCommand, unreadableError } from "../record/reader.ts";
-import type { Restoration } from "../run/restore/restore.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
 import { complain, print, warn } from "./output.ts";
 import { findCommand } from "./refs.ts";
@@ -32,7 +32,7 @@ export const restore = defineCommand({
     // The service calls this every minute, mostly for nothing, so the driver's side is only loaded when needed.
     const options = { settings, named, dryRun: flags["dry-run"] === true, warn };
     const results =
-      commands.length > 0 ? await (await import("../run/restore/restore.ts")).restoreAll(commands, options) : [];
+      commands.length > 0 ? await (await import("../command/restore/restore.ts")).restoreAll(commands, options) : [];
 
     if (flags.json) print(safeJson({ version: 1, commands: results, unreadable }));
     else if (results.length === 0) print("Nothing to restore.");

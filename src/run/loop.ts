@@ -1,8 +1,8 @@
 import { messageOf, Unavailable } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
+import { needingRoom } from "../driver/disk.ts";
 import { sweep } from "../proc/sweep.ts";
 import type { StageName } from "../record/schema.ts";
-import { needingRoom } from "./disk.ts";
 import { conclude, suspend } from "./ending.ts";
 import type { Run } from "./run.ts";
 import { ciWatch } from "./stages/ci-watch.ts";
@@ -13,8 +13,8 @@ import { repair } from "./stages/repair.ts";
 import { resume } from "./stages/resume.ts";
 import { securityReview } from "./stages/security-review.ts";
 import { selfMerge } from "./stages/self-merge.ts";
-import { prepareWorkspace } from "./start/prepare.ts";
 import type { Next } from "./state.ts";
+import { prepareWorkspace } from "./workspace.ts";
 
 /**
  * A stage can be entered twice: it looks at the record, git and GitHub, does what is still missing, and names what is

@@ -2,6 +2,9 @@ import { Failure } from "../base/errors.ts";
 import { timestamp } from "../base/time.ts";
 import { workspacePath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
+import type { Driver } from "../driver/driver.ts";
+import type { CommandLog } from "../driver/log.ts";
+import type { Options } from "../driver/options.ts";
 import { Cache } from "../git/cache.ts";
 import { Ledger } from "../git/ledger.ts";
 import { Remote } from "../git/remote.ts";
@@ -12,9 +15,7 @@ import type { Lock } from "../proc/lock.ts";
 import { type CommandAddress, commandLogPath } from "../record/layout.ts";
 import { Recorder } from "../record/recorder.ts";
 import { currentStage, type StageName } from "../record/schema.ts";
-import type { Driver } from "./driver.ts";
-import type { CommandLog } from "./log.ts";
-import type { DriverState, Options, RunRecord } from "./state.ts";
+import type { DriverState, RunRecord } from "./state.ts";
 
 /** What starting and restoring both arrive at. */
 export interface Footing {

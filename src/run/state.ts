@@ -1,30 +1,11 @@
 import * as v from "valibot";
-import { HARNESS_NAMES, MERGE_METHODS } from "../config/schema.ts";
+import { Options } from "../driver/options.ts";
 import { OUTCOMES, publicFields, type StageName, Usage } from "../record/schema.ts";
 
 const text = v.string();
 const maybeText = v.nullable(text);
 const number = v.number();
 const flag = v.boolean();
-
-/** Flags and settings as they stood at the start. A Restore keeps them. */
-const Options = v.object({
-  /** As the user would type them again. */
-  flags: v.array(text),
-  merge: flag,
-  merge_method: v.nullable(v.picklist(MERGE_METHODS)),
-  security_review: flag,
-  harness: v.picklist(HARNESS_NAMES),
-  model: maybeText,
-  effort: maybeText,
-  permission_args: v.nullable(v.array(text)),
-  pass_env: v.array(text),
-  github_host: text,
-  api_url: text,
-  ci: v.object({ poll_seconds: number, grace_seconds: number, timeout_minutes: number, max_repairs: number }),
-  session: v.object({ silence_minutes: number, timeout_minutes: number }),
-});
-export type Options = v.InferOutput<typeof Options>;
 
 /** The Session under way, which is the last of the record's `sessions`. */
 const OpenSession = v.object({

@@ -1,9 +1,10 @@
 // `restore` with a process scan that outlasts the Commands' deadline. The drivers are the binary named as the argument.
+
+import { restoreAll } from "../../src/command/restore/restore.ts";
 import { loadSettings, logsDir } from "../../src/config/settings.ts";
 import { scan } from "../../src/proc/marks.ts";
 import { allShelves } from "../../src/record/layout.ts";
 import { openCommands } from "../../src/record/open-index.ts";
-import { restoreAll } from "../../src/run/restore/restore.ts";
 
 const DEADLINE = 2000;
 

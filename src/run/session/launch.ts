@@ -1,11 +1,11 @@
 import { streamRedactor } from "../../base/redact.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../../base/time.ts";
+import { childEnvironment } from "../../driver/environment.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../../harness/runner.ts";
 import { Meter, noUsage } from "../../harness/usage.ts";
 import { promptPath } from "../../record/layout.ts";
 import { currentStage } from "../../record/schema.ts";
-import { childEnvironment } from "../environment.ts";
 import { resumePrompt } from "../prompts.ts";
 import type { Run } from "../run.ts";
 import { noteEvent } from "./events.ts";

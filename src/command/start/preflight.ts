@@ -1,6 +1,8 @@
 import { Failure } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
 import { home, workspacePath } from "../../config/paths.ts";
+import { checkDiskSpace } from "../../driver/disk.ts";
+import type { Options } from "../../driver/options.ts";
 import { gitVersion } from "../../git/git.ts";
 import { type GitIdentity, gitIdentity } from "../../git/identity.ts";
 import { Remote } from "../../git/remote.ts";
@@ -9,12 +11,10 @@ import type { Repo } from "../../github/client.ts";
 import { parseIssueRef, sameName } from "../../github/issue-ref.ts";
 import { type Issue, readIssue, readTrustedComments } from "../../github/issues.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
-import { checkDiskSpace } from "../disk.ts";
-import { issueAsText } from "../prompts.ts";
-import type { Footing } from "../run.ts";
-import type { Options } from "../state.ts";
+import { issueAsText } from "../../run/prompts.ts";
+import type { Footing } from "../../run/run.ts";
 import { type BranchPlan, checkKeptWorkspace, planBranch } from "./branch.ts";
-import type { RunRequest } from "./options.ts";
+import type { RunRequest } from "./request.ts";
 import { checkCanPush, checkEffort, findHarness } from "./requirements.ts";
 
 /** Past this, no model's context holds the issue. */

@@ -3,7 +3,7 @@ import { formatDuration, within } from "../base/time.ts";
 import { home } from "../config/paths.ts";
 import { type Environment, selfCommand, unmarkedEnvironment } from "../proc/self.ts";
 import type { CommandAddress } from "../record/layout.ts";
-import type { RunRequest } from "./start/options.ts";
+import type { RunRequest } from "./start/request.ts";
 
 /** What a background driver reads on stdin. */
 export type Order =

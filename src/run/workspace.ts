@@ -1,7 +1,7 @@
 import { renameSync } from "node:fs";
-import { namesIn } from "../../base/files.ts";
-import { borrowObjects, checkOut } from "../../git/checkout.ts";
-import type { Run } from "../run.ts";
+import { namesIn } from "../base/files.ts";
+import { borrowObjects, checkOut } from "../git/checkout.ts";
+import type { Run } from "./run.ts";
 
 /** Makes the Workspace, or mends the one that an earlier driver or an earlier Run left. It never discards a file. */
 export async function prepareWorkspace(run: Run): Promise<void> {

@@ -4,7 +4,7 @@ import type { Remote } from "../../git/remote.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
 import { type Pull, pullsFrom } from "../../github/pulls.ts";
-import type { RunRequest } from "./options.ts";
+import type { RunRequest } from "./request.ts";
 
 export interface BranchPlan {
   branch: string;

@@ -3,6 +3,9 @@ import { timestamp } from "../../base/time.ts";
 import { ensureHomeId, isOfThisHome } from "../../config/home-id.ts";
 import { issueLockPath, workspacePath } from "../../config/paths.ts";
 import { loadSettings, logsDir } from "../../config/settings.ts";
+import type { Driver } from "../../driver/driver.ts";
+import { environmentToRecord } from "../../driver/environment.ts";
+import type { Options } from "../../driver/options.ts";
 import { readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { ownIdentity } from "../../proc/liveness.ts";
@@ -11,14 +14,12 @@ import { issueInId, issueTextPath, newId, type Shelf, shelfOf } from "../../reco
 import { openCommands } from "../../record/open-index.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { RECORD_VERSION } from "../../record/schema.ts";
+import { type Footing, Run } from "../../run/run.ts";
+import type { RunRecord } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
-import type { Driver } from "../driver.ts";
-import { environmentToRecord } from "../environment.ts";
 import { claimById, takeOver } from "../restore/take-over.ts";
-import { type Footing, Run } from "../run.ts";
-import type { Options, RunRecord } from "../state.ts";
-import { addCare, optionsFor, type RunRequest } from "./options.ts";
 import { type Plan, preflight } from "./preflight.ts";
+import { addCare, optionsFor, type RunRequest } from "./request.ts";
 
 /** Makes this process the driver of an issue: of its Command that died if there is one, else of a new Command. */
 export async function start(driver: Driver, request: RunRequest): Promise<Run> {

@@ -8,8 +8,8 @@ import type { Environment } from "../proc/self.ts";
 import type { CommandRecord } from "../record/schema.ts";
 import { childEnvironment } from "./environment.ts";
 import { CommandLog } from "./log.ts";
+import type { Options } from "./options.ts";
 import { redactor } from "./secrets.ts";
-import type { Options } from "./state.ts";
 
 type Waiting = NonNullable<CommandRecord["waiting"]>;
 

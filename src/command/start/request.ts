@@ -1,7 +1,7 @@
 import type { HarnessName } from "../../config/schema.ts";
 import { githubHost, type Settings } from "../../config/settings.ts";
+import type { Options } from "../../driver/options.ts";
 import { defaultApiUrl } from "../../github/token.ts";
-import type { Options } from "../state.ts";
 
 /** A Run as it was asked for. Whatever is left out comes from the settings. */
 export interface RunRequest {

@@ -5,18 +5,18 @@ import { timestamp } from "../../base/time.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
 import { lockPath } from "../../config/paths.ts";
 import type { Settings } from "../../config/settings.ts";
+import type { Driver } from "../../driver/driver.ts";
+import { restoredEnvironment } from "../../driver/environment.ts";
 import { type Repository, readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { tryLock } from "../../proc/lock.ts";
 import { sweep } from "../../proc/sweep.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
+import { Run } from "../../run/run.ts";
+import { RunRecord } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
-import type { Driver } from "../driver.ts";
-import { restoredEnvironment } from "../environment.ts";
-import { Run } from "../run.ts";
 import { findHarness } from "../start/requirements.ts";
-import { RunRecord } from "../state.ts";
 
 /**
  * Makes this process the driver of a Command that died. The caller holds the issue's lock and read the record after

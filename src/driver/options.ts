@@ -1,0 +1,26 @@
+import * as v from "valibot";
+import { HARNESS_NAMES, MERGE_METHODS } from "../config/schema.ts";
+
+const text = v.string();
+const maybeText = v.nullable(text);
+const number = v.number();
+const flag = v.boolean();
+
+/** Flags and settings as they stood at the start. A Restore keeps them. */
+export const Options = v.object({
+  /** As the user would type them again. */
+  flags: v.array(text),
+  merge: flag,
+  merge_method: v.nullable(v.picklist(MERGE_METHODS)),
+  security_review: flag,
+  harness: v.picklist(HARNESS_NAMES),
+  model: maybeText,
+  effort: maybeText,
+  permission_args: v.nullable(v.array(text)),
+  pass_env: v.array(text),
+  github_host: text,
+  api_url: text,
+  ci: v.object({ poll_seconds: number, grace_seconds: number, timeout_minutes: number, max_repairs: number }),
+  session: v.object({ silence_minutes: number, timeout_minutes: number }),
+});
+export type Options = v.InferOutput<typeof Options>;
