@@ -1,7 +1,7 @@
 import { Failure, Transient } from "../base/errors.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
 import type { GitContext } from "../git/git.ts";
-import { Client, type Patience } from "../github/client.ts";
+import { Client } from "../github/client.ts";
 import { findToken } from "../github/token.ts";
 import { startGuard } from "../proc/guard.ts";
 import type { Environment } from "../proc/self.ts";
@@ -23,7 +23,7 @@ const LONGEST_BACKOFF = MINUTE;
 const BRIEF_PATIENCE = 4 * SECOND;
 
 /** This process, as the one that drives a Command: its log, its signals, its mark and its patience. */
-export class Driver implements GitContext, Patience {
+export class Driver implements GitContext {
   /** Random for each driver, so that a late sweep for a dead one can't hit a restored agent. */
   readonly mark: string = crypto.randomUUID();
   readonly log: CommandLog;
@@ -86,6 +86,7 @@ export class Driver implements GitContext, Patience {
     this.#held.dispose();
   }
 
+  /** Calls `attempt` again after each Transient error. */
   async outlast<T>(attempt: () => Promise<T>): Promise<T> {
     for (let backoff = SECOND, waited = 0; ; backoff = Math.min(2 * backoff, LONGEST_BACKOFF)) {
       try {

@@ -1,17 +1,10 @@
 import { Octokit } from "@octokit/core";
 import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as v from "valibot";
-import { Failure, Transient } from "../base/errors.ts";
+import { Transient } from "../base/errors.ts";
 import { Refusal, type Request, rateLimited, Transport } from "./transport.ts";
 
 const API_VERSION = "2022-11-28";
-
-/** How long the caller is prepared to wait for GitHub. */
-export interface Patience {
-  readonly signal: AbortSignal;
-  /** Calls `attempt` again after each Transient error. */
-  outlast<T>(attempt: () => Promise<T>): Promise<T>;
-}
 
 interface GraphqlFailure {
   errors?: { type?: string; message: string }[];
@@ -24,8 +17,8 @@ export interface Account {
 }
 
 /**
- * GitHub's API, with every reply checked against the fields that the caller uses. Reads are repeated until they get
- * through. A write is sent once: one that failed may have happened, so its stage must look again before repeating it.
+ * GitHub's API, with every reply checked against the fields that the caller uses. It never waits and never repeats a
+ * call. After a Transient error the caller starts over, because what it had read is old, and a write may have happened.
  */
 export class Client {
   readonly #octokit: Octokit;
@@ -33,13 +26,11 @@ export class Client {
 
   constructor(
     private readonly account: Account,
-    private readonly patience: Patience,
+    context: { readonly signal: AbortSignal },
   ) {
     this.#transport = new Transport(new URL(account.apiUrl).origin);
-    const fetch = (url: string, request: Request): Promise<Response> => {
-      const send = (): Promise<Response> => this.#transport.send(url, this.#signed(request), patience.signal);
-      return request.method === "GET" ? patience.outlast(send) : send();
-    };
+    const fetch = (url: string, request: Request): Promise<Response> =>
+      this.#transport.send(url, this.#signed(request), context.signal);
     this.#octokit = new Octokit({ baseUrl: account.apiUrl, userAgent: "thirdshift", request: { fetch } });
     // Octokit reports whatever fetch throws as a 500.
     this.#octokit.hook.error("request", (error) => {
@@ -68,8 +59,8 @@ export class Client {
     return (await this.#octokit.request({ method, url: path, data: body })).data;
   }
 
-  query<T>(query: string, variables: object, schema: v.GenericSchema<unknown, T>): Promise<T> {
-    return this.patience.outlast(async () => checked(schema, await this.mutate(query, variables), "GraphQL"));
+  async query<T>(query: string, variables: object, schema: v.GenericSchema<unknown, T>): Promise<T> {
+    return checked(schema, await this.mutate(query, variables), "GraphQL");
   }
 
   async mutate(query: string, variables: object): Promise<unknown> {
@@ -116,5 +107,5 @@ export function checked<T>(schema: v.GenericSchema<unknown, T>, data: unknown, s
   const parsed = v.safeParse(schema, data, { abortEarly: true });
   if (parsed.success) return parsed.output;
   const [issue] = parsed.issues;
-  throw new Failure(`GitHub's reply to ${source} is not as expected (${v.getDotPath(issue)}: ${issue.message})`);
+  throw new Refusal(200, `its reply to ${source} is not as expected (${v.getDotPath(issue)}: ${issue.message})`);
 }

@@ -1,10 +1,11 @@
 import { Failure, messageOf, Transient, Unavailable } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 
 const REQUEST_TIMEOUT = MINUTE;
 
-/** GitHub understood the request and said no. */
+/** GitHub understood the request and said no, or gave an answer of no use. */
 export class Refusal extends Failure {
   constructor(
     readonly httpStatus: number,
@@ -58,7 +59,8 @@ export class Transport {
     if (known && response.status === 304) return reply(known.text, known.headers, response);
     if (!response.ok) throw errorFor(response, text);
     // The paginator would take an empty body for an empty list, and no checks is not the same as no answer.
-    if (request.method === "GET" && !/^\s*[[{]/.test(text)) throw new Transient("GitHub's reply was not JSON");
+    const isRead = request.method === "GET" || url.endsWith("/graphql");
+    if (isRead && typeof parseJson(text) !== "object") throw new Transient("GitHub's reply was not JSON");
     const etag = response.headers.get("etag");
     if (request.method === "GET" && etag) this.#answers.set(url, { etag, text, headers: response.headers });
     return reply(text, response.headers, response);

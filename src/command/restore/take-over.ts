@@ -38,7 +38,7 @@ export async function takeOver(
   }
   if (!state.ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
   const client = await driver.connect(state.options);
-  const repository = await readRepository(client, record.repository);
+  const repository = await driver.outlast(() => readRepository(client, record.repository));
   claimById(driver, repository, record.issue.number);
 
   const reason = describe([command])[0]?.state_reason ?? null;

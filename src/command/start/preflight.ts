@@ -33,7 +33,7 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
   const repo = { client, name: repository.full_name };
   const adapter = ADAPTERS[options.harness];
 
-  const issue = await readOpenIssue(repo, request.issue);
+  const issue = await driver.outlast(() => readOpenIssue(repo, request.issue));
   checkCanPush(repository);
   await gitVersion(driver);
   const identity = await gitIdentity(driver);
@@ -44,7 +44,7 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
   const remote = new Remote(driver, repository.clone_url, driver.token);
   const [branchPlan, { comments, leftOut }] = await Promise.all([
     driver.outlast(() => planBranch(repo, remote, request, repository.default_branch)),
-    readTrustedComments(repo, issue.number),
+    driver.outlast(() => readTrustedComments(repo, issue.number)),
   ]);
   await checkKeptWorkspace(
     new Workspace(driver, workspacePath(repo.name, branchPlan.branch), branchPlan.branch),

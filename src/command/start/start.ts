@@ -27,7 +27,7 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   for (const warning of settings.warnings) driver.log.warn(warning);
   const options = optionsFor(request, settings);
   const client = await driver.connect(options);
-  const repository = await readRepository(client, request.repository);
+  const repository = await driver.outlast(() => readRepository(client, request.repository));
   const footing = { driver, settings, client, repository };
   const shelf = shelfOf(logsDir(settings), repository.full_name);
 
