@@ -1,14 +1,13 @@
 import { messageOf } from "../base/errors.ts";
 import type { Order, Reply } from "../command/background.ts";
+import { drive } from "../command/drive.ts";
+import { ownIssue } from "../command/ownership.ts";
 import { takeOver } from "../command/restore/take-over.ts";
 import { start } from "../command/start/start.ts";
-import { issueLockPath } from "../config/paths.ts";
 import { loadSettings } from "../config/settings.ts";
 import { Driver } from "../driver/driver.ts";
-import { tryLock } from "../proc/lock.ts";
 import { readCommand } from "../record/reader.ts";
 import { succeeded } from "../record/schema.ts";
-import { drive } from "../run/loop.ts";
 import type { Run } from "../run/run.ts";
 import { defineCommand } from "./command.ts";
 import { print } from "./output.ts";
@@ -35,7 +34,7 @@ export const driveByOrder = defineCommand({
 
 async function obey(driver: Driver, order: Order): Promise<Run | undefined> {
   if (!("restore" in order)) return start(driver, order);
-  const lock = tryLock(issueLockPath(order.repository, order.issue));
+  const lock = ownIssue(order.repository, order.issue);
   if (!lock) return undefined;
   driver.keep(lock);
   const command = readCommand(order.restore);

@@ -1,13 +1,13 @@
 import { Failure, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { driveInBackground } from "../command/background.ts";
+import { drive } from "../command/drive.ts";
 import type { RunRequest } from "../command/start/request.ts";
 import { start } from "../command/start/start.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
 import { githubHost, loadSettings } from "../config/settings.ts";
 import { Driver } from "../driver/driver.ts";
 import { succeeded } from "../record/schema.ts";
-import { drive } from "../run/loop.ts";
 import { defineCommand, type Flags } from "./command.ts";
 import { print, write } from "./output.ts";
 import { readIssue } from "./refs.ts";

@@ -15,7 +15,7 @@ export const stop = defineCommand({
   async run([ref = ""]) {
     const settings = loadSettings();
     const command = findCommand(ref, settings);
-    const record = await stopCommand(command, settings, warn);
+    const record = await stopCommand(command, { settings, warn });
     complain(
       oneLine(`${issueLabel(record)} ${command.record.outcome ? "had already ended" : "has ended"}: ${record.outcome}`),
     );

@@ -33,7 +33,3 @@ export function ledgerPath(repository: string, issueBranch: string): string {
 export function lockPath(name: string): string {
   return join(home(), "locks", `${name.toLowerCase()}.lock`);
 }
-
-export function issueLockPath(repository: string, issue: number): string {
-  return lockPath(`${repository}/issue-${issue}`);
-}

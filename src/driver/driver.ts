@@ -69,7 +69,7 @@ export class Driver implements GitContext {
   }
 
   /** Until this process is done. */
-  keep(resource: Disposable): void {
+  keep(resource: Disposable | undefined): void {
     this.#held.use(resource);
   }
 

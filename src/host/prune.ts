@@ -2,12 +2,11 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { namesIn } from "../base/files.ts";
-import { issueLockPath, workspacePath, workspacesPath } from "../config/paths.ts";
+import { openCommandsOf, ownIssue } from "../command/ownership.ts";
+import { workspacePath, workspacesPath } from "../config/paths.ts";
 import { Workspace } from "../git/workspace.ts";
-import { tryLock } from "../proc/lock.ts";
 import { allCommands } from "../record/history.ts";
 import { allShelves, idInFileName, idsOn, issueInId, recordPath, type Shelf, shelfOf } from "../record/layout.ts";
-import { openCommands } from "../record/open-index.ts";
 import type { StoredCommand } from "../record/reader.ts";
 
 interface Leftover {
@@ -81,8 +80,8 @@ async function pruneWorkspace(
   dryRun: boolean,
   pruning: Pruning,
 ): Promise<void> {
-  using lock = tryLock(issueLockPath(shelf.repository, issue));
-  if (!lock || openCommands(shelf, [], (id) => issueInId(id) === issue).length > 0) return;
+  using lock = ownIssue(shelf.repository, issue);
+  if (!lock || openCommandsOf(shelf, issue).length > 0) return;
   const context = { env: process.env, signal: new AbortController().signal };
   const workspace = new Workspace(context, workspacePath(shelf.repository, branch), branch);
   // No agent has been in one that was being made, and one that was being removed had nothing unique.

@@ -1,29 +1,22 @@
 import { hostname } from "node:os";
-import * as v from "valibot";
 import { Failure } from "../base/errors.ts";
-import { MINUTE, sleep, timestamp } from "../base/time.ts";
+import { MINUTE, sleep } from "../base/time.ts";
+import { closeDied } from "../command/close.ts";
+import type { Listeners } from "../command/notify.ts";
+import { ownCommand } from "../command/ownership.ts";
 import { isOfThisHome } from "../config/home-id.ts";
-import { issueLockPath } from "../config/paths.ts";
-import type { Settings } from "../config/settings.ts";
 import { probe } from "../proc/liveness.ts";
-import { tryLock } from "../proc/lock.ts";
-import { signal, sweep } from "../proc/sweep.ts";
+import { signal } from "../proc/sweep.ts";
 import { readCommand, type StoredCommand } from "../record/reader.ts";
-import { Recorder } from "../record/recorder.ts";
-import { type CommandRecord, currentStage, stoppedShort } from "../record/schema.ts";
-import { carryOnCommand } from "../run/carry-on.ts";
-import { notify } from "../run/notify.ts";
-import { type DriverState, RunRecord } from "../run/state.ts";
+import type { CommandRecord } from "../record/schema.ts";
 
 const POLL = 10;
 const LOCK_PATIENCE = 500;
 /** A Restore holds the issue's lock for up to this long before the record names its process. */
 const TAKE_OVER_TIME = 2 * MINUTE;
 
-type Warn = (message: string) => void;
-
 /** Ends a Command, and returns its record once it has ended. Needs no network. */
-export async function stopCommand(found: StoredCommand, settings: Settings, warn: Warn): Promise<CommandRecord> {
+export async function stopCommand(found: StoredCommand, listeners: Listeners): Promise<CommandRecord> {
   const deadline = performance.now() + TAKE_OVER_TIME;
   for (let command = found; ; command = readCommand(command) ?? command) {
     const { record } = command;
@@ -39,8 +32,7 @@ export async function stopCommand(found: StoredCommand, settings: Settings, warn
 
     // Without a home's id, no driver of this Command would hold the lock, so a free one proves nothing.
     const lockDecides = record.home_id !== undefined || state === "died";
-    const closed = lockDecides ? await closeUnderLock(command, warn) : "locked";
-    if (typeof closed === "object") await notify(settings, command, closed, warn);
+    const closed = lockDecides ? await closeUnderLock(command, listeners) : "locked";
     if (closed === "locked" && (state === "unknown" || performance.now() > deadline)) {
       throw new Failure(
         `${found.id} may have a driver that can't be verified from here. Stop it where it was started.`,
@@ -65,32 +57,11 @@ async function interrupt(record: CommandRecord): Promise<void> {
   while (stateOf(record) === "live") await sleep(POLL);
 }
 
-/** Writes the outcome of a Command that has no driver, and leaves its work where it is. */
-async function closeUnderLock(stale: StoredCommand, warn: Warn): Promise<CommandRecord | "locked" | "changed"> {
-  using lock = tryLock(issueLockPath(stale.record.repository, stale.record.issue.number), LOCK_PATIENCE);
-  const command = readCommand(stale) ?? stale;
+async function closeUnderLock(stale: StoredCommand, listeners: Listeners): Promise<"closed" | "locked" | "changed"> {
+  using owned = ownCommand(stale, LOCK_PATIENCE);
+  const command = owned?.command ?? readCommand(stale) ?? stale;
   if (command.record.outcome || command.record.process_id !== stale.record.process_id) return "changed";
-  if (!lock) return "locked";
-
-  const parsed = v.safeParse(RunRecord, command.raw);
-  const driver = parsed.success ? parsed.output.driver : undefined;
-  if (driver) await sweep([driver.mark]);
-  const record = { ...command.raw, ...closedRecord(command.record, driver) };
-  if (!(await new Recorder(command, record, warn).save())) throw new Failure(`${stale.id} could not be closed.`);
-  return record;
-}
-
-function closedRecord(record: CommandRecord, driver: DriverState | undefined): CommandRecord {
-  const cause = `died at ${currentStage(record)?.name ?? "its start"}, and was then stopped by a person`;
-  // A Run that died while tidying up has its ending already.
-  const ending = driver?.ending ?? { outcome: "interrupted", cause };
-  return {
-    ...record,
-    ...ending,
-    ended_at: timestamp(),
-    suspended: record.suspended ?? { reason: "died", at: timestamp(), needs_person: false },
-    next_step: stoppedShort(ending) ? carryOnCommand(record.issue.url, driver?.options.flags ?? []) : null,
-    waiting: null,
-    activity: null,
-  };
+  if (!owned) return "locked";
+  await closeDied(command, listeners);
+  return "closed";
 }

@@ -1,12 +1,7 @@
-import { messageOf, Unavailable } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
 import { needingRoom } from "../driver/disk.ts";
-import { sweep } from "../proc/sweep.ts";
 import type { StageName } from "../record/schema.ts";
-import { conclude, suspend } from "./ending.ts";
 import type { Run } from "./run.ts";
 import { ciWatch } from "./stages/ci-watch.ts";
-import { cleanup } from "./stages/cleanup.ts";
 import { implement } from "./stages/implement.ts";
 import { pullRequest } from "./stages/pull-request.ts";
 import { repair } from "./stages/repair.ts";
@@ -30,26 +25,7 @@ const STAGES: Record<Exclude<StageName, "cleanup">, (run: Run) => Promise<Next>>
   "Self-merge": selfMerge,
 };
 
-/** Drives a Run from its current stage to its outcome, or until it has to be left for a Restore. */
-export async function drive(run: Run): Promise<void> {
-  const { driver, state } = run;
-  try {
-    await runStages(run);
-  } catch (error) {
-    await sweep([driver.mark]).catch((failure) => run.log.warn(messageOf(failure)));
-    // After a signal, the error is only the stage being cut short.
-    if (!driver.signal.aborted) {
-      const cause = oneLine(run.log.redact(messageOf(error)));
-      if (run.restored && error instanceof Unavailable) return suspend(run, cause, "doesn't count");
-      state.ending = { outcome: "failed", cause };
-    }
-  }
-
-  if (state.ending && !driver.shuttingDown) await cleanup(run, state.ending);
-  return state.ending && !driver.shuttingDown ? conclude(run, state.ending) : suspend(run, "shut down", "counts");
-}
-
-async function runStages(run: Run): Promise<void> {
+export async function runStages(run: Run): Promise<void> {
   const { driver, state } = run;
   driver.patient = true;
   const outlast = <T>(step: (run: Run) => Promise<T>): Promise<T> => driver.outlast(() => needingRoom(() => step(run)));

@@ -1,17 +1,15 @@
 import { messageOf } from "../../base/errors.ts";
-import { MINUTE, timestamp } from "../../base/time.ts";
-import { issueLockPath } from "../../config/paths.ts";
+import { MINUTE } from "../../base/time.ts";
 import type { Settings } from "../../config/settings.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
-import { tryLock } from "../../proc/lock.ts";
 import type { Scan } from "../../proc/marks.ts";
 import { sweep } from "../../proc/sweep.ts";
-import { readCommand, type StoredCommand } from "../../record/reader.ts";
-import { Recorder } from "../../record/recorder.ts";
+import type { StoredCommand } from "../../record/reader.ts";
 import { issueLabel } from "../../record/schema.ts";
-import { notify } from "../../run/notify.ts";
 import type { RunRecord } from "../../run/state.ts";
 import { driveInBackground } from "../background.ts";
+import { leaveForPerson } from "../close.ts";
+import { ownCommand } from "../ownership.ts";
 import { restorableRecord, survivors } from "./take-over.ts";
 
 const MOST_RESTORES_WITHOUT_PROGRESS = 5;
@@ -57,33 +55,18 @@ async function vet(
   options: RestoreOptions,
 ): Promise<Candidate | Restoration> {
   try {
-    // Liveness is for display; the lock decides. Only under it is the record sure to stay as it is read.
-    if (!locks.use(tryLock(issueLockPath(stale.record.repository, stale.record.issue.number)))) {
-      return outcome(stale, "running");
-    }
-    const command = readCommand(stale) ?? stale;
+    const command = locks.use(ownCommand(stale))?.command;
+    if (!command) return outcome(stale, "running");
     const record = restorableRecord(command);
     if (!options.named && record.driver.restores_without_progress >= MOST_RESTORES_WITHOUT_PROGRESS) {
-      return await giveUp({ command, record }, options);
+      const reason = `${MOST_RESTORES_WITHOUT_PROGRESS} Restores without progress`;
+      if (!options.dryRun) await leaveForPerson(command, record, reason, options);
+      return outcome(command, "not restored", `${reason}. To try again: thirdshift restore ${command.id}`);
     }
     return options.dryRun ? outcome(command, "would restore") : { command, record };
   } catch (error) {
     return outcome(stale, "not restored", messageOf(error));
   }
-}
-
-async function giveUp(
-  { command, record }: Candidate,
-  { dryRun, settings, warn }: RestoreOptions,
-): Promise<Restoration> {
-  const reason = `${MOST_RESTORES_WITHOUT_PROGRESS} Restores without progress`;
-  if (!dryRun && !record.suspended?.needs_person) {
-    record.suspended = { reason, at: timestamp(), needs_person: true };
-    await new Recorder(command, record, warn).save();
-    // Not awaited: a slow hook must not hold up the other Commands. The process stays until it is done.
-    notify(settings, command, record, warn);
-  }
-  return outcome(command, "not restored", `${reason}. To try again: thirdshift restore ${command.id}`);
 }
 
 async function launch(

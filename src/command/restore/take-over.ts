@@ -3,19 +3,18 @@ import * as v from "valibot";
 import { Failure, Unavailable } from "../../base/errors.ts";
 import { timestamp } from "../../base/time.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
-import { lockPath } from "../../config/paths.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
-import { type Repository, readRepository } from "../../github/repository.ts";
+import { readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
-import { tryLock } from "../../proc/lock.ts";
 import { sweep } from "../../proc/sweep.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
 import { Run } from "../../run/run.ts";
 import { RunRecord } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
+import { ownAcrossRenames } from "../ownership.ts";
 import { findHarness } from "../start/requirements.ts";
 
 /**
@@ -39,7 +38,7 @@ export async function takeOver(
   if (!state.ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
   const client = await driver.connect(state.options);
   const repository = await driver.outlast(() => readRepository(client, record.repository));
-  claimById(driver, repository, record.issue.number);
+  driver.keep(ownAcrossRenames(repository, record.issue.number));
 
   const reason = describe([command])[0]?.state_reason ?? null;
   const run = new Run({ driver, settings, client, repository }, { shelf: command.shelf, id: command.id }, record);
@@ -67,16 +66,6 @@ export function restorableRecord({ id, record, raw }: StoredCommand): RunRecord 
   if (parsed.success) return parsed.output;
   const field = v.getDotPath(parsed.issues[0]);
   throw new Failure(`its record lacks what a Restore needs (${field}). Close it with: thirdshift stop ${id}`);
-}
-
-/** The issue's lock goes by the repository's name, and so can't see a Run that began before a rename. */
-export function claimById(driver: Driver, { id, full_name }: Repository, issue: number): void {
-  if (id === undefined) return;
-  const lock = tryLock(lockPath(`repository-${id}-issue-${issue}`));
-  if (!lock) {
-    throw new Failure(`${full_name}#${issue} is already being run, under an earlier name. See: thirdshift status`);
-  }
-  driver.keep(lock);
 }
 
 export function survivors(): Failure {

@@ -1,7 +1,7 @@
 import { Failure } from "../../base/errors.ts";
 import { timestamp } from "../../base/time.ts";
 import { ensureHomeId, isOfThisHome } from "../../config/home-id.ts";
-import { issueLockPath, workspacePath } from "../../config/paths.ts";
+import { workspacePath } from "../../config/paths.ts";
 import { loadSettings, logsDir } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
 import { environmentToRecord } from "../../driver/environment.ts";
@@ -9,15 +9,14 @@ import type { Options } from "../../driver/options.ts";
 import { readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { ownIdentity } from "../../proc/liveness.ts";
-import { tryLock } from "../../proc/lock.ts";
-import { issueInId, issueTextPath, newId, type Shelf, shelfOf } from "../../record/layout.ts";
-import { openCommands } from "../../record/open-index.ts";
+import { issueTextPath, newId, type Shelf, shelfOf } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { RECORD_VERSION } from "../../record/schema.ts";
 import { type Footing, Run } from "../../run/run.ts";
 import type { RunRecord } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
-import { claimById, takeOver } from "../restore/take-over.ts";
+import { openCommandsOf, ownAcrossRenames, ownIssue } from "../ownership.ts";
+import { takeOver } from "../restore/take-over.ts";
 import { type Plan, preflight } from "./preflight.ts";
 import { addCare, optionsFor, type RunRequest } from "./request.ts";
 
@@ -33,7 +32,7 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
 
   // A Restore skips preflight: the issue may have been closed by the very merge that the crash cut short.
   const plan = unfinished(shelf, request.issue) ? undefined : await preflight(footing, request, options);
-  const lock = tryLock(issueLockPath(shelf.repository, request.issue));
+  const lock = ownIssue(shelf.repository, request.issue);
   const earlier = unfinished(shelf, request.issue);
   if (!lock || (earlier && !earlier.record.home_id)) {
     throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
@@ -41,13 +40,13 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   driver.keep(lock);
 
   if (earlier) return restoreInstead(footing, earlier, request);
-  claimById(driver, repository, request.issue);
+  driver.keep(ownAcrossRenames(repository, request.issue));
   return begin(footing, shelf, options, plan ?? (await preflight(footing, request, options)));
 }
 
 /** The issue's open Command, if it is this home's or is running on this host. */
 function unfinished(shelf: Shelf, issue: number): StoredCommand | undefined {
-  return openCommands(shelf, [], (id) => issueInId(id) === issue).find((command) =>
+  return openCommandsOf(shelf, issue).find((command) =>
     command.record.home_id ? isOfThisHome(command.record) : describe([command])[0]?.state === "live",
   );
 }

@@ -10,12 +10,17 @@ import { describe } from "../status/report.ts";
 
 const DEADLINE = 30 * SECOND;
 
+/** Who hears of a Command's end, and of trouble with that. */
+export interface Listeners {
+  settings: Settings;
+  warn(message: string): void;
+}
+
 /** Runs `notify.command` with the Command on stdin, as `status --json` would show it. Trouble is only a warning. */
 export async function notify(
-  settings: Settings,
   { shelf, id }: CommandAddress,
   record: CommandRecord,
-  warn: (message: string) => void,
+  { settings, warn }: Listeners,
 ): Promise<void> {
   if (!settings.notify.command) return;
   const [command] = describe([{ shelf, id, record: v.parse(CommandRecord, record), raw: {} }]);
