@@ -44,7 +44,12 @@ export const SettingsFile = v.object({
     gemini: harness,
   }),
   security: table({ review: v.optional(flag, false) }),
-  merge: table({ always: v.optional(flag, false), method: v.optional(oneOf(MERGE_METHODS)) }),
+  merge: table({
+    always: v.optional(flag, false),
+    method: v.optional(oneOf(MERGE_METHODS)),
+    hold_labels: v.optional(texts, ["do not merge", "hold", "wip"]),
+    protected_paths: v.optional(texts, [".github/**", "**/CODEOWNERS", ".circleci/**", ".buildkite/**", "Jenkinsfile"]),
+  }),
   ci: table({
     poll_seconds: v.optional(duration, 5),
     grace_seconds: v.optional(
@@ -53,6 +58,7 @@ export const SettingsFile = v.object({
     ),
     timeout_minutes: v.optional(duration, 360),
     max_repairs: v.optional(wholeNumber(0), 5),
+    ignore: v.optional(texts, []),
   }),
   session: table({ silence_minutes: v.optional(duration, 30), timeout_minutes: v.optional(duration, 240) }),
   host: table({ max_sessions: v.optional(wholeNumber(1)) }),

@@ -7,6 +7,8 @@ export type Step =
   /** A shell tool call. `$AGENT_DIR` is a folder outside the Workspace. */
   | { sh: string }
   | { say: string }
+  /** The Handover to end with, in place of `done`. With a null it forgets to give one. */
+  | { handover: object | null }
   /** Waits, with no tool running, until the test opens the gate. */
   | { gate: string }
   | { emit: object | object[] }

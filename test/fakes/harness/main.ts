@@ -30,7 +30,7 @@ if (resumed && !existsSync(file(`conversation-${resumed}`))) await leave(dialect
 if (steps[0]?.stderr) await leave({ events: [], code: 1, stderr: steps[0].stderr });
 if (!steps[0]?.fork) await emit(dialect.start(args));
 let said = "";
-for (const step of steps) await take(step);
+for (const step of withHandover(steps)) await take(step);
 await finish();
 
 async function take(step) {
@@ -53,6 +53,17 @@ async function take(step) {
     process.kill(process.pid, step.signal);
     await Bun.sleep(60_000);
   }
+}
+
+/** Like a real agent, it gives one only if the prompt asks, and at the end of its last words. */
+function withHandover(script) {
+  const asked = prompt.includes("Handover") ? { result: "done" } : null;
+  const { handover = asked } = script.find((step) => "handover" in step) ?? {};
+  if (!handover) return script;
+  const block = `\`\`\`json\n${JSON.stringify(handover)}\n\`\`\``;
+  const last = script.findLast((step) => step.say || step.sh);
+  if (!last?.say) return [...script, { say: block }];
+  return script.map((step) => (step === last ? { say: `${step.say}\n\n${block}` } : step));
 }
 
 /** What a capable agent would do with the prompt, and would do again without harm after a crash. */
