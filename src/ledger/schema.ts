@@ -1,0 +1,131 @@
+import * as v from "valibot";
+import { OUTCOMES, Usage } from "../record/schema.ts";
+
+export const LEDGER_VERSION = 2;
+
+const text = v.string();
+const maybeText = v.nullable(text);
+const commit = text;
+const maybeCommit = v.nullable(commit);
+const flag = v.boolean();
+
+const HOLD_KINDS = [
+  "label",
+  "draft",
+  "changes requested",
+  "missing review",
+  "protected path",
+  "deleted test",
+  "others' commits",
+  "rewritten branch",
+  "retarget",
+  "submodule",
+  "untested",
+  "vanished check",
+  "purged commit",
+  "Security finding",
+  "partial",
+  "leftovers",
+  "edited issue",
+  "unfinished CI",
+  "no change",
+  "unknown",
+  "refused",
+] as const;
+
+/** One reason why a merge is a person's to make. */
+const Hold = v.object({ kind: v.picklist(HOLD_KINDS), reason: text });
+export type Hold = v.InferOutput<typeof Hold>;
+
+export const Ending = v.object({ outcome: v.picklist(OUTCOMES), cause: maybeText, holds: v.optional(v.array(Hold)) });
+export type Ending = v.InferOutput<typeof Ending>;
+
+export const RepairNeed = v.variant("cause", [
+  v.object({ cause: v.literal("red CI"), commit, failing: v.array(text), red_on_base: flag }),
+  v.object({ cause: v.literal("conflict"), commit, name: text }),
+]);
+export type RepairNeed = v.InferOutput<typeof RepairNeed>;
+
+/** `reported` holds the running totals that the Harness last gave for it. */
+const Conversation = v.object({ harness: text, id: text, reported: Usage });
+export type Conversation = v.InferOutput<typeof Conversation>;
+
+/** One check by its `name`, or a whole `workflow`. With no origin, it is any check of that name. */
+const RedCheck = v.object({ name: maybeText, workflow: maybeText, origin: maybeText });
+export type RedCheck = v.InferOutput<typeof RedCheck>;
+
+/** `commit` is the one that it was found in. */
+const Finding = v.object({ severity: text, summary: text, commit });
+export type Finding = v.InferOutput<typeof Finding>;
+
+/** A paragraph or more of the pull request's description, by one Session. */
+const Passage = v.object({ session: text, text, posted: flag });
+export type Passage = v.InferOutput<typeof Passage>;
+
+/** What a home remembers of an Issue branch from one Run to the next. */
+export const Ledger = v.object({
+  version: v.literal(LEDGER_VERSION),
+  repository: text,
+  branch: text,
+  /** The Base branch now, and the one that the work was meant for. */
+  base: text,
+  first_base: text,
+
+  /** The commits that this home's Runs made. Authors and dates are easy to forge, so only this tells whose one is. */
+  made: v.array(commit),
+  /** By branch, each tip that has come from GitHub. The Workspace's own refs are the agent's to change. */
+  received: v.record(text, v.array(commit)),
+  /** True once the branch on GitHub is this home's: it pushed it, or was told to `--continue` it. */
+  on_github: flag,
+  /** Where the branch was last seen there. */
+  head: maybeCommit,
+  /** The last commit that was about to be pushed, and the last that is known to have arrived. */
+  offered: maybeCommit,
+  delivered: maybeCommit,
+
+  /** The issue as an agent was last given it. */
+  issue: v.nullable(v.object({ digest: text, text })),
+  conversation: v.nullable(Conversation),
+  /** What the last Handover said of the whole work. Null before the first. */
+  work: v.nullable(v.picklist(["done", "partial"])),
+  /** True while the commits of a finished `implement` are only in the Workspace. */
+  unpushed: flag,
+  question: maybeText,
+  /** A Session that was begun and has not handed over. */
+  unfinished: v.nullable(
+    v.variant("kind", [
+      v.object({ kind: v.literal("implement") }),
+      v.object({
+        kind: v.literal("Repair"),
+        need: RepairNeed,
+        began_on: commit,
+        conversation: v.nullable(Conversation),
+      }),
+    ]),
+  ),
+  /** The last commit that a Security review has seen, or that only merges others' commits into one. */
+  reviewed: maybeCommit,
+  findings: v.array(Finding),
+
+  pull: v.nullable(v.object({ number: v.number(), url: text })),
+  /** True if the pull request is a draft by thirdshift's doing. A person's draft stays one. */
+  drafted: flag,
+  title: text,
+  /** The Harness, Model and Effort that implemented it. */
+  agent: text,
+  description: v.array(Passage),
+  /** What thirdshift last wrote there. Anything else is a person's. */
+  posted: v.nullable(v.object({ title: maybeText, section: text })),
+  /** The commit on which thirdshift did something that may start its checks anew. */
+  restarted_on: maybeCommit,
+  /** Checks that were seen to fail, and have not been seen to pass since. */
+  red: v.array(RedCheck),
+  /** Those that no look at GitHub would show. */
+  holds: v.array(Hold),
+  /** Written before the call, so that no crash leaves a pull request in the merge queue unknown. */
+  enqueued: v.nullable(v.object({ commit, confirmed: flag, approved: flag })),
+
+  /** How the last Run ended, in case its own record could not be written. */
+  ended: v.nullable(v.object({ command: text, ending: Ending })),
+});
+export type Ledger = Readonly<v.InferOutput<typeof Ledger>>;
