@@ -7,6 +7,9 @@ export class UsageError extends Failure {}
 /** The host lacks something, such as a token or a login. It fails a new Run; a restored one stays restorable. */
 export class Unavailable extends Failure {}
 
+/** The Harness is not logged in. Trying again costs a launch, and won't help until a person has seen to it. */
+export class LoggedOut extends Unavailable {}
+
 /** Trouble that passes by itself, such as an outage or a rate limit. */
 export class Transient extends Unavailable {
   constructor(

@@ -31,6 +31,7 @@ export const logs = defineCommand({
     const stored = findCommand(ref, loadSettings());
     const open = new Map<string, { tail: Tail; print: Printer }>();
     let lastState = "live";
+    let neededNoSession = false;
 
     for await (const command of looksAt(stored)) {
       const paths = session ? sessionLogs(stored, command) : [commandLogPath(stored)];
@@ -42,13 +43,16 @@ export const logs = defineCommand({
         open.set(path, log);
         for (const chunk of log.tail.read()) log.print(chunk);
       }
+      neededNoSession = command.state === "ended" && command.sessions?.length === 0;
       if (!follow || command.state === "ended") break;
       if (command.state === "died" && lastState !== "died") {
         complain("The Command has died. Waiting for: thirdshift restore");
       }
       lastState = command.state;
     }
-    if (open.size > 0) return true;
+    if (session && neededNoSession)
+      complain(`${stored.id} started no Session. List earlier Commands with: thirdshift status --all`);
+    if (open.size > 0 || (session && neededNoSession)) return true;
     throw new Failure(`${stored.id} has no ${session ? "Session" : "Command"} log in ${stored.shelf.records}.`);
   },
 });

@@ -1,94 +1,137 @@
 // The ways in which a Command loses its driver: with an outcome, or left for a Restore or a person.
-import * as v from "valibot";
-import { Failure } from "../base/errors.ts";
+import { Failure, messageOf } from "../base/errors.ts";
 import { shellQuote } from "../base/text.ts";
-import { timestamp } from "../base/time.ts";
+import { SECOND, timestamp } from "../base/time.ts";
+import { Client } from "../github/client.ts";
+import { findToken } from "../github/token.ts";
+import { removeLedger } from "../ledger/ledger.ts";
+import type { Ending, Ledger } from "../ledger/schema.ts";
 import { sweep } from "../proc/sweep.ts";
+import { leaveQueue } from "../pull/queue.ts";
 import { commandLogPath } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
 import { Recorder } from "../record/recorder.ts";
-import { type CommandRecord, currentStage, stoppedShort } from "../record/schema.ts";
+import { type CommandRecord, currentStage, stoppedShort, succeeded } from "../record/schema.ts";
+import { markStopped } from "../record/stopped.ts";
 import type { Run } from "../run/run.ts";
-import { type Ending, RunRecord } from "../run/state.ts";
+import type { RunRecord } from "../run/state.ts";
 import { type Listeners, notify } from "./notify.ts";
+import { decidedEnding, ledgerOfCommand, runRecordOf } from "./stored.ts";
+
+const DEQUEUE_DEADLINE = 15 * SECOND;
 
 /** Writes the outcome, and says how the Run ended and what to do next. */
 export async function conclude(run: Run, ending: Ending): Promise<void> {
   const { record, log } = run;
-  const carryOn = carryOnCommand(record.issue.url, run.options.flags);
-  record.next_step = stoppedShort(ending) ? carryOn : null;
-  record.activity = null;
-  record.waiting = null;
+  const closing = closingFields(record, run.options.flags, ending);
 
   // Said first, so that whoever follows the log until the outcome has all of it.
   log.info(headline(run, ending));
-  if (stoppedShort(ending)) {
-    log.info(`Command log: ${commandLogPath(run.address)}`);
-    log.info(`Carry on with: ${carryOn}`);
-  }
-  if (record.pull_request) log.result(record.pull_request);
+  if (stoppedShort(ending)) log.info(`Command log: ${commandLogPath(run.address)}`);
+  if (ending.outcome === "needs answer") log.info(`Answer in a comment on ${record.issue.url}`);
+  if (closing.next_step) log.info(`Carry on with: ${closing.next_step}`);
+  if (run.ledger.pull) log.result(run.ledger.pull.url);
 
-  Object.assign(record, ending, { ended_at: timestamp() });
-  await run.save();
+  Object.assign(record, closing);
+  // Until the record has its outcome, only the Ledger keeps a Restore from doing the work again.
+  if ((await run.save()) && ending.outcome === "merged") removeLedger(run.ledger);
   // The issue is free from the moment of its outcome, however long the hook takes.
   run.driver[Symbol.dispose]();
-  await notify(run.address, record, { settings: run.settings, warn: (message) => log.warn(message) });
+  await notify(run.address, record, listenersOf(run));
 }
 
 /** Leaves the Command with no outcome, for a Restore to carry on. */
-export async function suspend(run: Run, reason: string, attempt: "counts" | "doesn't count"): Promise<void> {
+export async function suspend(
+  run: Run,
+  reason: string,
+  attempt: "counts" | "doesn't count" | "needs a login",
+): Promise<void> {
   const { record, state, log } = run;
-  if (attempt === "doesn't count" && state.restores_without_progress > 0) {
+  if (attempt !== "counts" && state.restores_without_progress > 0) {
     state.restores_without_progress--;
     record.restores.pop();
   }
-  record.suspended = { reason, at: timestamp(), needs_person: false };
+  const needsLogin = attempt === "needs a login";
+  if (needsLogin) state.logged_out++;
+  record.suspended = { reason, at: timestamp(), needs_person: needsLogin };
   await run.save();
   log.info(`Left at ${run.stage}: ${reason}`);
   log.info(`Carry on with: thirdshift restore ${run.address.id}`);
   if (record.pull_request) log.result(record.pull_request);
+  run.driver[Symbol.dispose]();
+  if (needsLogin && state.logged_out === 1) await notify(run.address, record, listenersOf(run));
 }
 
 /** Writes the outcome of a Command that died, and leaves its work where it is. The caller owns its issue. */
 export async function closeDied(command: StoredCommand, listeners: Listeners): Promise<void> {
-  const parsed = v.safeParse(RunRecord, command.raw);
-  const driver = parsed.success ? parsed.output.driver : undefined;
-  if (driver) await sweep([driver.mark]);
+  const { settings, warn } = listeners;
+  const stored = runRecordOf(command, settings);
+  const run = typeof stored === "object" ? stored : undefined;
   const cause = `died at ${currentStage(command.record)?.name ?? "its start"}, and was then stopped by a person`;
-  // A Run that died while tidying up has its ending already.
-  const ending = driver?.ending ?? { outcome: "interrupted", cause };
+  let ending: Ending = { outcome: "interrupted", cause };
+  if (run) {
+    await sweep([run.driver.mark]);
+    try {
+      const ledger = ledgerOfCommand(command, run);
+      // A Run that died while tidying up has its ending already.
+      ending = decidedEnding(command, run, ledger) ?? ending;
+      if (ending.outcome !== "merged") await dequeue(run, ledger);
+    } catch (error) {
+      warn(`if its pull request is in the merge queue, take it out by hand: ${messageOf(error)}`);
+    }
+  }
+
   const record: CommandRecord = {
     ...command.raw,
     ...command.record,
-    ...ending,
-    ended_at: timestamp(),
+    ...closingFields(command.record, run?.driver.options.flags ?? [], ending),
     suspended: command.record.suspended ?? { reason: "died", at: timestamp(), needs_person: false },
-    next_step: stoppedShort(ending) ? carryOnCommand(command.record.issue.url, driver?.options.flags ?? []) : null,
-    waiting: null,
-    activity: null,
   };
-  const saved = await new Recorder(command, record, listeners.warn).save();
-  if (!saved) throw new Failure(`${command.id} could not be closed.`);
+  if (!(await new Recorder(command, record, warn).save())) {
+    const kept = markStopped(command) ? " It is marked as stopped, so a Restore will only close it." : "";
+    throw new Failure(`${command.id} could not be closed.${kept}`);
+  }
   notify(command, record, listeners);
 }
 
 /** Tells of a Command that no Restore will take unasked, once. The caller owns its issue. */
-export async function leaveForPerson(
-  command: StoredCommand,
-  record: CommandRecord,
-  reason: string,
-  listeners: Listeners,
-): Promise<void> {
-  if (record.suspended?.needs_person) return;
-  record.suspended = { reason, at: timestamp(), needs_person: true };
+export async function leaveForPerson(command: StoredCommand, reason: string, listeners: Listeners): Promise<void> {
+  if (command.record.suspended?.needs_person) return;
+  const record = { ...command.raw, ...command.record, suspended: { reason, at: timestamp(), needs_person: true } };
   await new Recorder(command, record, listeners.warn).save();
   // Not awaited: a slow hook must not hold up the issue or other Commands. The process stays until it is done.
   notify(command, record, listeners);
 }
 
-/** With every flag that the Run had: without one, the next could merge or skip a review that this one wouldn't. */
-function carryOnCommand(issueUrl: string, flags: string[]): string {
-  return ["thirdshift", issueUrl, ...flags].map(shellQuote).join(" ");
+/** Only a pull request in the merge queue takes the network. */
+async function dequeue({ repository, driver: { options } }: RunRecord, ledger: Ledger): Promise<void> {
+  if (!ledger.enqueued) return;
+  const account = { apiUrl: options.api_url, token: await findToken(options.github_host) };
+  const client = new Client(account, { signal: AbortSignal.timeout(DEQUEUE_DEADLINE) });
+  await leaveQueue({ repo: { client, name: repository }, ledger });
+}
+
+function closingFields({ issue }: CommandRecord, flags: string[], ending: Ending): Partial<CommandRecord> {
+  const { outcome, cause, holds = [] } = ending;
+  const next_step = succeeded(outcome) ? null : carryOnCommand(issue.url, flags, ending);
+  return { outcome, cause, holds, next_step, ended_at: timestamp(), waiting: null, activity: null };
+}
+
+/**
+ * With the flags that the Run had: without one, the next could merge or skip a review that this one wouldn't. But
+ * `--continue` was a person's word on the branch as it stood then.
+ */
+function carryOnCommand(issueUrl: string, flags: string[], { holds = [] }: Ending): string {
+  const kept = flags.filter((flag) => flag !== "--continue");
+  const needsReview = holds.some(({ kind }) => kind === "Security finding");
+  const words = needsReview
+    ? [...kept.filter((flag) => !/^--(no-)?security-review$/.test(flag)), "--security-review"]
+    : kept;
+  return ["thirdshift", issueUrl, ...words].map(shellQuote).join(" ");
+}
+
+function listenersOf({ settings, log }: Run): Listeners {
+  return { settings, warn: (message) => log.warn(message) };
 }
 
 function headline(run: Run, { outcome, cause }: Ending): string {

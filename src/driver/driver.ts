@@ -14,7 +14,7 @@ import { redactor } from "./secrets.ts";
 type Waiting = NonNullable<CommandRecord["waiting"]>;
 
 /** Says in the log and in `status` what the Run is waiting for, until disposed of. */
-interface WaitingLine extends Disposable {
+export interface WaitingLine extends Disposable {
   set(reason: string, until?: number): void;
 }
 
@@ -47,11 +47,11 @@ export class Driver implements GitContext {
     this.keep(startGuard(this.mark));
     process.on("SIGINT", () => {
       this.onInterrupt();
-      this.#controller.abort(new Failure("stopped by a person"));
+      this.cutShort("stopped by a person");
     });
     process.on("SIGTERM", () => {
       this.shuttingDown = true;
-      this.#controller.abort(new Failure("shut down"));
+      this.cutShort("shut down");
     });
     process.on("SIGHUP", () => {});
   }
@@ -73,16 +73,21 @@ export class Driver implements GitContext {
     this.#held.use(resource);
   }
 
+  /** Ends whatever is under way, as a signal does. */
+  cutShort(reason: string): void {
+    this.#controller.abort(new Failure(reason));
+  }
+
   /** Lets the Run's last steps go ahead after a Ctrl-C, until the next signal. */
   beginWindingDown(): void {
-    this.#controller.abort(new Failure("the Run is ending"));
+    this.cutShort("the Run is ending");
     this.#controller = new AbortController();
     this.patient = false;
   }
 
   /** For an orderly end, when nothing that carries the mark is left. */
   [Symbol.dispose](): void {
-    this.#controller.abort(new Failure("the Run has ended"));
+    this.cutShort("the Run has ended");
     this.#held.dispose();
   }
 

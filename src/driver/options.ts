@@ -12,6 +12,8 @@ export const Options = v.object({
   flags: v.array(text),
   merge: flag,
   merge_method: v.nullable(v.picklist(MERGE_METHODS)),
+  hold_labels: v.array(text),
+  protected_paths: v.array(text),
   security_review: flag,
   harness: v.picklist(HARNESS_NAMES),
   model: maybeText,
@@ -20,7 +22,13 @@ export const Options = v.object({
   pass_env: v.array(text),
   github_host: text,
   api_url: text,
-  ci: v.object({ poll_seconds: number, grace_seconds: number, timeout_minutes: number, max_repairs: number }),
+  ci: v.object({
+    poll_seconds: number,
+    grace_seconds: number,
+    timeout_minutes: number,
+    max_repairs: number,
+    ignore: v.array(text),
+  }),
   session: v.object({ silence_minutes: number, timeout_minutes: number }),
 });
 export type Options = v.InferOutput<typeof Options>;

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { makeFolder, readIfPresent } from "../base/files.ts";
 import { cachePath, lockPath } from "../config/paths.ts";
 import { waitForLock } from "../proc/lock.ts";
+import { type Change, changesBetween } from "./changes.ts";
 import { configText, removeStaleLocks } from "./files.ts";
-import { type GitContext, git, lines, tryGit } from "./git.ts";
+import { commitsOnlyIn, type GitContext, git, tryGit } from "./git.ts";
 import { type Remote, transferError } from "./remote.ts";
 
 /** The bare clone that a repository's Workspaces borrow objects from, and the only way between them and GitHub. */
@@ -39,9 +40,12 @@ export class Cache {
     });
   }
 
-  /** Never by force. False if GitHub has commits on the branch that this one lacks. */
-  async push(commit: string, branch: string): Promise<boolean> {
-    const args = ["push", "--porcelain", "origin", `${commit}:refs/heads/${branch}`];
+  /** Only ever adds commits. False unless the branch is still at `from` on GitHub, or still absent. */
+  async push(commit: string, branch: string, from: string | undefined): Promise<boolean> {
+    if (from && !(await this.contains(commit, from))) return false;
+    // A plain push would go through just as well after a person had purged a commit, and bring that back.
+    const lease = `--force-with-lease=refs/heads/${branch}:${from ?? ""}`;
+    const args = ["push", "--porcelain", lease, "origin", `${commit}:refs/heads/${branch}`];
     const result = await this.remote.tryGit(this.path, args);
     if (result.code === 0) return true;
     if (/^!.*(\[rejected\]|cannot lock ref.* but expected|reference already exists)/m.test(result.stdout)) return false;
@@ -57,26 +61,33 @@ export class Cache {
     return git(this.context, this.path, ["merge-base", one, other]);
   }
 
-  /** The commits in `tip` that are in none of `others`. Those of the others that aren't here are passed over. */
-  async commitsOnlyIn(tip: string, others: string[]): Promise<string[]> {
-    await git(this.context, this.path, ["cat-file", "-e", tip]);
-    return lines(await git(this.context, this.path, ["rev-list", "--ignore-missing", tip, "--not", ...others]));
+  /** The commits in `tips` that are in none of `others`. Those that aren't here are passed over. */
+  commitsOnlyIn(tips: string[], others: string[]): Promise<string[]> {
+    return commitsOnlyIn(this.context, this.path, tips, others);
   }
 
-  /** What `commit` changes since it left `base`. */
-  async changes(base: string, commit: string): Promise<{ path: string; isSubmodule: boolean }[]> {
-    const raw = await git(this.context, this.path, [
-      "diff",
-      "--raw",
-      "--no-renames",
-      "--ignore-submodules=none",
-      `${base}...${commit}`,
-    ]);
-    return lines(raw).map((line) => ({ path: line.replace(/^.*?\t/, ""), isSubmodule: /^:\d+ 160000 /.test(line) }));
+  changesBetween(from: string, to: string): Promise<Change[]> {
+    return changesBetween(this.context, this.path, from, to);
   }
 
-  async filesIn(commit: string, folder: string): Promise<string[]> {
-    return lines(await git(this.context, this.path, ["ls-tree", "--name-only", commit, `${folder}/`]));
+  messageOf(commit: string): Promise<string> {
+    return git(this.context, this.path, ["log", "-1", "--no-show-signature", "--format=%B", commit]);
+  }
+
+  /** The text of each workflow file, by its path. */
+  async workflowsIn(commit: string): Promise<Map<string, string>> {
+    const listing = await git(this.context, this.path, ["ls-tree", "-z", commit, ".github/workflows/"]);
+    const files = listing.split("\0").flatMap((entry) => {
+      const [, blob, path] = /^100\d+ blob (\w+)\t(.+\.ya?ml)$/s.exec(entry) ?? [];
+      return blob && path ? { blob, path } : [];
+    });
+    if (files.length === 0) return new Map();
+    const separator = crypto.randomUUID();
+    const input = files.map(({ blob }) => `${blob}\n`).join("");
+    const texts = (await git(this.context, this.path, ["cat-file", `--batch=${separator}`], { input })).split(
+      separator,
+    );
+    return new Map(files.map(({ path }, index) => [path, texts[index + 1]?.slice(1) ?? ""]));
   }
 
   async usesLfs(commit: string): Promise<boolean> {

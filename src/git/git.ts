@@ -15,6 +15,7 @@ export type GitConfig = [key: string, value: string][];
 export interface GitOptions {
   config?: GitConfig;
   env?: Environment;
+  input?: string;
 }
 
 /** Left by a hook or an alias that started thirdshift, these would point git at another repository. */
@@ -66,7 +67,12 @@ export async function tryGit(
     LC_ALL: "C",
     ...options.env,
   };
-  const result = await exec(["git", "-C", cwd, ...args], { cwd: "/", env, signal: context.signal });
+  const result = await exec(["git", "-C", cwd, ...args], {
+    cwd: "/",
+    env,
+    input: options.input,
+    signal: context.signal,
+  });
   if (result.code === 127) throw new Unavailable(`git can't be run (${oneLine(result.stderr)}). Install git.`);
   // In a shutdown git may get its signal before the driver does, and that must not fail the Run.
   if (result.code === null || /died of signal/.test(result.stderr)) throw new Transient(`git ${args[0]} was killed`);
@@ -78,6 +84,19 @@ export async function gitVersion(context: GitContext): Promise<string> {
   const version = /\d+\.\d+\.\d+/.exec(await git(context, "/", ["version"]))?.[0] ?? "0.0.0";
   if (Bun.semver.order(version, OLDEST_GIT) >= 0) return version;
   throw new Failure(`git ${version} is too old. Install ${OLDEST_GIT} or later.`);
+}
+
+/** The commits in `tips` that are in none of `others`. Those that the repository lacks are passed over. */
+export async function commitsOnlyIn(
+  context: GitContext,
+  cwd: string,
+  tips: string[],
+  others: string[],
+): Promise<string[]> {
+  const input = [...tips, ...others.map((other) => `^${other}`)].map((revision) => `${revision}\n`).join("");
+  return tips.length === 0
+    ? []
+    : lines(await git(context, cwd, ["rev-list", "--ignore-missing", "--stdin"], { input }));
 }
 
 export function gitComplaint(args: string[], result: ExecResult): string {

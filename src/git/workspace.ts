@@ -2,8 +2,9 @@ import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { count, someOf } from "../base/text.ts";
+import { type Change, changesBetween } from "./changes.ts";
 import { removeStaleLocks } from "./files.ts";
-import { type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
+import { commitsOnlyIn, type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
 
 /** The checkout a Run works in. An agent may have changed anything in it, so git here never holds the token. */
 export class Workspace {
@@ -30,9 +31,18 @@ export class Workspace {
     return this.#succeeds("merge-base", "--is-ancestor", commit, `refs/heads/${this.branch}`);
   }
 
-  async isAheadOf(baseBranch: string): Promise<boolean> {
-    const range = `refs/remotes/origin/${baseBranch}..refs/heads/${this.branch}`;
-    return (await this.#git("rev-list", "-1", range, "--")) !== "";
+  commitsOnlyIn(tips: string[], others: string[]): Promise<string[]> {
+    return commitsOnlyIn(this.context, this.path, tips, others);
+  }
+
+  changesBetween(from: string, to: string): Promise<Change[]> {
+    return changesBetween(this.context, this.path, from, to);
+  }
+
+  /** True if the file's bytes are the committed ones. It can still show as changed, for its line ends. */
+  async isAsCommitted(path: string): Promise<boolean> {
+    const committed = await this.#find("rev-parse", "--quiet", "--verify", `HEAD:${path}`);
+    return committed !== undefined && committed === (await this.#find("hash-object", "--no-filters", "--", path));
   }
 
   /** Changed and new files, other than those that git ignores. */
@@ -67,12 +77,17 @@ export class Workspace {
 
   /** Works even while the cache, and so the commit itself, is missing. */
   tracked(branch: string): Promise<string | undefined> {
-    return this.#findCommit("rev-parse", "--quiet", "--verify", `refs/remotes/origin/${branch}`);
+    return this.#find("rev-parse", "--quiet", "--verify", `refs/remotes/origin/${branch}`);
   }
 
-  /** The newest of a commit's ancestors, itself included, that is on the Issue branch on GitHub. */
-  pushedPartOf(commit: string): Promise<string | undefined> {
-    return this.#findCommit("merge-base", commit, `refs/remotes/origin/${this.branch}`);
+  /** Every tip that a branch has had here. The agent can add to these and wipe them, so they prove no absence. */
+  async onceTracked(branch: string): Promise<string[]> {
+    const ref = `refs/remotes/origin/${branch}`;
+    return lines((await this.#find("rev-list", "--walk-reflogs", ref, "--")) ?? "");
+  }
+
+  mergeBase(one: string, other: string): Promise<string | undefined> {
+    return this.#find("merge-base", one, other);
   }
 
   /** Merges a commit into the Issue branch. False if that leaves conflicts to resolve. */
@@ -118,16 +133,20 @@ export class Workspace {
   }
 
   /** What removing the Workspace would lose, in words; undefined if all of it is on GitHub. */
-  async uniqueWork(): Promise<string | undefined> {
+  async uniqueWork(fromGitHub: string[] = []): Promise<string | undefined> {
     if (!(await this.isRepository())) return "files outside any git repository";
     const files = await this.uncommitted();
-    const commits = lines(await this.#git("rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes"));
+    const commits = new Set([
+      ...lines(await this.#git("rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes")),
+      // The agent can make any commit look as if it came from there.
+      ...(fromGitHub.length > 0 ? await this.commitsOnlyIn([`refs/heads/${this.branch}`], fromGitHub) : []),
+    ]);
     const worktrees = lines(await this.#git("worktree", "list", "--porcelain")).filter((line) =>
       line.startsWith("worktree "),
     );
     const found = [
       files.length > 0 && `uncommitted files (${someOf(files, 5)})`,
-      commits.length > 0 && `${count(commits.length, "commit")} not on GitHub`,
+      commits.size > 0 && `${count(commits.size, "commit")} not on GitHub`,
       worktrees.length > 1 && "linked worktrees",
       (await this.#submodulesHoldCommits()) && "commits in a submodule",
     ];
@@ -178,7 +197,7 @@ export class Workspace {
     return git(this.context, this.path, args);
   }
 
-  async #findCommit(...args: string[]): Promise<string | undefined> {
+  async #find(...args: string[]): Promise<string | undefined> {
     return (await tryGit(this.context, this.path, args)).stdout.trim() || undefined;
   }
 

@@ -1,7 +1,7 @@
 import type { CheckRun, Checks, CommitStatus, WorkflowRun } from "./checks.ts";
 
-/** `stuck` is a result that no change to the code can mend, such as a workflow that waits for approval. */
-export type CheckState = "passed" | "running" | "failed" | "cancelled" | "stuck";
+/** `waiting` is for an environment's approval. `stuck` is a result that no change to the code can mend. */
+export type CheckState = "passed" | "running" | "waiting" | "failed" | "cancelled" | "stuck";
 
 /** The latest attempt of one check, whichever kind of CI it comes from. */
 export interface Check {
@@ -13,10 +13,12 @@ export interface Check {
   /** What the CI system says beside its log. */
   details: string;
   source: "check run" | "status" | "workflow run";
+  /** The workflow or app that reports it. With the name, this tells one check on different commits. */
+  origin: string;
   appId: number | null;
   /** Set for Actions, where a check run's id is its job's. */
   jobId: number | null;
-  workflowRun: { id: number; attempt: number } | null;
+  workflowRun: WorkflowRun | null;
 }
 
 const CONCLUSIONS = new Map<string, CheckState>([
@@ -33,7 +35,10 @@ const CONCLUSIONS = new Map<string, CheckState>([
 ]);
 
 /** Drops every attempt that a later one has superseded. The order of GitHub's lists plays no part. */
-export function latestAttempts({ checkRuns, statuses, workflowRuns }: Checks): Check[] {
+export function latestAttempts(
+  { checkRuns, statuses, workflowRuns }: Checks,
+  isIgnored: (name: string) => boolean = () => false,
+): Check[] {
   // Names can't match attempts up: cancelled matrix jobs keep unexpanded ones, and two workflows may share one.
   const runs = newestBy(
     workflowRuns,
@@ -55,25 +60,42 @@ export function latestAttempts({ checkRuns, statuses, workflowRuns }: Checks): C
     (check) => `${check.app?.id} ${isActions(check) ? suiteOf(check) : ""} ${check.name}`,
   ).map((check) => fromCheckRun(check, runOfSuite.get(suiteOf(check)), isActions(check)));
 
-  // A workflow run speaks for itself unless one of its jobs already says the same: it may have no jobs at all.
-  const spokenFor = new Set(jobs.map((job) => `${job.workflowRun?.id} ${job.state}`));
-  const workflows = runs.map(fromWorkflowRun).filter((run) => !spokenFor.has(`${run.workflowRun?.id} ${run.state}`));
-  return [...jobs, ...statuses.map(fromStatus), ...workflows];
+  const jobsOfRun = Map.groupBy(jobs, (job) => job.workflowRun);
+  const ofWorkflows = runs.flatMap((run) => checksOfRun(run, jobsOfRun.get(run) ?? [], isIgnored));
+  return [...ofWorkflows, ...(jobsOfRun.get(null) ?? []), ...statuses.map(fromStatus)];
+}
+
+/** A workflow that GitHub starts by itself, such as Copilot's review. It tests nothing, and can't be re-run. */
+export function isReviewBot({ workflowRun }: Check): boolean {
+  return workflowRun?.event === "dynamic";
+}
+
+function checksOfRun(run: WorkflowRun, jobs: Check[], isIgnored: (name: string) => boolean): Check[] {
+  const unfinished = jobs.filter(({ state }) => state === "running" || state === "waiting");
+  const mayNeverEnd =
+    unfinished.length > 0 && unfinished.every((job) => job.state === "waiting" || isIgnored(job.name));
+  if (run.status !== "completed" && mayNeverEnd) return jobs;
+
+  // While its workflow runs, a failure may be allowed or an earlier attempt's, and can't be re-run anyway.
+  const isEarly = (job: Check): boolean => run.status !== "completed" && job.state !== "passed";
+  const checks = jobs.map((job): Check => (isEarly(job) ? { ...job, state: "running" } : job));
+  // The run speaks for itself unless one of its jobs already says the same: it may have no jobs at all.
+  const own = fromWorkflowRun(run);
+  return checks.some(({ state }) => state === own.state) ? checks : [...checks, own];
 }
 
 function fromCheckRun(check: CheckRun, run: WorkflowRun | undefined, isActions: boolean): Check {
-  const state = stateOf(check);
   return {
     name: check.name,
-    // While its workflow runs, a failure may be an earlier attempt's, and can't be re-run anyway.
-    state: state !== "passed" && run && run.status !== "completed" ? "running" : state,
+    state: stateOf(check),
     result: check.conclusion ?? check.status,
     url: check.html_url ?? null,
     details: [check.output?.title, check.output?.summary, check.output?.text].filter(Boolean).join("\n"),
     source: "check run",
+    origin: run ? `workflow ${run.workflow_id}` : `app ${check.app?.id}`,
     appId: check.app?.id ?? null,
     jobId: isActions || !check.app?.slug ? check.id : null,
-    workflowRun: run ? { id: run.id, attempt: run.run_attempt } : null,
+    workflowRun: run ?? null,
   };
 }
 
@@ -91,9 +113,10 @@ function fromWorkflowRun(run: WorkflowRun): Check {
     url: run.html_url ?? null,
     details: "",
     source: "workflow run",
+    origin: `workflow ${run.workflow_id}`,
     appId: null,
     jobId: null,
-    workflowRun: { id: run.id, attempt: run.run_attempt },
+    workflowRun: run,
   };
 }
 
@@ -105,6 +128,7 @@ function fromStatus(status: CommitStatus): Check {
     url: status.target_url ?? null,
     details: status.description ?? "",
     source: "status",
+    origin: "status",
     appId: null,
     jobId: null,
     workflowRun: null,
@@ -113,6 +137,7 @@ function fromStatus(status: CommitStatus): Check {
 
 /** A conclusion that GitHub adds tomorrow must not pass for a success. */
 function stateOf({ status, conclusion }: CheckRun | Pick<WorkflowRun, "status" | "conclusion">): CheckState {
+  if (status === "waiting") return "waiting";
   return status === "completed" && conclusion ? (CONCLUSIONS.get(conclusion) ?? "stuck") : "running";
 }
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Repo } from "./client.ts";
-import { Refusal } from "./transport.ts";
+import { Refusal, unlessRefused } from "./transport.ts";
 
 const maybeText = v.nullish(v.string());
 
@@ -29,6 +29,7 @@ const WorkflowRun = v.object({
   id: v.number(),
   name: maybeText,
   workflow_id: v.number(),
+  path: maybeText,
   event: v.string(),
   status: maybeText,
   conclusion: maybeText,
@@ -72,6 +73,22 @@ export async function readChecks({ client, name }: Repo, commit: string, testMer
     list(`actions/runs?head_sha=${commit}`, WorkflowRun, "workflow_runs", [404]),
   ]);
   return { checkRuns, statuses, workflowRuns, unreadable: [...unreadable].sort() };
+}
+
+/** Superseded, ignored and allowed failures included: GitHub's own merge state makes no such exceptions. */
+export function isAllPassed({ checkRuns, statuses, workflowRuns }: Checks): boolean {
+  const results = [
+    ...[...checkRuns, ...workflowRuns].map((one) => one.conclusion),
+    ...statuses.map((one) => one.state),
+  ];
+  return results.every((result) => result === "success" || result === "neutral" || result === "skipped");
+}
+
+/** The files of the workflows that someone, or GitHub, has turned off. None if that can't be read. */
+export async function disabledWorkflows({ client, name }: Repo): Promise<string[]> {
+  const Workflow = v.object({ path: v.string(), state: v.string() });
+  const workflows = await unlessRefused(client.list(`/repos/${name}/actions/workflows`, Workflow, "workflows"));
+  return (workflows ?? []).filter(({ state }) => state !== "active").map(({ path }) => path);
 }
 
 export async function rerunFailedJobs({ client, name }: Repo, workflowRun: number): Promise<void> {

@@ -3,33 +3,41 @@ import { MERGE_METHODS, type MergeMethod } from "../config/schema.ts";
 import type { Repo } from "./client.ts";
 import type { Pull } from "./pulls.ts";
 import type { Repository } from "./repository.ts";
-import type { Rules } from "./rules.ts";
-import { onRefusal } from "./transport.ts";
+import { Refusal } from "./transport.ts";
+
+const STANDING_QUERY = `query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewDecision
+      isMergeQueueEnabled
+      mergeQueueEntry { state }
+      timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
+        nodes { ... on RemovedFromMergeQueueEvent { reason } }
+      }
+    }
+  }
+}`;
 
 const Standing = v.object({
   reviewDecision: v.nullish(v.string()),
   isMergeQueueEnabled: v.nullish(v.boolean()),
   mergeQueueEntry: v.nullish(v.object({ state: v.string() })),
-});
-/** What only GraphQL tells about a pull request. */
-export type Standing = v.InferOutput<typeof Standing>;
-
-const Removals = v.object({
+  /** When it last left the merge queue. */
   timelineItems: v.nullish(v.object({ nodes: v.array(v.object({ reason: v.nullish(v.string()) })) })),
 });
+/** What only GraphQL tells about a pull request. Unlike the rest, this costs quota each time that it is read. */
+export type Standing = v.InferOutput<typeof Standing>;
 
-export function readStanding(repo: Repo, pull: Pull): Promise<Standing> {
-  return queryPull(repo, pull, "reviewDecision isMergeQueueEnabled mergeQueueEntry { state }", Standing).catch(
-    // An older Enterprise Server lacks these fields. A review that it requires still shows as `blocked`.
-    onRefusal([422], {}),
-  );
-}
-
-export async function whyDequeued(repo: Repo, pull: Pull): Promise<string | undefined> {
-  const fields = `timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
-    nodes { ... on RemovedFromMergeQueueEvent { reason } }
-  }`;
-  return (await queryPull(repo, pull, fields, Removals)).timelineItems?.nodes[0]?.reason ?? undefined;
+export async function readStanding(repo: Repo, number: number): Promise<Standing> {
+  const [owner, name] = repo.name.split("/");
+  const Reply = v.object({ repository: v.object({ pullRequest: Standing }) });
+  try {
+    return (await repo.client.query(STANDING_QUERY, { owner, name, number }, Reply)).repository.pullRequest;
+  } catch (error) {
+    // An older Enterprise Server has no merge queues. A review that it requires still shows as `blocked`.
+    if (error instanceof Refusal && /^Field '\w+' doesn't exist|MERGE_QUEUE|MergeQueue/.test(error.reason)) return {};
+    throw error;
+  }
 }
 
 /** GitHub refuses with 409 unless the head is still `commit`. */
@@ -51,21 +59,17 @@ export async function enqueuePull({ client }: Repo, pull: Pull, commit: string):
   await client.mutate(mutation, { pullRequestId: pull.node_id, expectedHeadOid: commit });
 }
 
+export async function dequeuePull({ client }: Repo, pull: Pull): Promise<void> {
+  const mutation = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }";
+  await client.mutate(mutation, { id: pull.node_id });
+}
+
 /** The methods not known to be forbidden, best first. A token with few rights isn't told the repository's. */
-export function allowedMethods(repository: Repository, rules: Rules): MergeMethod[] {
+export function allowedMethods(repository: Repository): MergeMethod[] {
   const allowed = {
     merge: repository.allow_merge_commit,
     squash: repository.allow_squash_merge,
     rebase: repository.allow_rebase_merge,
   };
-  return MERGE_METHODS.filter((method) => allowed[method] !== false && rules.methods.includes(method));
-}
-
-async function queryPull<T>(repo: Repo, pull: Pull, fields: string, schema: v.GenericSchema<unknown, T>): Promise<T> {
-  const [owner, name] = repo.name.split("/");
-  const query = `query($owner: String!, $name: String!, $number: Int!) {
-    repository(owner: $owner, name: $name) { pullRequest(number: $number) { ${fields} } }
-  }`;
-  const reply = v.object({ repository: v.object({ pullRequest: schema }) });
-  return (await repo.client.query(query, { owner, name, number: pull.number }, reply)).repository.pullRequest as T;
+  return MERGE_METHODS.filter((method) => allowed[method] !== false);
 }

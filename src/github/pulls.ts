@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { checked, type Repo } from "./client.ts";
 import { sameName } from "./issue-ref.ts";
+import { Labels } from "./issues.ts";
 
 const Pull = v.object({
   number: v.number(),
@@ -10,6 +11,7 @@ const Pull = v.object({
   title: v.nullish(v.string(), ""),
   body: v.nullish(v.string(), ""),
   draft: v.nullish(v.boolean(), false),
+  labels: Labels,
   merged_at: v.nullish(v.string()),
   head: v.object({ ref: v.string(), sha: v.string(), repo: v.nullish(v.object({ full_name: v.string() })) }),
   base: v.object({ ref: v.string() }),
@@ -39,15 +41,25 @@ export async function pullsFrom({ client, name }: Repo, branch: string): Promise
   );
 }
 
+/** The open pull requests that target this branch. */
+export async function pullsInto({ client, name }: Repo, branch: string): Promise<Pull[]> {
+  const pulls = await client.list(`/repos/${name}/pulls?state=open&base=${encodeURIComponent(branch)}`, Pull);
+  return pulls.filter(({ base, state }) => base.ref === branch && state === "open");
+}
+
 export async function openPull(
   { client, name }: Repo,
-  pull: { title: string; body: string; head: string; base: string },
+  pull: { title: string; body: string; head: string; base: string; draft: boolean },
 ): Promise<Pull> {
   return checked(Pull, await client.write("POST", `/repos/${name}/pulls`, pull), "opening the pull request");
 }
 
-export async function editBody({ client, name }: Repo, pull: Pull, body: string): Promise<void> {
-  await client.write("PATCH", `/repos/${name}/pulls/${pull.number}`, { body });
+export async function editPull(
+  { client, name }: Repo,
+  pull: Pull,
+  change: { title?: string; body?: string; base?: string },
+): Promise<void> {
+  await client.write("PATCH", `/repos/${name}/pulls/${pull.number}`, change);
 }
 
 export async function markReady({ client }: Repo, pull: Pull): Promise<void> {

@@ -23,6 +23,11 @@ export function onRefusal<T>(statuses: number[], value: T): (error: unknown) => 
   };
 }
 
+/** Undefined, for unknown, where GitHub won't tell. */
+export function unlessRefused<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
+}
+
 export interface Request {
   method: string;
   headers: Record<string, string>;

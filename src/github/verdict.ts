@@ -1,17 +1,27 @@
-import { type Check, latestAttempts } from "./attempts.ts";
+import { type Check, isReviewBot, latestAttempts } from "./attempts.ts";
 import type { Checks } from "./checks.ts";
 import type { RequiredCheck, Rules } from "./rules.ts";
 
-export type Verdict =
-  | { is: "green" }
-  | { is: "no checks" }
-  /** `settled` once nothing else is running that could fail too. */
-  | { is: "red"; failing: Check[]; settled: boolean }
-  | { is: "pending"; running: string[]; missing: string[]; unreadable: string[] };
+export interface Verdict {
+  is: "green" | "no checks" | "red" | "pending";
+  /** The latest attempt of each check that counts. */
+  counted: Check[];
+  /** Those that `ci.ignore` names, and jobs whose workflow allows them to fail. */
+  excused: Check[];
+  failing: Check[];
+  running: Check[];
+  /** For an environment's approval. */
+  waiting: Check[];
+  /** Required checks that haven't appeared. */
+  missing: string[];
+  unreadable: string[];
+}
 
 export interface Evidence {
   checks: Checks;
   rules: Pick<Rules, "requiredChecks" | "complete">;
+  /** `ci.ignore` */
+  ignore: string[];
   /** Whether checks have had time to appear since the last thing that could start them. */
   graceOver: boolean;
   /** True if that thing started checks anew on this same commit, so that results from before it may yet be replaced. */
@@ -21,27 +31,52 @@ export interface Evidence {
 }
 
 /** Judges one commit. Pure: everything that it depends on, time included, is in the evidence. */
-export function judge({ checks, rules, graceOver, restarted, reruns }: Evidence): Verdict {
-  const latest = latestAttempts(checks).map((check): Check => {
-    const { id, attempt = 0 } = check.workflowRun ?? {};
-    const awaitsRerun = reruns.some((rerun) => rerun.id === id && attempt <= rerun.attempt);
-    const awaitsSuccessor = !graceOver && (restarted || check.state === "cancelled");
-    return check.state !== "passed" && (awaitsRerun || awaitsSuccessor) ? { ...check, state: "running" } : check;
-  });
-  const running = latest.filter((check) => check.state === "running").map((check) => check.name);
-  const failing = latest.filter((check) => check.state !== "running" && check.state !== "passed");
-  const missing = rules.requiredChecks.filter((rule) => !latest.some((check) => satisfies(check, rule)));
-  const unreadable = rules.complete ? checks.unreadable : [...checks.unreadable, "branch rules"];
+export function judge(evidence: Evidence): Verdict {
+  const { checks, rules, ignore, graceOver } = evidence;
+  const isRequired = (name: string): boolean => rules.requiredChecks.some((rule) => rule.name === name);
+  const isIgnored = (name: string): boolean => isNamedBy(ignore, name) && !isRequired(name);
+  const isExcused = ({ name, state, workflowRun }: Check): boolean =>
+    isIgnored(name) || (state === "failed" && workflowRun?.conclusion === "success" && !isRequired(name));
+
+  const latest = latestAttempts(checks, isIgnored);
+  const counted = latest
+    .filter((check) => !isExcused(check))
+    .map((check): Check => (mayBeReplaced(check, evidence) ? { ...check, state: "running" } : check));
+  const being = (...states: Check["state"][]): Check[] => counted.filter(({ state }) => states.includes(state));
+  const absent = rules.requiredChecks.filter((rule) => !counted.some((check) => satisfies(check, rule)));
+  const tally = {
+    counted,
+    excused: latest.filter(isExcused),
+    failing: being("failed", "cancelled", "stuck"),
+    running: being("running"),
+    waiting: being("waiting"),
+    missing: [...new Set(absent.map(({ name }) => name))],
+    unreadable: rules.complete ? checks.unreadable : [...checks.unreadable, "branch rules"],
+  };
 
   // Quick failures are given the grace period to gather, so that one Repair can see them all.
-  if (failing.length > 0 && (graceOver || running.length === 0)) {
-    return { is: "red", failing, settled: graceOver && running.length === 0 };
-  }
-  if (!graceOver || running.length > 0 || missing.length > 0 || unreadable.length > 0) {
-    return { is: "pending", running, missing: [...new Set(missing.map((rule) => rule.name))], unreadable };
-  }
-  // Jobs that are skipped, as many are for a draft, have tested nothing.
-  return latest.every((check) => check.result === "skipped") ? { is: "no checks" } : { is: "green" };
+  if (tally.failing.length > 0 && (graceOver || tally.running.length === 0)) return { is: "red", ...tally };
+  const awaited = [...tally.running, ...tally.waiting, ...tally.missing, ...tally.unreadable];
+  if (!graceOver || awaited.length > 0) return { is: "pending", ...tally };
+  return { is: counted.some(hasTested) ? "green" : "no checks", ...tally };
+}
+
+/** Jobs that are skipped, as many are for a draft, have tested nothing. */
+export function hasTested(check: Check): boolean {
+  return check.state === "passed" && check.result !== "skipped" && !isReviewBot(check);
+}
+
+/** In any letter case. Names hold slashes and brackets, so only `*` and `?` are special. */
+export function isNamedBy(patterns: string[], name: string): boolean {
+  const sourceOf = (pattern: string): string =>
+    RegExp.escape(pattern.trim()).replaceAll("\\*", ".*").replaceAll("\\?", ".");
+  return patterns.some((pattern) => new RegExp(`^${sourceOf(pattern)}$`, "is").test(name));
+}
+
+function mayBeReplaced({ state, workflowRun }: Check, { reruns, graceOver, restarted }: Evidence): boolean {
+  const awaitsRerun = reruns.some(({ id, attempt }) => id === workflowRun?.id && workflowRun.run_attempt <= attempt);
+  const awaitsSuccessor = !graceOver && (restarted || state === "cancelled");
+  return state !== "passed" && (awaitsRerun || awaitsSuccessor);
 }
 
 /** A status doesn't say which app posted it. GitHub knows, and blocks the merge if it was the wrong one. */

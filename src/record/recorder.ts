@@ -1,4 +1,4 @@
-import { messageOf } from "../base/errors.ts";
+import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { SECOND } from "../base/time.ts";
 import { type Effects, realEffects } from "./effects.ts";
@@ -7,7 +7,7 @@ import type { CommandRecord } from "./schema.ts";
 
 const LAZY_DELAY = SECOND;
 
-/** Writes one Command's record and logs. It never throws: a Run must end as it would have with a working disk. */
+/** Writes one Command's record and logs. A write never throws: a Run must end as it would have with a working disk. */
 export class Recorder<Record extends CommandRecord = CommandRecord> {
   #writes: Promise<boolean> = Promise.resolve(true);
   #lazyWrite: Timer | undefined;
@@ -45,8 +45,10 @@ export class Recorder<Record extends CommandRecord = CommandRecord> {
     this.#attachments.set(path, text);
   }
 
-  attached(path: string): string | undefined {
-    return this.#attachments.get(path) ?? readIfPresent(path);
+  attached(path: string): string {
+    const text = this.#attachments.get(path) ?? readIfPresent(path);
+    if (text === undefined) throw new Failure(`${path} is gone, and the Run can't go on without it`);
+    return text;
   }
 
   append(path: string, data: string | Uint8Array): void {

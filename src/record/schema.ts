@@ -86,6 +86,8 @@ export const publicFields = {
   /** Why the driver left without an outcome, where it had the time to say. */
   suspended: v.optional(v.nullable(v.object({ reason: text, at: time, needs_person: v.boolean() }))),
   next_step: v.optional(maybeText),
+  /** Why the merge is a person's to make, as things stood at the end. */
+  holds: v.optional(v.array(v.object({ kind: text, reason: text }))),
 };
 
 export const CommandRecord = v.object(publicFields);

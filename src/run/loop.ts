@@ -1,38 +1,51 @@
 import { needingRoom } from "../driver/disk.ts";
-import type { StageName } from "../record/schema.ts";
+import type { Result } from "../pull/delivery.ts";
+import { awaitsReview } from "../pull/publish.ts";
 import type { Run } from "./run.ts";
 import { ciWatch } from "./stages/ci-watch.ts";
 import { implement } from "./stages/implement.ts";
 import { pullRequest } from "./stages/pull-request.ts";
 import { repair } from "./stages/repair.ts";
-import { resume } from "./stages/resume.ts";
 import { securityReview } from "./stages/security-review.ts";
-import { selfMerge } from "./stages/self-merge.ts";
-import type { Next } from "./state.ts";
-import { prepareWorkspace } from "./workspace.ts";
+import type { Step } from "./state.ts";
+import { nextStep, stageOf } from "./transitions.ts";
+import { keepAsking } from "./wanted.ts";
+import { preparerOf } from "./workspace.ts";
 
 /**
- * A stage can be entered twice: it looks at the record, git and GitHub, does what is still missing, and names what is
- * next. So a new Run, a restored Run and a retry after an outage all take this one path.
+ * A step can be taken twice: it looks at the Ledger, git and GitHub, and does what is still missing. So a new Run, a
+ * restored Run and a retry after an outage all take this one path. It returns once the Run has its ending.
  */
-const STAGES: Record<Exclude<StageName, "cleanup">, (run: Run) => Promise<Next>> = {
-  implement,
-  Resume: resume,
-  "Security review": securityReview,
-  "pull request": pullRequest,
-  "CI watch": ciWatch,
-  Repair: repair,
-  "Self-merge": selfMerge,
-};
-
-export async function runStages(run: Run): Promise<void> {
-  const { driver, state } = run;
+export async function takeSteps(run: Run): Promise<void> {
+  const { driver } = run;
   driver.patient = true;
-  const outlast = <T>(step: (run: Run) => Promise<T>): Promise<T> => driver.outlast(() => needingRoom(() => step(run)));
-  if (!state.ending) await outlast(prepareWorkspace);
-  while (!state.ending && run.stage !== "cleanup") {
-    const next = await outlast(STAGES[run.stage]);
-    if (typeof next !== "string") state.ending = next;
-    else if (!state.ending) await run.enter(next);
+  using _asking = keepAsking(run);
+  const prepareWorkspace = preparerOf(run);
+  while (!run.ending) {
+    await driver.outlast(() => needingRoom(async () => advance(run, await take(run, prepareWorkspace))));
   }
+}
+
+async function take(run: Run, prepareWorkspace: () => Promise<void>): Promise<Result | { is: "lost" }> {
+  const { step } = run.state;
+  if (step.at === "end") return { is: "ended", ending: step.ending };
+  if (step.at === "watch") return ciWatch(run, step, prepareWorkspace);
+  await prepareWorkspace();
+  if (step.at === "implement") return implement(run, step);
+  if (run.ledger.work === null) return { is: "lost" };
+  if (step.at === "Security review") return securityReview(run, step);
+  return step.at === "Repair" ? repair(run, step) : pullRequest(run);
+}
+
+async function advance(run: Run, result: Result | { is: "lost" }): Promise<void> {
+  const { tried, step: last } = run.state;
+  const step: Step = nextStep(result, {
+    awaitsReview: result.is === "committed" && (await awaitsReview(run)),
+    repairs: tried.repairs,
+    mostRepairs: run.options.ci.max_repairs,
+  });
+  if (step.at === "Repair") tried.repairs++;
+  // No agent is going to work on the conflict.
+  else if (result.is === "broken" && result.need.cause === "conflict") await run.workspace.abortMerge();
+  await run.goTo(step, stageOf(step, last.at === "Repair" && run.ledger.pull !== null));
 }

@@ -1,4 +1,3 @@
-import { Failure } from "../base/errors.ts";
 import { timestamp } from "../base/time.ts";
 import { workspacePath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
@@ -6,29 +5,28 @@ import type { Driver } from "../driver/driver.ts";
 import type { CommandLog } from "../driver/log.ts";
 import type { Options } from "../driver/options.ts";
 import { Cache } from "../git/cache.ts";
-import { Ledger } from "../git/ledger.ts";
 import { Remote } from "../git/remote.ts";
 import { Workspace } from "../git/workspace.ts";
 import type { Client, Repo } from "../github/client.ts";
 import type { Repository } from "../github/repository.ts";
-import type { Lock } from "../proc/lock.ts";
+import type { Ending, Ledger } from "../ledger/schema.ts";
+import type { Delivery } from "../pull/delivery.ts";
 import { type CommandAddress, commandLogPath } from "../record/layout.ts";
 import { Recorder } from "../record/recorder.ts";
 import { currentStage, type StageName } from "../record/schema.ts";
-import type { DriverState, RunRecord } from "./state.ts";
+import { markStopped } from "../record/stopped.ts";
+import type { DriverState, RunRecord, Step } from "./state.ts";
 
 /** What starting and restoring both arrive at. */
-export interface Footing {
+export interface Connection {
   driver: Driver;
   settings: Settings;
   client: Client;
   repository: Repository;
 }
 
-/**
- * Everything that a stage works with. What must survive a crash goes in `record` or `state`; the rest can be rebuilt.
- */
-export class Run {
+/** A Run's parts, and its progress. What the Run must keep goes in its step; what the issue must, in the Ledger. */
+export class Run implements Delivery {
   readonly driver: Driver;
   readonly log: CommandLog;
   /** This host's settings as they are now. The Run's own are in `options`. */
@@ -38,17 +36,16 @@ export class Run {
   readonly options: Options;
   readonly repository: Repository;
   readonly repo: Repo;
+  readonly issueNumber: number;
   readonly cache: Cache;
   readonly workspace: Workspace;
-  readonly ledger: Ledger;
   restored = false;
-  /** Held from updating the branch until it is merged; see the Self-merge stage. */
-  mergeTurn: Lock | undefined;
 
   constructor(
-    { driver, settings, client, repository }: Footing,
+    { driver, settings, client, repository }: Connection,
     readonly address: CommandAddress,
     readonly record: RunRecord,
+    readonly ledger: Ledger,
   ) {
     this.driver = driver;
     this.log = driver.log;
@@ -57,9 +54,9 @@ export class Run {
     this.options = record.driver.options;
     this.repository = repository;
     this.repo = { client, name: repository.full_name };
+    this.issueNumber = record.issue.number;
     this.cache = new Cache(driver, record.repository, new Remote(driver, repository.clone_url, driver.token));
-    this.workspace = new Workspace(driver, workspacePath(record.repository, this.state.branch), this.state.branch);
-    this.ledger = new Ledger(record.repository, this.state.branch);
+    this.workspace = new Workspace(driver, workspacePath(record.repository, ledger.branch), ledger.branch);
     this.recorder = new Recorder(address, record, (message) => this.log.warn(message));
 
     // Stopped this early, it leaves no record, or leaves an old one as it is.
@@ -69,8 +66,8 @@ export class Run {
     this.log.keepIn((line) => this.recorder.append(commandLogPath(address), line));
     // Recorded at once, so that a Run that a person stopped stays stopped, whatever happens next.
     driver.onInterrupt = () => {
-      this.state.ending ??= { outcome: "interrupted", cause: `stopped by a person at ${this.stage}` };
-      this.save();
+      this.end({ outcome: "interrupted", cause: `stopped by a person at ${this.stage}` });
+      this.save().then((saved) => saved || markStopped(address));
     };
     driver.onWaiting = (waiting) => {
       record.waiting = waiting;
@@ -83,52 +80,45 @@ export class Run {
     return currentStage(this.record)?.name ?? "implement";
   }
 
-  async enter(stage: StageName): Promise<void> {
+  get ending(): Ending | undefined {
+    return this.state.step.at === "end" ? this.state.step.ending : undefined;
+  }
+
+  /** Moves on, unless the Run has been ended meanwhile. Without a stage, `status` goes on showing the last one. */
+  async goTo(step: Step, stage: StageName | undefined): Promise<void> {
+    if (this.ending) return;
+    this.state.step = step;
+    await (stage ? this.show(stage, "anew") : this.save());
+  }
+
+  /** Cuts short whatever the Run is doing. The first ending stands. */
+  end(ending: Ending): void {
+    if (this.ending) return;
+    this.state.step = { at: "end", ending };
+    this.driver.cutShort(ending.cause ?? ending.outcome);
+  }
+
+  /** Tells `status` where the Run is. With `anew`, that is a new stage even if it has the same name. */
+  async show(stage: StageName, anew?: "anew"): Promise<void> {
+    if (!anew && currentStage(this.record)?.name === stage) return;
     this.record.stages.push({ name: stage, began_at: timestamp(), session_log: null });
     this.record.activity = null;
-    this.madeProgress();
-    if (stage === "Repair") this.yieldMergeTurn();
+    this.state.restores_without_progress = 0;
     this.log.info(`Stage: ${stage}`);
     await this.save();
   }
 
-  /** The tip of the Base branch as it is on GitHub now. */
-  async fetchBase(branch: string = this.record.base_branch): Promise<string> {
-    const tip = await this.cache.fetch(branch);
-    if (!tip) throw new Failure(`the Base branch ${branch} is no longer on GitHub`);
-    return tip;
-  }
-
-  hasCommits(): Promise<boolean> {
-    return this.workspace.isAheadOf(this.record.base_branch);
-  }
-
-  hasEntered(stage: StageName): boolean {
-    return this.record.stages.some(({ name }) => name === stage);
-  }
-
+  /** Saved at once, because a crash in the next second must not count as one without progress. */
   madeProgress(): void {
-    this.state.restores_without_progress = 0;
+    if (this.state.restores_without_progress + this.state.logged_out === 0) return;
+    Object.assign(this.state, { restores_without_progress: 0, logged_out: 0 });
+    this.save();
   }
 
-  yieldMergeTurn(): void {
-    this.mergeTurn?.[Symbol.dispose]();
-    this.mergeTurn = undefined;
-  }
-
-  /** Leaves the merge to a person. */
-  hold(reason: string): void {
-    if (!this.state.holds.includes(reason)) this.state.holds.push(reason);
-  }
-
-  async save(): Promise<void> {
-    await this.recorder.save();
-  }
-
-  /** A file that was attached to the record. */
-  read(path: string): string {
-    const text = this.recorder.attached(path);
-    if (text === undefined) throw new Failure(`${path} is gone, and the Run can't go on without it`);
-    return text;
+  /** True if the record was written. */
+  save(): Promise<boolean> {
+    this.record.base_branch = this.ledger.base;
+    this.record.pull_request = this.ledger.pull?.url ?? null;
+    return this.recorder.save();
   }
 }

@@ -1,52 +1,68 @@
 import { renameSync } from "node:fs";
 import { namesIn } from "../base/files.ts";
 import { borrowObjects, checkOut } from "../git/checkout.ts";
+import { andReceived, receivedOf, remember } from "../ledger/ledger.ts";
+import { fetchBase, fetchIssueBranch, receive } from "../pull/branches.ts";
+import { bringUpToDate } from "../pull/publish.ts";
 import type { Run } from "./run.ts";
 
+/** Gives a function that has the Workspace ready. It does the work once, and again after a retarget. */
+export function preparerOf(run: Run): () => Promise<void> {
+  let preparedFor: string | undefined;
+  return async () => {
+    if (preparedFor !== run.ledger.base) await prepareWorkspace(run);
+    preparedFor = run.ledger.base;
+  };
+}
+
 /** Makes the Workspace, or mends the one that an earlier driver or an earlier Run left. It never discards a file. */
-export async function prepareWorkspace(run: Run): Promise<void> {
-  const { cache, workspace, record, state } = run;
+async function prepareWorkspace(run: Run): Promise<void> {
+  const { cache, workspace, ledger, record, log } = run;
   const isNew = record.sessions.length === 0;
   const intact = await workspace.isRepository();
   if (intact && !isNew && (await cacheIsWhole(run))) return workspace.tidy();
 
-  const base = await run.fetchBase();
-  const pushed = await cache.fetch(state.branch);
+  const base = await fetchBase(run);
+  const pushed = ledger.on_github ? await fetchIssueBranch(run) : undefined;
   if (intact) {
     borrowObjects(workspace.path, cache);
     await workspace.tidy();
-    await workspace.track(record.base_branch, base);
-    if (isNew) run.log.info(`Picking up the work kept in ${workspace.path}`);
-    return;
+    await receive(run, ledger.base, base);
+    if (!isNew) return;
+    log.info(`Picking up the work kept in ${workspace.path}`);
+    return bringUpToDate(run, { base, theirs: pushed });
   }
 
   setAside(run);
-  if (!isNew) await goBackForLostWork(run);
-  const { identity, branch } = state;
-  const start = pushed ?? base;
-  await checkOut(run.driver, cache, { path: workspace.path, branch, start, baseBranch: record.base_branch, identity });
+  await goBackForLostWork(run);
+  const { branch, base: baseBranch } = ledger;
+  const { identity } = run.state;
+  await remember(ledger, { received: andReceived(ledger, baseBranch, base) });
+  await checkOut(run.driver, cache, { path: workspace.path, branch, start: pushed ?? base, baseBranch, identity });
   if (pushed) await workspace.track(branch, pushed);
-  run.log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : record.base_branch}`);
+  log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : baseBranch}`);
 }
 
 /** What was only in the Workspace has to be done again, or the Run would deliver part of the work as the whole. */
 async function goBackForLostWork(run: Run): Promise<void> {
-  const { state } = run;
-  run.log.warn("the Workspace is gone, and is being made again from GitHub. What was only in it is lost.");
-  if (state.head === null && state.session?.stage !== "implement") {
-    state.session = null;
-    if (run.stage !== "implement") await run.enter("implement");
-  } else if (state.session) {
-    state.session.result = null;
-    state.session.resume_reason =
-      "Your working folder was deleted and has been checked out again. Redo whatever had not been pushed.";
-    await run.save();
-  }
+  const { ledger, log } = run;
+  const session = "session" in run.state.step ? run.state.step.session : null;
+  const lostFinishedWork = ledger.work !== null && (ledger.unpushed || (!ledger.on_github && !ledger.question));
+  if (!session && !lostFinishedWork) return;
+  log.warn("the Workspace is gone, and is being made again from GitHub. What was only in it is lost.");
+  if (lostFinishedWork) await remember(ledger, { work: null, unpushed: false });
+  if (!session) return;
+  session.result = null;
+  session.resume_reason =
+    "Your working folder was deleted and has been checked out again. Redo whatever had not been pushed.";
+  await run.save();
 }
 
-async function cacheIsWhole({ cache, workspace, record, state }: Run): Promise<boolean> {
-  const borrowed = state.head ?? (await workspace.tracked(record.base_branch));
-  return cache.isMade() && borrowed !== undefined && cache.contains(borrowed, borrowed);
+async function cacheIsWhole({ cache, ledger }: Run): Promise<boolean> {
+  const base = receivedOf(ledger, ledger.base).at(-1);
+  if (!base || !cache.isMade()) return false;
+  const head = ledger.head ?? base;
+  return (await cache.contains(base, base)) && cache.contains(head, head);
 }
 
 /** A folder that is in the Workspace's place, but is no repository, may still hold someone's files. */

@@ -43,6 +43,7 @@ export function readVerdict(message: string): ReportedFinding[] | undefined {
 function closingBlock(message: string): { before: string; value: unknown } | undefined {
   const text = message.trimEnd();
   const unfenced = text.slice(0, text.length - (/(`{3,9}|~{3,9})$/.exec(text)?.[0].length ?? 0));
+  if (!unfenced.trimEnd().endsWith("}")) return undefined;
   const starts = [...unfenced.matchAll(BLOCK_START)].slice(-MOST_BLOCK_STARTS);
   for (const { index, 0: opening } of starts.reverse()) {
     const value = parseJson(unfenced.slice(index + opening.length - 1));

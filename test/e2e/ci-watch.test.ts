@@ -132,7 +132,7 @@ test.each([
   await using world = new World({ ci: { timeout_minutes: 0.005 } });
   arrange(world);
   await world.run("merge", ISSUE);
-  expect(world.record()).toMatchObject({ outcome: "failed", cause: expect.stringContaining(named) });
+  expect(world.record()).toMatchObject({ outcome: "review required", cause: expect.stringContaining(named) });
   expect(world.repo.merges).toEqual([]);
 });
 
@@ -294,8 +294,13 @@ test("jobs that skip drafts do run when a failed Run is carried on, and skipped 
     proceed().finally(() => world.repo.pulls.map((pull) => world.repo.headOf(pull))),
   );
   world.agent.set({ work: "touch broken && echo more >> work.txt" });
-  for (const _carryOn of [1, 2]) expect((await world.run("merge", ISSUE)).stderr).toContain("CI is red");
+  const edited = (body) => Object.assign(world.repo.issues.get(7), { body });
+  for (const body of ["Once.", "Twice."]) {
+    edited(body);
+    expect((await world.run("merge", ISSUE)).stderr).toContain("CI is red");
+  }
 
+  edited("Three times.");
   world.repo.ci = (commit) => commit.workflow({ jobs: { test: "skipped" } });
   await world.run("merge", ISSUE);
   expect(world.record()).toMatchObject({ outcome: "review required", cause: expect.stringContaining("no checks") });

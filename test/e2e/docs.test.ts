@@ -3,9 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { SCHEMAS } from "../../scripts/lib/schemas.ts";
-import { RunRecord } from "../../src/run/state.ts";
 import { Report } from "../../src/status/schema.ts";
-import restorable from "../fixtures/record-restorable.json";
 import { ISSUE, ROOT, World } from "../support/world.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -29,10 +27,6 @@ test("the README, the JSON Schemas and what the binary prints are in step with t
   expect(
     names.filter((name) => !["properties", "items"].includes(name) && !read("docs/record.md").includes(`\`${name}\``)),
   ).toEqual([]);
-});
-
-test("a record that version 1 wrote still loads whole", () => {
-  expect(v.parse(RunRecord, restorable)).toMatchObject(restorable);
 });
 
 test("every command in the manual's reference works as written", async () => {

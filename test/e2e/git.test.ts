@@ -132,7 +132,7 @@ test("kept work is not carried over to another Base branch", async () => {
   expect((await world.run(ISSUE, "--base", "release")).stderr).toContain("didn't begin on release");
 });
 
-test("a commit that was forced off the Base branch doesn't pass for the Run's own", async () => {
+test("a kept Workspace leaves behind a commit that was forced off the Base branch", async () => {
   await using world = new World();
   const clean = world.repo.tip("main");
   world.repo.push("main", { leaked: "x" });
@@ -140,7 +140,7 @@ test("a commit that was forced off the Base branch doesn't pass for the Run's ow
   await world.run(ISSUE);
   git(world.repo.gitDir, ["update-ref", "refs/heads/main", clean]);
   await world.run("merge", ISSUE);
-  expect(world.record().cause).toContain("1 commit that no Run of this issue made");
+  expect([world.repo.has("main", "draft.txt"), world.repo.has("main", "leaked")]).toEqual([true, false]);
 });
 
 test("another branch's tag doesn't keep a Workspace, and safe.bareRepository doesn't stop a Run", async () => {
@@ -178,6 +178,8 @@ test.each([
 
 test("a push rejected because someone else pushed takes their commits in", async () => {
   await using world = new World();
+  world.agent.script([COMMIT, { fail: "login" }]);
+  await world.run(ISSUE);
   let theirs = "";
   world.github.once(/service=git-receive-pack/, (_line, proceed) => {
     theirs = world.repo.push("issue-7", { theirs: "x" });

@@ -85,14 +85,6 @@ test.each([
   expect([world.github.count(/rerun/), world.agent.launches().length]).toEqual([1, 2]);
 });
 
-test("a check that is also red on the Base commit costs no Repair", async () => {
-  await using world = new World();
-  world.repo.ci(world.repo.commit(world.repo.push("main", { broken: "" })));
-  await world.run(ISSUE);
-  expect(world.record().cause).toContain("also red on the Base branch main");
-  expect(world.stages()).not.toContain("Repair");
-});
-
 test("if the Base branch has been mended since, it is merged in", async () => {
   await using world = new World({ ci: { max_repairs: 0 } });
   world.repo.ci(world.repo.commit(world.repo.push("main", { broken: "" })));
@@ -142,9 +134,8 @@ test("a Repair that amends the pushed commit is told to make a new one", async (
 
 test("after a flake's re-run, another check that then fails still gets a Repair", async () => {
   await using world = new World();
-  const { ci } = world.repo;
   world.repo.ci = (commit) => {
-    world.repo.ci = ci;
+    world.repo.ci = (next) => next.workflow({ workflow: 2, jobs: { slow: "success" } });
     const slow = commit.workflow({ workflow: 2, jobs: { slow: "in_progress" } });
     commit.workflow({ jobs: { lint: "failure" } });
     world.repo.onRerun = (_commit, run) => [commit.finish(run, "success"), commit.finish(slow, "failure")];

@@ -36,7 +36,10 @@ test("no valid verdict holds the merge", async () => {
   await using world = new World({ security: { review: true } });
   world.agent.script(null, [{ say: "Looks fine." }], [{ say: '{"findings": "none"}' }]);
   await world.run("merge", ISSUE);
-  expect(world.record()).toMatchObject({ outcome: "review required", cause: "the Security review gave no verdict" });
+  expect(world.record()).toMatchObject({
+    outcome: "review required",
+    cause: expect.stringContaining("gave no verdict"),
+  });
 });
 
 test("a Repair's commits are reviewed too", async () => {

@@ -21,7 +21,7 @@ describe.each([
       [COMMIT, { say: "All done." }],
     );
     const run = world.start([ISSUE, ...flags]);
-    await until(() => world.record()?.activity?.text === "Still here.");
+    await until(() => world.record()?.activity?.text.startsWith("Still here."));
     await run.kill();
     await world.run("restore");
     const record = await world.ended();
@@ -129,7 +129,7 @@ test("a usage limit is waited out across a Restore, and followed by a Resume", a
   expect([world.record().waiting.until, world.agent.launches().length]).toEqual([reset, 1]);
 
   await world.crash();
-  world.editRecord((record) => (record.driver.session.wait.until = new Date().toISOString()));
+  world.editRecord((record) => (record.driver.step.session.wait.until = new Date().toISOString()));
   await world.run("restore");
   expect((await world.ended()).outcome).toBe("ready for review");
   expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
@@ -218,7 +218,7 @@ test.skipIf(process.platform !== "linux")(
     symlinkSync("/dev/null", `${world.dir}/nowhere`);
     renameSync(`${world.dir}/nowhere`, world.record().session_log);
     world.agent.open("flood");
-    await until(() => world.record()?.activity?.text === "Done.");
+    await until(() => world.record()?.activity?.text.startsWith("Done."));
     const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1]);
     world.agent.open("measured");
     expect((await run.done).code).toBe(0);
@@ -259,7 +259,7 @@ test("many usage limits use up neither time nor the allowance for overloads, and
   expect(world.record().sessions[0].active_seconds).toBe(0);
   await world.crash();
   world.editRecord(({ driver }) =>
-    Object.assign(driver.session, { wait: null, setbacks: { kind: "usage limit", count: 50 } }),
+    Object.assign(driver.step.session, { wait: null, setbacks: { kind: "usage limit", count: 50 } }),
   );
   await world.run("restore");
   expect((await world.ended()).outcome).toBe("ready for review");

@@ -48,6 +48,7 @@ function verdictAfter(history, seed, evidence = {}) {
   return judge({
     checks,
     rules: { requiredChecks: [], complete: true },
+    ignore: [],
     graceOver: true,
     restarted: false,
     reruns: [],

@@ -126,6 +126,12 @@ export class World {
     writeFileSync(path, JSON.stringify(record));
   }
 
+  /** How the newest Run ended, with the kinds of its Holds. */
+  ending(issue = 7) {
+    const { outcome, cause, holds = [] } = this.record(issue);
+    return { outcome, cause, holds: holds.map(({ kind }) => kind) };
+  }
+
   stages(issue = 7) {
     return this.record(issue)?.stages.map(({ name }) => name) ?? [];
   }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import { MINUTE } from "../../base/time.ts";
+import { HOUR, MINUTE } from "../../base/time.ts";
 import type { Settings } from "../../config/settings.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
 import type { Scan } from "../../proc/marks.ts";
@@ -57,16 +57,28 @@ async function vet(
   try {
     const command = locks.use(ownCommand(stale))?.command;
     if (!command) return outcome(stale, "running");
-    const record = restorableRecord(command);
+    const record = restorableRecord(command, options.settings);
     if (!options.named && record.driver.restores_without_progress >= MOST_RESTORES_WITHOUT_PROGRESS) {
       const reason = `${MOST_RESTORES_WITHOUT_PROGRESS} Restores without progress`;
-      if (!options.dryRun) await leaveForPerson(command, record, reason, options);
+      if (!options.dryRun) await leaveForPerson(command, reason, options);
       return outcome(command, "not restored", `${reason}. To try again: thirdshift restore ${command.id}`);
+    }
+    if (!options.named && isBackingOff(record)) {
+      const reason = `${record.suspended?.reason} Then: thirdshift restore ${command.id}`;
+      return outcome(command, "not restored", reason);
     }
     return options.dryRun ? outcome(command, "would restore") : { command, record };
   } catch (error) {
     return outcome(stale, "not restored", messageOf(error));
   }
+}
+
+/** The service asks every minute, and each try at a login that has expired costs a launch. */
+function isBackingOff({ suspended, driver }: RunRecord): boolean {
+  if (!suspended?.needs_person || driver.logged_out < 2) return false;
+  const pause = Math.min(2 ** (driver.logged_out - 1) * MINUTE, HOUR);
+  // Either way, because the clock may have been set back.
+  return Math.abs(Date.now() - Date.parse(suspended.at)) < pause;
 }
 
 async function launch(

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import * as v from "valibot";
 import { Failure, Unavailable } from "../../base/errors.ts";
 import { timestamp } from "../../base/time.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
@@ -8,40 +7,51 @@ import type { Driver } from "../../driver/driver.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
 import { readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
+import { remember } from "../../ledger/ledger.ts";
 import { sweep } from "../../proc/sweep.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
 import { Run } from "../../run/run.ts";
-import { RunRecord } from "../../run/state.ts";
+import type { RunRecord } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
+import { isFirstFormat } from "../first-format.ts";
 import { ownAcrossRenames } from "../ownership.ts";
+import { type RunRequest, tightenOptions } from "../start/request.ts";
 import { findHarness } from "../start/requirements.ts";
+import { decidedEnding, ledgerOfCommand, runRecordOf } from "../stored.ts";
 
 /**
- * Makes this process the driver of a Command that died. The caller holds the issue's lock and read the record after
- * taking it. Until all that the Run needs is at hand the record is untouched, so a failed attempt doesn't count.
+ * Makes this process the driver of a Command that died. The caller owns the issue, and read the record
+ * since. Until all that the Run needs is at hand the record is untouched, so a failed attempt doesn't count.
  */
 export async function takeOver(
   driver: Driver,
   settings: Settings,
   command: StoredCommand,
-  sweptMark: string | undefined,
+  { sweptMark, request }: { sweptMark?: string; request?: RunRequest },
 ): Promise<Run> {
-  const record = restorableRecord(command);
+  const record = restorableRecord(command, settings);
   const state = record.driver;
+  const ledger = ledgerOfCommand(command, record);
+  const ending = decidedEnding(command, record, ledger);
+  if (ending) state.step = { at: "end", ending };
+  const ignored = request ? tightenOptions(state.options, request) : [];
   if (state.mark !== sweptMark && (await sweep([state.mark])).size > 0) throw survivors();
 
   for (const [name, value] of Object.entries(restoredEnvironment(state.environment))) {
     if (value === undefined) delete process.env[name];
     else process.env[name] = value;
   }
-  if (!state.ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
+  if (!ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
   const client = await driver.connect(state.options);
   const repository = await driver.outlast(() => readRepository(client, record.repository));
   driver.keep(ownAcrossRenames(repository, record.issue.number));
 
   const reason = describe([command])[0]?.state_reason ?? null;
-  const run = new Run({ driver, settings, client, repository }, { shelf: command.shelf, id: command.id }, record);
+  // Before the record, which in an earlier release's format holds what the Ledger was made from.
+  if (isFirstFormat(command.raw)) await remember(ledger, {});
+  const address = { shelf: command.shelf, id: command.id };
+  const run = new Run({ driver, settings, client, repository }, address, record, ledger);
   run.restored = true;
   record.restores.push({ at: timestamp(), stage: run.stage, reason });
   state.restores_without_progress = record.suspended?.needs_person ? 1 : state.restores_without_progress + 1;
@@ -49,11 +59,18 @@ export async function takeOver(
   record.waiting = null;
   record.activity = null;
   run.log.info(`Restored Command ${command.id} at ${run.stage}${reason ? ` (${reason})` : ""}`);
+  if (ignored.length > 0) {
+    run.log.warn(
+      `the Command keeps its options, so ${ignored.join(", ")} is ignored. To start afresh, first run: ` +
+        `thirdshift stop ${command.id}`,
+    );
+  }
   await run.save();
   return run;
 }
 
-export function restorableRecord({ id, record, raw }: StoredCommand): RunRecord {
+export function restorableRecord(command: StoredCommand, settings: Settings): RunRecord {
+  const { id, record } = command;
   if (record.outcome) throw new Failure(`it has ended: ${record.outcome}`);
   if (!isOfThisHome(record)) {
     throw new Failure(`it belongs to another home, on ${record.hostname}. Restore it there.`);
@@ -62,10 +79,9 @@ export function restorableRecord({ id, record, raw }: StoredCommand): RunRecord 
   if (stage && !isKnownStage(stage)) {
     throw new Failure(`it is at the stage "${stage}", which this release doesn't know. Upgrade thirdshift.`);
   }
-  const parsed = v.safeParse(RunRecord, raw, { abortEarly: true });
-  if (parsed.success) return parsed.output;
-  const field = v.getDotPath(parsed.issues[0]);
-  throw new Failure(`its record lacks what a Restore needs (${field}). Close it with: thirdshift stop ${id}`);
+  const stored = runRecordOf(command, settings);
+  if (typeof stored === "object") return stored;
+  throw new Failure(`its record lacks what a Restore needs (${stored}). Close it with: thirdshift stop ${id}`);
 }
 
 export function survivors(): Failure {

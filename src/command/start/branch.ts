@@ -1,62 +1,88 @@
+import { existsSync } from "node:fs";
 import { Failure } from "../../base/errors.ts";
-import { Ledger } from "../../git/ledger.ts";
+import { ledgerPath } from "../../config/paths.ts";
 import type { Remote } from "../../git/remote.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
-import { type Pull, pullsFrom } from "../../github/pulls.ts";
+import type { Issue } from "../../github/issues.ts";
+import { isMerged, type Pull, pullsFrom } from "../../github/pulls.ts";
+import { receivedOf } from "../../ledger/ledger.ts";
+import type { Ledger } from "../../ledger/schema.ts";
+import { deletedBranch, othersBranch } from "../../pull/branches.ts";
+import type { Shelf } from "../../record/layout.ts";
+import { stoppedShort } from "../../record/schema.ts";
+import { readLedger } from "../stored.ts";
 import type { RunRequest } from "./request.ts";
 
-export interface BranchPlan {
+export interface BranchChoice {
   branch: string;
-  baseBranch: string;
-  /** The open pull request from that branch. */
+  /** The open pull request from it, or the merged one whose Run never learnt of that. */
   pull: Pull | undefined;
 }
 
-/** Chooses the Issue branch: the first whose pull request, if it has one, is still open. */
-export async function planBranch(
-  repo: Repo,
-  remote: Remote,
-  request: RunRequest,
-  defaultBranch: string,
-): Promise<BranchPlan> {
-  const { branch, pull } = await firstUnfinished(repo, request.issue);
-  const baseBranch = request.base ?? pull?.base.ref ?? defaultBranch;
-  const tips = await remote.branches([baseBranch, branch]);
+/** The first branch whose pull request, if it has one, still needs something. */
+export async function chooseBranch(repo: Repo, shelf: Shelf, issue: Issue): Promise<BranchChoice> {
+  for (let attempt = 1; ; attempt++) {
+    const branch = attempt === 1 ? `issue-${issue.number}` : `issue-${issue.number}-branch-${attempt}`;
+    const pulls = await pullsFrom(repo, branch);
+    const pull = pulls.find(({ state }) => state === "open") ?? pulls.find((one) => wasMergedUnseen(one, shelf, issue));
+    if (pull || pulls.length === 0) return { branch, pull };
+  }
+}
 
-  if (!tips.has(baseBranch)) {
-    throw new Failure(`${repo.name} has no branch ${baseBranch}. Name an existing Base branch with --base.`);
+/** The branch's Ledger as this Run begins with it. Fails if the branch on GitHub is not this home's to build on. */
+export async function ledgerToBeginWith(
+  remote: Remote,
+  { branch, pull }: BranchChoice,
+  { shelf, request, defaultBranch }: { shelf: Shelf; request: RunRequest; defaultBranch: string },
+): Promise<Ledger> {
+  const base = request.base ?? pull?.base.ref ?? defaultBranch;
+  const stored = readLedger({ shelf, issue: request.issue, branch, base });
+  const ledger: Ledger = {
+    ...stored,
+    base,
+    first_base: pull ? stored.first_base : base,
+    pull: pull ? { number: pull.number, url: pull.html_url } : null,
+    // Whether it is still in the merge queue has to be found out.
+    enqueued: stored.enqueued && { ...stored.enqueued, confirmed: false },
+    ended: null,
+  };
+  if (pull && isMerged(pull)) return ledger;
+
+  const tips = await remote.branches([base, branch]);
+  if (!tips.has(base)) {
+    throw new Failure(`${shelf.repository} has no branch ${base}. Name an existing Base branch with --base.`);
   }
-  if (baseBranch === branch) throw new Failure(`${branch} is this issue's own branch. Name another with --base.`);
+  if (base === branch) throw new Failure(`${branch} is this issue's own branch. Name another with --base.`);
   const tip = tips.get(branch);
-  if (tip && !request.continue && !new Ledger(repo.name, branch).madeBranch(tip)) {
-    throw new Failure(
-      `The branch ${branch} is already on GitHub${pull ? ` (${pull.html_url})` : ""}, and no Run of this home made it. ` +
-        "It may be a colleague's or another host's. To build on it, run again with --continue.",
-    );
+  const isOurs = ledger.on_github || (tip !== undefined && ledger.made.includes(tip));
+  if (tip && !isOurs && !request.continue) throw othersBranch(branch, pull?.html_url);
+  if (!tip && isOurs && !request.continue) throw deletedBranch(branch);
+  if (pull && pull.base.ref !== base) {
+    throw new Failure(`${pull.html_url} targets ${pull.base.ref}, not ${base}. Retarget it, or leave out --base.`);
   }
-  if (pull && pull.base.ref !== baseBranch) {
-    throw new Failure(
-      `${pull.html_url} targets ${pull.base.ref}, not ${baseBranch}. Retarget it, or leave out --base.`,
-    );
-  }
-  return { branch, baseBranch, pull };
+
+  if (!tip) return { ...ledger, on_github: false, head: null, delivered: null };
+  // To be told to build on a colleague's draft is to be told to finish it.
+  return { ...ledger, on_github: true, drafted: isOurs ? ledger.drafted : (pull?.draft ?? false) };
 }
 
 /** Work that began on one Base branch would bring that branch's commits into another. */
-export async function checkKeptWorkspace(workspace: Workspace, { baseBranch, pull }: BranchPlan): Promise<void> {
-  if (pull || !(await workspace.isRepository()) || (await workspace.tracked(baseBranch))) return;
+export async function checkKeptWorkspace(workspace: Workspace, ledger: Ledger): Promise<void> {
+  if (ledger.pull || receivedOf(ledger, ledger.base).length > 0) return;
+  if (!(await workspace.isRepository()) || (await workspace.tracked(ledger.base))) return;
   throw new Failure(
-    `${workspace.path} holds earlier work that didn't begin on ${baseBranch}. ` +
+    `${workspace.path} holds earlier work that didn't begin on ${ledger.base}. ` +
       "Give the --base of that Run, or move the folder away to start afresh.",
   );
 }
 
-async function firstUnfinished(repo: Repo, issue: number): Promise<Omit<BranchPlan, "baseBranch">> {
-  for (let attempt = 1; ; attempt++) {
-    const branch = attempt === 1 ? `issue-${issue}` : `issue-${issue}-branch-${attempt}`;
-    const pulls = await pullsFrom(repo, branch);
-    const pull = pulls.find(({ state }) => state === "open");
-    if (pull || pulls.length === 0) return { branch, pull };
-  }
+/** Its Run was killed or stopped as the merge landed, so only the tidying up is missing. */
+function wasMergedUnseen(pull: Pull, shelf: Shelf, issue: Issue): boolean {
+  const { ref: branch } = pull.head;
+  if (!isMerged(pull) || issue.state_reason === "reopened") return false;
+  if (!existsSync(ledgerPath(shelf.repository, branch))) return false;
+  const { work, delivered, ended, ...ledger } = readLedger({ shelf, issue: issue.number, branch, base: pull.base.ref });
+  const wasCutShort = !ended || stoppedShort(ended.ending);
+  return work === "done" && delivered !== null && ledger.pull?.number === pull.number && wasCutShort;
 }

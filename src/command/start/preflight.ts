@@ -8,32 +8,45 @@ import { type GitIdentity, gitIdentity } from "../../git/identity.ts";
 import { Remote } from "../../git/remote.ts";
 import { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
-import { parseIssueRef, sameName } from "../../github/issue-ref.ts";
-import { type Issue, readIssue, readTrustedComments } from "../../github/issues.ts";
+import { type Issue, isAt, readIssue, readTrustedComments } from "../../github/issues.ts";
+import { isMerged } from "../../github/pulls.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
-import { issueAsText } from "../../run/prompts.ts";
-import type { Footing } from "../../run/run.ts";
-import { type BranchPlan, checkKeptWorkspace, planBranch } from "./branch.ts";
+import type { Ledger } from "../../ledger/schema.ts";
+import type { Shelf } from "../../record/layout.ts";
+import type { Connection } from "../../run/run.ts";
+import { issueAsText } from "../../session/prompts.ts";
+import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
 import type { RunRequest } from "./request.ts";
 import { checkCanPush, checkEffort, findHarness } from "./requirements.ts";
 
 /** Past this, no model's context holds the issue. */
 const LONGEST_ISSUE = 2_000_000;
 
-export interface Plan extends BranchPlan {
+export interface Plan {
   issue: Issue;
   issueText: string;
+  ledger: Ledger;
+  isMerged: boolean;
   identity: GitIdentity;
   executable: string;
 }
 
 /** Finds what would stop the Run, before anything is created. */
-export async function preflight(footing: Footing, request: RunRequest, options: Options): Promise<Plan> {
-  const { driver, client, repository } = footing;
+export async function preflight(
+  { driver, client, repository }: Connection,
+  shelf: Shelf,
+  request: RunRequest,
+  options: Options,
+): Promise<Plan> {
   const repo = { client, name: repository.full_name };
   const adapter = ADAPTERS[options.harness];
 
-  const issue = await driver.outlast(() => readOpenIssue(repo, request.issue));
+  const issue = await readRunnableIssue(repo, request.issue);
+  const choice = await chooseBranch(repo, shelf, issue);
+  const merged = choice.pull !== undefined && isMerged(choice.pull);
+  if (issue.state !== "open" && !merged) {
+    throw new Failure(`${repo.name}#${issue.number} is closed. Reopen it if there is work to do.`);
+  }
   checkCanPush(repository);
   await gitVersion(driver);
   const identity = await gitIdentity(driver);
@@ -42,14 +55,11 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
   checkDiskSpace(home());
 
   const remote = new Remote(driver, repository.clone_url, driver.token);
-  const [branchPlan, { comments, leftOut }] = await Promise.all([
-    driver.outlast(() => planBranch(repo, remote, request, repository.default_branch)),
-    driver.outlast(() => readTrustedComments(repo, issue.number)),
+  const [ledger, { comments, leftOut }] = await Promise.all([
+    ledgerToBeginWith(remote, choice, { shelf, request, defaultBranch: repository.default_branch }),
+    readTrustedComments(repo, issue.number),
   ]);
-  await checkKeptWorkspace(
-    new Workspace(driver, workspacePath(repo.name, branchPlan.branch), branchPlan.branch),
-    branchPlan,
-  );
+  await checkKeptWorkspace(new Workspace(driver, workspacePath(repo.name, ledger.branch), ledger.branch), ledger);
   if (leftOut > 0) {
     driver.log.info(`Leaving out ${count(leftOut, "comment")} by accounts that can't write to ${repo.name}`);
   }
@@ -60,16 +70,15 @@ export async function preflight(footing: Footing, request: RunRequest, options: 
         "Sum the work up in a new issue.",
     );
   }
-  return { ...branchPlan, issue, issueText, identity, executable };
+  return { issue, issueText, ledger, isMerged: merged, identity, executable };
 }
 
-async function readOpenIssue(repo: Repo, number: number): Promise<Issue> {
+async function readRunnableIssue(repo: Repo, number: number): Promise<Issue> {
   const issue = await readIssue(repo, number);
   const label = `${repo.name}#${number}`;
   if (issue.pull_request) throw new Failure(`${label} is a pull request, not an issue. Give the URL of an issue.`);
-  if (issue.number !== number || !sameName(parseIssueRef(issue.html_url)?.repository ?? repo.name, repo.name)) {
+  if (!isAt(issue, repo.name, number)) {
     throw new Failure(`${label} has been moved. Run it at its new address: ${issue.html_url}`);
   }
-  if (issue.state !== "open") throw new Failure(`${label} is closed. Reopen it if there is work to do.`);
   return issue;
 }

@@ -24,6 +24,8 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
     flags: flagsOf(request).flat(),
     merge: request.merge ?? settings.merge.always,
     merge_method: settings.merge.method ?? null,
+    hold_labels: settings.merge.hold_labels,
+    protected_paths: settings.merge.protected_paths,
     security_review: request.securityReview ?? settings.security.review,
     harness,
     model: request.model ?? own.model ?? null,
@@ -38,7 +40,7 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
 }
 
 /** A restored Command keeps its options, but a request for more care is never ignored. Returns the flags that are. */
-export function addCare(options: Options, request: RunRequest): string[] {
+export function tightenOptions(options: Options, request: RunRequest): string[] {
   const replaceFlag = (old: string, flag: string): void => {
     options.flags = [...options.flags.filter((one) => one !== old && one !== flag), flag];
   };

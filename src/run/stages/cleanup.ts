@@ -1,80 +1,75 @@
 import { messageOf } from "../../base/errors.ts";
-import { closeIssue, readIssue } from "../../github/issues.ts";
-import { deleteBranch, isMerged, markDraft } from "../../github/pulls.ts";
+import { readIssueAgain } from "../../github/issues.ts";
+import { hasCommits } from "../../ledger/commits.ts";
+import { remember } from "../../ledger/ledger.ts";
+import type { Ending } from "../../ledger/schema.ts";
+import { closeResolvedIssue, removeBranch } from "../../pull/after-merge.ts";
+import { redraft } from "../../pull/describe.ts";
+import { endingOf, findPull, whyIssueIsGone } from "../../pull/fate.ts";
+import { awaitsReview, pushAsItIs } from "../../pull/publish.ts";
+import { leaveQueue } from "../../pull/queue.ts";
 import { stoppedShort } from "../../record/schema.ts";
-import { pushAsItIs } from "../delivery/publish.ts";
-import { findPull } from "../delivery/pull.ts";
-import { awaitsReview } from "../delivery/security.ts";
 import type { Run } from "../run.ts";
-import type { Ending } from "../state.ts";
 
 /**
- * Does what follows from the Run's ending. Trouble here is a warning. A Run that stopped short doesn't enter this as
- * a stage, so that its last stage tells where it stopped.
+ * Does what follows from the Run's ending, and returns the ending that stands. Trouble here is a warning. A Run that
+ * stopped short doesn't show this as a stage, so that its last stage tells where it stopped.
  */
-export async function cleanup(run: Run, decided: Ending): Promise<void> {
-  const { state, driver } = run;
-  driver.beginWindingDown();
-  run.yieldMergeTurn();
-  const ending = stoppedShort(decided) ? await saveWork(run, decided) : decided;
-  state.ending = ending;
-  if (!stoppedShort(ending) && run.stage !== "cleanup") await run.enter("cleanup");
+export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
+  const { ledger, address } = run;
+  run.driver.beginWindingDown();
+  await run.save();
+  const ending = decided.outcome === "merged" ? decided : await leaveUnmerged(run, decided);
+  run.state.step = { at: "end", ending };
+  await attempt(run, "write the Ledger", () => remember(ledger, { ended: { command: address.id, ending } }));
+  if (!stoppedShort(ending)) await run.show("cleanup");
 
   if (ending.outcome === "merged") {
-    await attempt(run, `delete the branch ${state.branch}`, () => removeBranch(run));
-    await attempt(run, "close the issue", () => ensureIssueClosed(run));
+    await attempt(run, `delete the branch ${ledger.branch}`, () => removeBranch(run));
+    await attempt(run, "close the issue", () => closeResolvedIssue(run));
   }
   await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
+  return ending;
 }
 
-/** Returns the ending that stands: the merge may have been on its way when the Run was stopped. */
-async function saveWork(run: Run, ending: Ending): Promise<Ending> {
-  await run.save();
+async function leaveUnmerged(run: Run, ending: Ending): Promise<Ending> {
+  const wasQueued = run.ledger.enqueued !== null;
+  const left = await attempt(run, "take the pull request out of the merge queue", () => leaveQueue(run));
+  if (left) run.log.info("Took the pull request out of the merge queue");
+  if (!wasQueued && !stoppedShort(ending)) return ending;
+
+  // The merge may have been on its way.
   const pull = await attempt(run, "look at the pull request", () => findPull(run));
-  if (pull && isMerged(pull)) return { outcome: "merged", cause: null };
-  if (pull?.state === "closed") return ending;
+  const merged = endingOf(undefined, pull, run.ledger);
+  if (merged?.outcome === "merged") return merged;
+  if (pull?.state === "closed" || !stoppedShort(ending)) return ending;
 
   // The push comes first: workflows often skip their jobs for a draft, and don't run again when it is marked ready.
   await attempt(run, "push the commits", () => pushCommits(run));
-  if (pull && !pull.draft) await attempt(run, "put the pull request back to draft", () => markDraft(run.repo, pull));
+  if (pull) await attempt(run, "put the pull request back to draft", () => redraft(run, pull));
   return ending;
 }
 
 async function pushCommits(run: Run): Promise<void> {
-  const { state, workspace, log } = run;
+  const { workspace, ledger, log } = run;
   if (!(await workspace.isRepository())) return;
   await workspace.tidy();
-  if (!(await run.hasCommits()) || (await workspace.tip()) === state.head) return;
-  if (await awaitsReview(run)) log.info("The commits are not pushed, because the Security review hasn't seen them");
-  else if (!(await pushAsItIs(run))) log.info("The commits are not pushed, because someone else changed the branch");
+  if (!(await hasCommits(run)) || (await workspace.tip()) === ledger.delivered) return;
+  const notPushed = (reason: string): void => log.info(`The commits are not pushed, because ${reason}`);
+  const gone = whyIssueIsGone(await readIssueAgain(run.repo, run.issueNumber));
+  if (gone) notPushed(gone);
+  else if (await awaitsReview(run)) notPushed("the Security review hasn't seen them");
+  else if (!(await pushAsItIs(run))) notPushed("someone else changed the branch or its Base branch");
 }
 
-async function removeBranch(run: Run): Promise<void> {
-  const { branch } = run.state;
-  const [pull, tip] = await Promise.all([findPull(run), run.cache.fetch(branch)]);
-  if (tip && tip !== pull?.head.sha) throw new Error("it has commits that were pushed after the merge");
-  try {
-    if (tip) await deleteBranch(run.repo, branch);
-  } catch (error) {
-    // GitHub may be set to delete it too, and get there first.
-    if (await run.cache.fetch(branch)) throw error;
-  }
-  run.ledger.remove();
-}
-
-/** `Closes #n` only works on the default branch, and only in its own time. */
-async function ensureIssueClosed({ repo, record }: Run): Promise<void> {
-  if ((await readIssue(repo, record.issue.number)).state === "open") await closeIssue(repo, record.issue.number);
-}
-
-async function removeWorkspace({ workspace, record, state, log }: Run, ending: Ending): Promise<void> {
-  const unique = workspace.exists() ? await workspace.uniqueWork() : undefined;
+async function removeWorkspace({ workspace, record, ledger, log }: Run, ending: Ending): Promise<void> {
+  const onGitHub = [...Object.values(ledger.received).flat(), ...(ledger.delivered ? [ledger.delivered] : [])];
+  const unique = workspace.exists() ? await workspace.uniqueWork(onGitHub) : undefined;
   if (unique) return log.info(`The Workspace is kept, with ${unique}: ${workspace.path}`);
-  const onGitHub = state.head !== null || (workspace.exists() && (await workspace.tracked(state.branch)) !== undefined);
   workspace.remove();
   record.workspace = null;
-  if (!onGitHub && !record.pull_request) record.issue_branch = null;
-  const where = record.pull_request ?? (record.issue_branch && `the branch ${record.issue_branch}`);
+  if (!ledger.on_github && !ledger.pull) record.issue_branch = null;
+  const where = ledger.pull?.url ?? (record.issue_branch && `the branch ${record.issue_branch}`);
   if (where && stoppedShort(ending)) log.info(`The work is kept on GitHub: ${where}`);
 }
 

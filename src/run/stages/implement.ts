@@ -1,34 +1,13 @@
-import { Failure } from "../../base/errors.ts";
-import { clip, oneLine } from "../../base/text.ts";
-import { awaitsReview } from "../delivery/security.ts";
-import { implementPrompt } from "../prompts.ts";
+import { hasCommits } from "../../ledger/commits.ts";
+import type { Result } from "../../pull/delivery.ts";
+import { implementing } from "../../session/implement.ts";
 import type { Run } from "../run.ts";
-import { permissionHint } from "../session/events.ts";
-import { openSession } from "../session/session.ts";
-import { type Assignment, work } from "../session/work.ts";
-import type { Next } from "../state.ts";
+import { holdSession } from "../sessions.ts";
+import type { Step } from "../state.ts";
+import { needsAnswer } from "../transitions.ts";
 
-export async function implement(run: Run): Promise<Next> {
-  if (run.state.session?.stage !== "implement") {
-    const hasEarlierWork = (await run.hasCommits()) || (await run.workspace.uncommitted()).length > 0;
-    await openSession(run, "implement", implementPrompt(run, hasEarlierWork));
-  }
-  return work(run, implementing);
+export async function implement(run: Run, step: Step & { at: "implement" }): Promise<Result> {
+  await holdSession(run, step, implementing);
+  const { question } = run.ledger;
+  return question && !(await hasCommits(run)) ? { is: "ended", ending: needsAnswer(question) } : { is: "committed" };
 }
-
-export const implementing: Assignment = {
-  async looseEnds(run) {
-    if (await run.hasCommits()) return [];
-    const reason = "There is no commit on the branch. Finish the work and commit it, or say why there is none to do.";
-    return [{ name: "no commit", reason }];
-  },
-
-  async finish(run, said) {
-    if (!(await run.hasCommits())) {
-      const denied = run.state.session?.denied ? ` It was denied permission. ${permissionHint(run)}` : "";
-      throw new Failure(`the agent committed nothing: ${clip(oneLine(said), 1000) || "it gave no reason."}${denied}`);
-    }
-    run.state.summary = said;
-    return (await awaitsReview(run)) ? "Security review" : "pull request";
-  },
-};

@@ -1,0 +1,104 @@
+import { timestamp } from "../../base/time.ts";
+import { ensureHomeId } from "../../config/home-id.ts";
+import { workspacePath } from "../../config/paths.ts";
+import type { Driver } from "../../driver/driver.ts";
+import { environmentToRecord } from "../../driver/environment.ts";
+import type { Options } from "../../driver/options.ts";
+import { Workspace } from "../../git/workspace.ts";
+import { digestOf } from "../../github/issues.ts";
+import { ADAPTERS } from "../../harness/adapters.ts";
+import { filesLeftOver } from "../../ledger/commits.ts";
+import { remember } from "../../ledger/ledger.ts";
+import type { Ledger } from "../../ledger/schema.ts";
+import { ownIdentity } from "../../proc/liveness.ts";
+import { nothingTried } from "../../pull/situation.ts";
+import { issueTextPath, newId, type Shelf } from "../../record/layout.ts";
+import { RECORD_VERSION } from "../../record/schema.ts";
+import { type Connection, Run } from "../../run/run.ts";
+import type { RunRecord, Step } from "../../run/state.ts";
+import { firstStep, type Start, stageOf } from "../../run/transitions.ts";
+import type { Plan } from "./preflight.ts";
+
+/** Writes a new Command's Ledger and record. The caller owns the issue. */
+export async function begin(connection: Connection, shelf: Shelf, options: Options, plan: Plan): Promise<Run> {
+  const { issue, issueText, ledger, isMerged } = plan;
+  const kept = await whatIsKept(connection.driver, ledger);
+  const step = firstStep({ ledger, issue: { digest: digestOf(issue), text: issueText }, isMerged, ...kept });
+  // To ask for a review again is the way to have open findings looked at again.
+  const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding");
+  await remember(ledger, options.security_review && hasFindings ? { reviewed: null } : {});
+
+  const record = await newRecord(connection, options, plan, step);
+  const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger);
+  run.recorder.attach(issueTextPath(run.address), issueText);
+  run.log.info(`Command ${run.address.id}: ${shelf.repository}#${issue.number} ${issue.title}`);
+  await run.show(stageOf(step) ?? "cleanup");
+  return run;
+}
+
+async function whatIsKept(
+  driver: Driver,
+  ledger: Ledger,
+): Promise<Pick<Start, "hasUnpushedCommits" | "hasUncommittedWork">> {
+  const workspace = new Workspace(driver, workspacePath(ledger.repository, ledger.branch), ledger.branch);
+  if (!(await workspace.isRepository())) return { hasUnpushedCommits: false, hasUncommittedWork: false };
+  try {
+    return {
+      hasUnpushedCommits: (await workspace.tip()) !== ledger.delivered,
+      hasUncommittedWork: workspace.isMidMerge() || (await filesLeftOver({ workspace, ledger })).length > 0,
+    };
+  } catch {
+    // It needs mending first, as when the cache is gone, and may hold anything.
+    return { hasUnpushedCommits: true, hasUncommittedWork: true };
+  }
+}
+
+async function newRecord(
+  { driver, repository }: Connection,
+  options: Options,
+  plan: Plan,
+  step: Step,
+): Promise<RunRecord> {
+  const { ledger } = plan;
+  return {
+    version: RECORD_VERSION,
+    kind: "Run",
+    repository: repository.full_name,
+    issue: { number: plan.issue.number, url: plan.issue.html_url, title: plan.issue.title },
+    ...ownIdentity(),
+    home_id: await ensureHomeId(),
+    harness: options.harness,
+    model: options.model,
+    effort: options.effort,
+    started_at: timestamp(),
+    stages: [],
+    session_log: null,
+    ended_at: null,
+    outcome: null,
+    cause: null,
+    base_branch: ledger.base,
+    issue_branch: ledger.branch,
+    pull_request: ledger.pull?.url ?? null,
+    workspace: workspacePath(repository.full_name, ledger.branch),
+    sessions: [],
+    activity: null,
+    waiting: null,
+    restores: [],
+    suspended: null,
+    next_step: null,
+    holds: [],
+    driver: {
+      options,
+      executable: plan.executable,
+      environment: environmentToRecord(ADAPTERS[options.harness], driver.env),
+      identity: plan.identity,
+      mark: driver.mark,
+      branch: ledger.branch,
+      issue_digest: digestOf(plan.issue),
+      step,
+      tried: nothingTried(),
+      restores_without_progress: 0,
+      logged_out: 0,
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { pathsOf } from "./changes.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** Each is read, so with more than this they are taken for work unseen. */
+const MOST_COMPARED = 200;
+
+const INSTALLED = /(^|\/)(node_modules|\.?venv|__pycache__|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info)\/$/;
+
+/** Each lockfile, with the file that it is made from. */
+const MANIFESTS = new Map([
+  ...["package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"].map(
+    (lockfile) => [lockfile, "package.json"] as const,
+  ),
+  ["Cargo.lock", "Cargo.toml"],
+  ["go.sum", "go.mod"],
+  ["poetry.lock", "pyproject.toml"],
+  ["uv.lock", "pyproject.toml"],
+  ["Pipfile.lock", "Pipfile"],
+  ["Gemfile.lock", "Gemfile"],
+  ["composer.lock", "composer.json"],
+]);
+
+/** The uncommitted files that may be work. What a checkout or a mere install leaves dirty is not. */
+export async function uncommittedWork(workspace: Workspace, baseCommit: string): Promise<string[]> {
+  const dirty = (await workspace.uncommitted()).filter((path) => !isInstalled(workspace, path));
+  if (dirty.length === 0) return [];
+  const fork = (await workspace.mergeBase("HEAD", baseCommit)) ?? "HEAD";
+  const touched = [...dirty, ...pathsOf(await workspace.changesBetween(fork, "HEAD"))];
+
+  const work: string[] = [];
+  for (const path of dirty) {
+    const manifest = MANIFESTS.get(basename(path));
+    // A workspace's lockfile is made from the manifests of all its packages.
+    if (manifest && !touched.some((other) => basename(other) === manifest)) continue;
+    if (work.length < MOST_COMPARED && (await workspace.isAsCommitted(path))) continue;
+    work.push(path);
+  }
+  return work;
+}
+
+function isInstalled(workspace: Workspace, path: string): boolean {
+  const isCargos = /(^|\/)target\/$/.test(path) && existsSync(join(workspace.path, dirname(path), "Cargo.toml"));
+  return isCargos || INSTALLED.test(path);
+}

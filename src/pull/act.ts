@@ -1,0 +1,188 @@
+// The one place that carries out a decision. Whatever it does, the next thing to happen is a new look.
+import { MINUTE, SECOND, sleep } from "../base/time.ts";
+import { lockPath } from "../config/paths.ts";
+import type { MergeMethod } from "../config/schema.ts";
+import type { WaitingLine } from "../driver/driver.ts";
+import { rerunFailedJobs } from "../github/checks.ts";
+import { enqueuePull, mergePull } from "../github/merge.ts";
+import type { Rules } from "../github/rules.ts";
+import { Refusal } from "../github/transport.ts";
+import { remember } from "../ledger/ledger.ts";
+import { waitForLock } from "../proc/lock.ts";
+import { noteHead } from "./branches.ts";
+import type { Delivery, Result } from "./delivery.ts";
+import { isApproved } from "./holds.ts";
+import { catchUp, updateFromBase } from "./publish.ts";
+import { leaveQueue } from "./queue.ts";
+import { type Action, type Attempts, noAttempts, type Situation, type Tried } from "./situation.ts";
+import type { Snapshot } from "./snapshot.ts";
+import type { Timers } from "./timers.ts";
+
+const LOOKS_TO_BELIEVE = 5;
+const MOST_RACES = 30;
+
+/** What a watch needs of its Run. */
+export interface Watcher extends Delivery {
+  tried: Tried;
+  /** Makes the Workspace, which merely watching has no need of. */
+  prepareWorkspace(): Promise<void>;
+  /** Tells `status` where the Run is. With `anew`, that is a new stage even if it has the same name. */
+  show(stage: "CI watch" | "Self-merge", anew?: "anew"): Promise<void>;
+  noteWaited(seconds: number): void;
+  save(): Promise<unknown>;
+}
+
+/** What one watch keeps from look to look. */
+export interface Watch {
+  timers: Timers;
+  attempts: Attempts;
+  waiting: WaitingLine;
+  /** Let go of when the watch ends. */
+  held: DisposableStack;
+  hasTurn: boolean;
+  rules?: Rules;
+  announced?: string;
+}
+
+/** Gives a result if that ends the watch. */
+export async function act(
+  action: Exclude<Action, { do: "look closer" }>,
+  situation: Situation,
+  watcher: Watcher,
+  watch: Watch,
+): Promise<Result | undefined> {
+  const { driver, ledger, tried } = watcher;
+  const { snapshot } = situation;
+  watch.attempts.doubts = action.do === "doubt" ? watch.attempts.doubts + 1 : 0;
+
+  switch (action.do) {
+    case "end":
+      return { is: "ended", ending: action.ending };
+    case "doubt":
+      if (watch.attempts.doubts >= LOOKS_TO_BELIEVE) return { is: "ended", ending: action.ending };
+      return pause(watcher);
+    case "wait":
+      await watcher.show(action.in);
+      watch.waiting.set(`for ${action.for}`);
+      watch.attempts.polls++;
+      return poll(watcher, situation);
+    case "follow the head":
+      driver.log.info(`${ledger.branch} has moved to ${action.commit.slice(0, 7)}`);
+      await noteHead(watcher, action.commit);
+      return startOver(watcher, watch);
+    case "follow the base":
+      driver.log.info(`Someone retargeted the pull request from ${ledger.base} to ${action.branch}`);
+      await remember(ledger, { base: action.branch, restarted_on: ledger.head });
+      return startOver(watcher, watch);
+    case "re-run":
+      await watcher.show("CI watch");
+      for (const run of action.runs) await rerun(watcher, run);
+      return undefined;
+    case "review":
+      await watcher.prepareWorkspace();
+      return { is: "committed" };
+    case "repair": {
+      // The Repair must start from the commit that failed, which someone else may have pushed.
+      await watcher.prepareWorkspace();
+      const conflict = await catchUp(watcher);
+      const isThere = (await watcher.workspace.tip()) === action.need.commit;
+      return conflict ?? (isThere ? { is: "broken", need: action.need } : { is: "committed" });
+    }
+    case "take a turn":
+      return takeTurn(watcher, watch);
+    case "update": {
+      if (action.because === "conflict") driver.log.info(`The pull request conflicts with ${ledger.base}`);
+      await watcher.prepareWorkspace();
+      const detour = await updateFromBase(watcher);
+      if (action.because === "behind") tried.updates++;
+      return detour ?? startOver(watcher, watch);
+    }
+    case "merge":
+      return asking(watcher, watch, () => merge(watcher, watch, snapshot, action.method));
+    case "enqueue":
+      return asking(watcher, watch, () => enqueue(watcher, watch, snapshot));
+    case "dequeue":
+      if (await leaveQueue(watcher)) driver.log.info("Took the pull request out of the merge queue");
+      return undefined;
+  }
+}
+
+/** Wakes early for the end of the grace period. */
+async function poll({ driver, options: { ci } }: Watcher, { elapsed }: Situation): Promise<undefined> {
+  const graceLeft = ci.grace_seconds * SECOND - elapsed.sinceCue;
+  await sleep(Math.min(ci.poll_seconds * SECOND, graceLeft > 0 ? graceLeft : Infinity), driver.signal);
+}
+
+/** Of a random length, so that Runs which met don't meet again. */
+async function pause({ driver, options }: Watcher): Promise<undefined> {
+  await sleep(Math.min(options.ci.poll_seconds * SECOND, MINUTE) * (0.5 + Math.random() / 2), driver.signal);
+}
+
+async function startOver(watcher: Watcher, watch: Watch): Promise<undefined> {
+  watch.timers.restartWait();
+  watch.attempts = noAttempts();
+  watch.rules = undefined;
+  watcher.repo.client.forget();
+  await watcher.show("CI watch", "anew");
+}
+
+async function rerun(watcher: Watcher, { id, attempt }: { id: number; attempt: number }): Promise<void> {
+  const { driver, repo, tried } = watcher;
+  const entry: Tried["reruns"][number] = { id, attempt, request: "planned" };
+  tried.reruns = [...tried.reruns.filter((other) => other.id !== id), entry];
+  await watcher.save();
+  try {
+    await rerunFailedJobs(repo, id);
+    entry.request = "accepted";
+    driver.log.info(`Re-running the failed jobs of workflow run ${id}`);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // Asked for just before a crash, it is under way though the old attempt still shows.
+    entry.request = /already running/i.test(error.reason) ? "accepted" : "refused";
+    if (entry.request === "refused") driver.log.warn(`workflow run ${id} can't be re-run: ${error.message}`);
+  }
+  await watcher.save();
+}
+
+/** Each merge outdates every other branch. Taking turns, twenty Runs need 19 more runs of CI rather than 190. */
+async function takeTurn({ driver, ledger }: Watcher, watch: Watch): Promise<undefined> {
+  using waiting = driver.waitingLine();
+  driver.log.info(`The branch must be up to date with ${ledger.base}`);
+  const path = lockPath(`${ledger.repository}/merge-${encodeURIComponent(ledger.base)}`);
+  watch.held.use(await waitForLock([path], driver.signal, () => waiting.set("for its turn to merge")));
+  watch.hasTurn = true;
+}
+
+/** The Run ends only on what the pull request then shows, never on the reply. */
+async function asking(watcher: Watcher, { attempts }: Watch, request: () => Promise<void>): Promise<undefined> {
+  try {
+    await request();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const raced = error.httpStatus === 409 || /Base branch was modified/i.test(error.reason);
+    if (raced && attempts.races++ < MOST_RACES) return pause(watcher);
+    attempts.refusal = `GitHub refused the merge: ${error.reason}`;
+  }
+}
+
+async function merge({ driver, repo }: Watcher, watch: Watch, { pull }: Snapshot, method: MergeMethod): Promise<void> {
+  driver.log.info(`Merging ${pull.head.sha.slice(0, 7)} by ${method}`);
+  try {
+    await mergePull(repo, pull, pull.head.sha, method);
+    watch.attempts.refusal = "GitHub accepted the merge, but the pull request is still open";
+  } catch (error) {
+    // A token with few rights learns only this way which methods are allowed.
+    if (!(error instanceof Refusal && /are not allowed/.test(error.reason))) throw error;
+    watch.attempts.refusedMethods.push(method);
+  }
+}
+
+async function enqueue({ repo, ledger }: Watcher, watch: Watch, snapshot: Snapshot): Promise<void> {
+  const { pull, standing } = snapshot;
+  const entry = { commit: pull.head.sha, approved: isApproved(snapshot) };
+  await remember(ledger, { enqueued: { ...entry, confirmed: false } });
+  watch.attempts.polls = 0;
+  if (!standing?.mergeQueueEntry) await enqueuePull(repo, pull, entry.commit);
+  await remember(ledger, { enqueued: { ...entry, confirmed: true } });
+  watch.timers.restartWait();
+}

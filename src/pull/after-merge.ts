@@ -1,0 +1,34 @@
+import { Failure } from "../base/errors.ts";
+import { closeIssue, digestOf, readIssue } from "../github/issues.ts";
+import { deleteBranch, editPull, pullsInto } from "../github/pulls.ts";
+import { closesIssue } from "./body.ts";
+import type { Delivery } from "./delivery.ts";
+import { findPull } from "./fate.ts";
+
+export async function removeBranch(delivery: Pick<Delivery, "driver" | "repo" | "cache" | "ledger">): Promise<void> {
+  const { driver, repo, cache, ledger } = delivery;
+  const [pull, tip] = await Promise.all([findPull(delivery), cache.fetch(ledger.branch)]);
+  if (!tip) return;
+  if (tip !== pull?.head.sha) throw new Failure("it has commits that were pushed after the merge");
+
+  // Deleting a branch through the API closes the pull requests that target it.
+  for (const dependent of await pullsInto(repo, ledger.branch)) {
+    await editPull(repo, dependent, { base: pull.base.ref });
+    driver.log.info(`Retargeted ${dependent.html_url} to ${pull.base.ref}`);
+  }
+  try {
+    await deleteBranch(repo, ledger.branch);
+  } catch (error) {
+    // GitHub may be set to delete it too, and get there first.
+    if (await cache.fetch(ledger.branch)) throw error;
+  }
+}
+
+/** `Closes #n` only works on the default branch, and only in its own time. A person who took it out meant that. */
+export async function closeResolvedIssue(delivery: Pick<Delivery, "repo" | "ledger" | "issueNumber">): Promise<void> {
+  const { repo, ledger, issueNumber } = delivery;
+  if (ledger.work !== "done" || ledger.unfinished?.kind === "implement" || ledger.unpushed) return;
+  const [pull, issue] = await Promise.all([findPull(delivery), readIssue(repo, issueNumber)]);
+  const isResolved = pull && closesIssue(pull.body, repo.name, issueNumber) && digestOf(issue) === ledger.issue?.digest;
+  if (isResolved && issue.state === "open") await closeIssue(repo, issueNumber);
+}

@@ -1,0 +1,89 @@
+import { clip, plainText } from "../base/text.ts";
+import type { Passage } from "../ledger/schema.ts";
+
+const BEGIN = "<!-- thirdshift: begin -->";
+const END = "<!-- thirdshift: end -->";
+const WORD_JOINER = "\u2060";
+/** GitHub refuses a body of more than 65,536 characters. */
+const LONGEST_PASSAGE = 30_000;
+const LONGEST_DESCRIPTION = 50_000;
+
+const CLOSING_KEYWORD =
+  /(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[^a-z\d]{0,20}(?:#\d|GH-\d|https?:|www\.|[\w.-]{1,100}\/[\w.-]{1,100}[#/]))/gi;
+
+export interface Description {
+  issue: number;
+  /** True if merging it resolves the issue. */
+  isWhole: boolean;
+  passages: Passage[];
+  /** The Harness, Model and Effort. */
+  agent: string;
+}
+
+/** thirdshift's own part of the body. */
+export function sectionFor(description: Description): string {
+  const passages = clip(description.passages.map(textOf).filter(Boolean).join("\n\n"), LONGEST_DESCRIPTION);
+  // The reference comes first, where a code fence that a passage leaves open can't swallow it.
+  const credit = `<sub>Made with thirdshift. ${defuse(description.agent)}</sub>`;
+  return [BEGIN, referenceTo(description), passages, credit, END].filter(Boolean).join("\n\n");
+}
+
+/** The body with the description in it. `posted` is the section as thirdshift last wrote it; the rest is people's. */
+export function bodyWith(description: Description, body: string, posted: string | null): string {
+  const [begin, end] = [body.indexOf(BEGIN), body.lastIndexOf(END)];
+  const section = begin >= 0 && end > begin ? body.slice(begin, end + END.length) : null;
+  if (section === null && posted === null) return joined(body, sectionFor(description));
+  // A browser saves a body with other line ends.
+  if (section?.replaceAll("\r\n", "\n") === posted) {
+    return body.slice(0, begin) + sectionFor(description) + body.slice(end + END.length);
+  }
+
+  // A person has edited the section, so it is only added to.
+  const news = description.passages
+    .filter((passage) => !passage.posted)
+    .map(textOf)
+    .filter((text) => !body.replaceAll("\r\n", "\n").includes(text));
+  const kept = withReference(description, body, posted);
+  if (news.length === 0) return kept;
+  const at = section === null ? kept.length : kept.lastIndexOf(END);
+  return joined(kept.slice(0, at), ...news, kept.slice(at));
+}
+
+/** Whether GitHub would close the issue for this body. */
+export function closesIssue(body: string, repository: string, issue: number): boolean {
+  const name = RegExp.escape(repository);
+  const reference = `(?:#|GH-|${name}#|https?://[^/\\s]+/${name}/issues/)${issue}`;
+  return new RegExp(`\\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\\s+${reference}\\b`, "i").test(body);
+}
+
+function referenceTo({ issue, isWhole }: Pick<Description, "issue" | "isWhole">): string {
+  return `${isWhole ? "Closes" : "Part of"} #${issue}`;
+}
+
+/** Changes thirdshift's own reference if the work has become whole or partial. One that a person changed stays. */
+function withReference(description: Description, body: string, posted: string | null): string {
+  const outdated = referenceTo({ ...description, isWhole: !description.isWhole });
+  const isOwn = posted === null ? !description.isWhole : posted.startsWith(`${BEGIN}\n\n${outdated}\n`);
+  return isOwn ? body.replace(new RegExp(`^${outdated}\\b`, "m"), referenceTo(description)) : body;
+}
+
+function textOf({ text }: Passage): string {
+  return clip(defuse(text), LONGEST_PASSAGE);
+}
+
+function joined(...parts: string[]): string {
+  return parts
+    .map((part) => part.trimEnd())
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** Keeps others' text from acting on GitHub: it can't close an issue, ping anyone or hide what follows it. */
+export function defuse(text: string): string {
+  return plainText(text)
+    .trim()
+    .replace(/&(?=#x?[\da-f]+;|commat;|num;)/gi, "&amp;")
+    .replaceAll("<!--", "&lt;!--")
+    .replace(/(?<![a-z\d])@/gi, `@${WORD_JOINER}`)
+    .replace(CLOSING_KEYWORD, "$1 issue");
+}

@@ -1,0 +1,92 @@
+// The last steps of a green head: Holds, an update, then the merge or the merge queue.
+import { isAllPassed } from "../github/checks.ts";
+import type { Verdict } from "../github/verdict.ts";
+import type { Hold } from "../ledger/schema.ts";
+import { isOverdue } from "./decide-wait.ts";
+import { holdsOn, objections } from "./holds.ts";
+import type { Action, Situation } from "./situation.ts";
+import type { Detail } from "./snapshot.ts";
+import { held } from "./ways-out.ts";
+
+const MOST_UPDATES = 30;
+/** The pull request can be polled for free. Its place in the queue is only in GraphQL, where each query costs quota. */
+const POLLS_PER_QUERY = 12;
+
+/** A token that may bypass the rules is never left to find out whether it could. */
+export function towardsMerge(situation: Situation, verdict: Verdict, detail: Detail): Action {
+  const { snapshot, ledger, options, methods, tried, attempts, hasTurn } = situation;
+  const { pull, rules, standing } = snapshot;
+
+  const holds = holdsOn(situation, verdict, detail);
+  if (holds.length > 0) return { do: "end", ending: held(holds) };
+  const unknown = unknownParts(situation);
+  if (unknown.length > 0) return doubt("unknown", `GitHub would not show ${unknown.join(" or ")}`);
+
+  const hasQueue = rules.mergeQueue || standing?.isMergeQueueEnabled === true;
+  if (!hasQueue && mustUpdate(situation, detail)) {
+    if (tried.updates >= MOST_UPDATES) return refused(`${ledger.base} moved during each of ${MOST_UPDATES} runs of CI`);
+    return hasTurn ? { do: "update", because: "behind" } : { do: "take a turn" };
+  }
+  if (attempts.refusal) return doubt("refused", attempts.refusal);
+  if (pull.mergeable_state === "unstable" && isAllPassed(snapshot.checks)) {
+    return doubt("unknown", "GitHub says that a check has not passed, but shows none such");
+  }
+  if (hasQueue) return { do: "enqueue" };
+  if (pull.mergeable_state === "blocked" || pull.mergeable_state === "behind") {
+    return doubt("refused", `a rule of the Base branch blocks the merge (${pull.mergeable_state})`);
+  }
+
+  const wanted = options.merge_method;
+  const method = methods.find(
+    (one) => one === (wanted ?? one) && rules.methods.includes(one) && !attempts.refusedMethods.includes(one),
+  );
+  if (method) return { do: "merge", method };
+  return refused(`the repository doesn't allow ${wanted ? `merge.method "${wanted}"` : "any merge method"}`);
+}
+
+/** The queue merges whatever happens after it was asked, so at any new reason the pull request is first taken out. */
+export function whileQueued(situation: Situation, verdict: Verdict): Action {
+  const { snapshot, ledger, options, attempts } = situation;
+  const { pull, depth, standing, opinions } = snapshot;
+  const reasons = [
+    !options.merge,
+    options.security_review && ledger.reviewed !== ledger.delivered,
+    pull.head.sha !== ledger.enqueued?.commit,
+    pull.base.ref !== ledger.base,
+    verdict.failing.length > 0,
+    !snapshot.issue || !opinions,
+    objections(situation).length > 0,
+    // An approval may have been what lifted a Hold.
+    ledger.enqueued?.approved === true && !opinions?.some(({ is }) => is === "approval"),
+  ];
+  if (reasons.includes(true)) return { do: "dequeue" };
+  if (isOverdue(situation)) return refused("it was still in the merge queue after ci.timeout_minutes");
+
+  const isDue = attempts.doubts > 0 || attempts.polls % POLLS_PER_QUERY === 0;
+  if (isDue && depth !== "final") return { do: "look closer", depth: "final" };
+  if (!standing || standing.mergeQueueEntry) return { do: "wait", for: "the merge queue", in: "Self-merge" };
+  // The request may never have got through.
+  if (!ledger.enqueued?.confirmed) return { do: "dequeue" };
+  // An entry leaves the queue a moment before its pull request shows as merged.
+  const why = standing.timelineItems?.nodes[0]?.reason ?? "no reason given";
+  return doubt("refused", `the merge queue dropped the pull request (${why})`);
+}
+
+function unknownParts({ snapshot: { issue, opinions, standing } }: Situation): string[] {
+  const parts = [!issue && "the issue", !opinions && "the reviews", !standing && "whether a review is required"];
+  return parts.filter((part) => part !== false);
+}
+
+/** Classic protection's demand can't be read. It shows as `behind`, or as a refusal that expects a check anew. */
+function mustUpdate({ snapshot: { pull, rules }, attempts }: Situation, { fork, baseTip }: Detail): boolean {
+  const refusedAsBehind = /out.of.date|up.to.date|expected/i.test(attempts.refusal ?? "");
+  return fork !== baseTip && (rules.upToDate || pull.mergeable_state === "behind" || refusedAsBehind);
+}
+
+function doubt(kind: Hold["kind"], reason: string): Action {
+  return { do: "doubt", ending: held([{ kind, reason }]) };
+}
+
+function refused(reason: string): Action {
+  return { do: "end", ending: held([{ kind: "refused", reason }]) };
+}

@@ -1,0 +1,57 @@
+// From what was seen to the one thing to do about it. Pure, as are the files that it calls.
+import { SECOND } from "../base/time.ts";
+import { isNamedBy, type Verdict } from "../github/verdict.ts";
+import { towardsMerge, whileQueued } from "./decide-merge.ts";
+import { afterRed } from "./decide-red.ts";
+import { waitForCi, waitForGitHub } from "./decide-wait.ts";
+import { endingOf } from "./fate.ts";
+import { holdsOn } from "./holds.ts";
+import { type Action, type Situation, verdictOn } from "./situation.ts";
+import type { Detail } from "./snapshot.ts";
+import { ciOfBase } from "./untested.ts";
+import { withoutMerge } from "./ways-out.ts";
+
+export function decide(situation: Situation): Action {
+  const { snapshot, ledger } = situation;
+  const { issue, pull, tip, detail } = snapshot;
+
+  const ending = endingOf(issue, pull, ledger);
+  if (ending) return { do: "end", ending };
+  const verdict = verdictOn(situation);
+  if (ledger.enqueued) return whileQueued(situation, verdict);
+
+  if (pull.base.ref !== ledger.base) return { do: "follow the base", branch: pull.base.ref };
+  if (tip && tip !== ledger.head) return { do: "follow the head", commit: tip };
+  if (pull.head.sha !== ledger.head) return waitForGitHub(situation, "to show the pushed commit");
+
+  // No workflow starts while there is a conflict. One with a Base branch that the head contains is old news.
+  if (pull.mergeable === false && !detail) return { do: "look closer", depth: "close" };
+  if (pull.mergeable === false && detail?.fork !== detail?.baseTip) return { do: "update", because: "conflict" };
+
+  if (verdict.is === "pending") return waitForCi(situation, verdict);
+  if (verdict.is !== "red" && pull.mergeable !== true && pull.mergeable !== undefined) {
+    return waitForGitHub(situation, "to tell whether the branch can be merged");
+  }
+  // The lists are read one by one and may disagree, so this also has every verdict read twice.
+  if (!detail) return { do: "look closer", depth: "close" };
+  return verdict.is === "red" ? afterRed(situation, verdict, detail) : afterGreen(situation, verdict, detail);
+}
+
+function afterGreen(situation: Situation, verdict: Verdict, detail: Detail): Action {
+  const { snapshot, ledger, options, elapsed } = situation;
+  if (elapsed.sinceChange < options.ci.grace_seconds * SECOND && mayHaveMoreChecks(situation, verdict, detail)) {
+    return waitForCi(situation, verdict);
+  }
+  if (options.security_review && ledger.reviewed !== ledger.delivered) return { do: "review" };
+  if (!options.merge) return { do: "end", ending: withoutMerge(holdsOn(situation, verdict, detail), verdict) };
+  if (snapshot.depth !== "final") return { do: "look closer", depth: "final" };
+  return towardsMerge(situation, verdict, detail);
+}
+
+/** Some checks only appear once another has ended. */
+function mayHaveMoreChecks({ options }: Situation, { counted, excused }: Verdict, detail: Detail): boolean {
+  const here = new Set([...counted, ...excused].map(({ name }) => name));
+  const expected = ciOfBase(detail).filter(({ name }) => !here.has(name) && !isNamedBy(options.ci.ignore, name));
+  const blocksLaterJobs = excused.some(({ state, workflowRun }) => workflowRun && state === "running");
+  return expected.length > 0 || detail.notRun.length > 0 || blocksLaterJobs;
+}

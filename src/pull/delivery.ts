@@ -1,0 +1,24 @@
+import type { Driver } from "../driver/driver.ts";
+import type { Options } from "../driver/options.ts";
+import type { Cache } from "../git/cache.ts";
+import type { Workspace } from "../git/workspace.ts";
+import type { Repo } from "../github/client.ts";
+import type { Repository } from "../github/repository.ts";
+import type { Ending, Ledger, RepairNeed } from "../ledger/schema.ts";
+
+/** What it takes to get an Issue branch onto GitHub, and merged. Each helper picks the parts that it uses. */
+export interface Delivery {
+  driver: Driver;
+  options: Options;
+  repository: Repository;
+  repo: Repo;
+  issueNumber: number;
+  cache: Cache;
+  workspace: Workspace;
+  ledger: Ledger;
+}
+
+/** What came of a piece of work. Which stage follows from it is the Run's affair. */
+export type Result =
+  /** The Workspace has commits to deliver. */
+  { is: "committed" } | { is: "published" } | { is: "broken"; need: RepairNeed } | { is: "ended"; ending: Ending };

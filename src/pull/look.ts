@@ -1,0 +1,95 @@
+// Reads, and does nothing else. It never waits either: a Transient error throws the whole look away.
+import { SECOND } from "../base/time.ts";
+import { latestAttempts } from "../github/attempts.ts";
+import { type Checks, readChecks } from "../github/checks.ts";
+import { readIssueAgain } from "../github/issues.ts";
+import { readStanding } from "../github/merge.ts";
+import { readPull } from "../github/pulls.ts";
+import { readOpinions } from "../github/reviews.ts";
+import { type Rules, readRules } from "../github/rules.ts";
+import { unlessRefused } from "../github/transport.ts";
+import { skipsCi } from "../github/triggers.ts";
+import { receivedOf } from "../ledger/ledger.ts";
+import { fetchBase } from "./branches.ts";
+import type { Delivery } from "./delivery.ts";
+import type { Comparison, Depth, Detail, Snapshot } from "./snapshot.ts";
+import { dueWorkflows, workflowsNotRun } from "./workflows.ts";
+
+/** One slow reply makes the others old. A GitHub that is slow every time has to be taken as it is. */
+const SLOW_LOOK = 2 * SECOND;
+const MOST_SLOW_LOOKS = 3;
+
+type Looking = Pick<Delivery, "repo" | "issueNumber" | "cache" | "ledger">;
+
+export interface Look {
+  pull: number;
+  depth: Depth;
+  /** Spares a glance the rules, which cost quota whenever the Base branch has moved. */
+  rules?: Rules;
+  /** Spares a fetch, where no time has passed since the last. */
+  comparison?: Comparison;
+}
+
+export async function look(looking: Looking, request: Look): Promise<Snapshot> {
+  // git is the slow part, so it comes first, and what people can change at a click comes last.
+  const comparison = request.depth === "glance" ? undefined : (request.comparison ?? (await compare(looking)));
+  for (let looks = 1; ; looks++) {
+    const began = performance.now();
+    const snapshot = await askGitHub(looking, { ...request, comparison });
+    const isFresh = performance.now() - began < SLOW_LOOK;
+    if (isFresh || request.depth !== "final" || looks === MOST_SLOW_LOOKS) return snapshot;
+  }
+}
+
+async function askGitHub(looking: Looking, { pull: number, depth, rules: known, comparison }: Look): Promise<Snapshot> {
+  const { repo, issueNumber, cache, ledger } = looking;
+  const standing = depth === "final" ? await unlessRefused(readStanding(repo, number)) : undefined;
+  const [issue, rules, opinions] = await Promise.all([
+    readIssueAgain(repo, issueNumber),
+    known ?? readRules(repo, ledger.base),
+    comparison || ledger.enqueued ? unlessRefused(readOpinions(repo, number)) : undefined,
+  ]);
+  // After the issue, so that one which the merge closed is never seen without the merge.
+  const pull = await readPull(repo, number);
+  const checks = await readChecks(repo, pull.head.sha, pull.mergeable ? pull.merge_commit_sha : null);
+  const detail = comparison && (await readDetail(looking, comparison, checks));
+  // The API lags a push by seconds. git doesn't.
+  const tip = pull.state === "open" && pull.head.sha !== ledger.head ? await cache.fetch(ledger.branch) : undefined;
+  return { depth, issue, pull, tip, checks, rules, opinions, detail, standing };
+}
+
+async function compare(looking: Looking): Promise<Comparison> {
+  const { cache, ledger } = looking;
+  const head = ledger.head ?? "";
+  const baseTip = await fetchBase(looking);
+  // The cache may have been deleted, and a Run that only watches has had no other need of the branch.
+  if (!(await cache.contains(head, head))) await cache.fetch(ledger.branch);
+  const fork = await cache.mergeBase(head, baseTip);
+  const [commits, changes, offBase, message] = await Promise.all([
+    cache.commitsOnlyIn([head], [baseTip]),
+    cache.changesBetween(fork, head),
+    cache.commitsOnlyIn(receivedOf(ledger, ledger.base), [baseTip]),
+    cache.messageOf(head),
+  ]);
+  const purged = [...new Set(commits).intersection(new Set(offBase))];
+  const due = await dueWorkflows(looking, { head, baseTip, changes });
+  return { baseTip, fork, commits, changes, purged, skipsCi: skipsCi(message), due };
+}
+
+async function readDetail(looking: Looking, comparison: Comparison, checks: Checks): Promise<Detail> {
+  const { repo } = looking;
+  const { fork, baseTip, due } = comparison;
+  const [onFork, onNewerTip, notRun] = await Promise.all([
+    readChecks(repo, fork),
+    baseTip === fork ? undefined : readChecks(repo, baseTip),
+    workflowsNotRun(looking, due, checks.workflowRuns),
+  ]);
+  const onBaseTip = onNewerTip ?? onFork;
+  return {
+    ...comparison,
+    checksOnFork: latestAttempts(onFork),
+    checksOnBaseTip: latestAttempts(onBaseTip),
+    baseIsUnreadable: onFork.unreadable.length + onBaseTip.unreadable.length > 0,
+    notRun,
+  };
+}

@@ -1,0 +1,56 @@
+import type { Change } from "../git/changes.ts";
+import type { Check } from "../github/attempts.ts";
+import type { Checks } from "../github/checks.ts";
+import type { Standing } from "../github/merge.ts";
+import type { Pull } from "../github/pulls.ts";
+import type { Opinion } from "../github/reviews.ts";
+import type { Rules } from "../github/rules.ts";
+import type { IssueNow } from "./fate.ts";
+
+/** A `glance` is free of quota while nothing changes. A `close` look fetches too, and a `final` one asks GraphQL. */
+export type Depth = "glance" | "close" | "final";
+
+/** All that bears on a pull request at one moment. What is undefined at its depth could not be read. */
+export interface Snapshot {
+  depth: Depth;
+  issue: IssueNow;
+  pull: Pull;
+  /** Where git has the Issue branch. Only asked if the pull request shows another head than the Ledger. */
+  tip: string | undefined;
+  checks: Checks;
+  rules: Rules;
+  /** From `close`, and at any depth in the merge queue. */
+  opinions: Opinion[] | undefined;
+  /** From `close`. */
+  detail: Detail | undefined;
+  /** From `final`. */
+  standing: Standing | undefined;
+}
+
+/** What git tells of the head and its Base branch. */
+export interface Comparison {
+  baseTip: string;
+  /** The newest commit of the Base branch that the head contains. */
+  fork: string;
+  commits: string[];
+  changes: Change[];
+  /** Those of the commits that a person took off the Base branch. */
+  purged: string[];
+  skipsCi: boolean;
+  /** The workflows that the head should have started. */
+  due: DueWorkflow[];
+}
+
+export interface DueWorkflow {
+  path: string;
+  /** Its text, if only a push starts it. A push is judged by its own commits, and not the whole change. */
+  onPushOnly: string | null;
+}
+
+export interface Detail extends Comparison {
+  checksOnFork: Check[];
+  checksOnBaseTip: Check[];
+  baseIsUnreadable: boolean;
+  /** The files of the due workflows that didn't run. */
+  notRun: string[];
+}

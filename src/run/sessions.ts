@@ -1,0 +1,41 @@
+// What the stages that have a Session share.
+import { fetchIssueBranch } from "../pull/branches.ts";
+import { issueTextPath } from "../record/layout.ts";
+import type { Brief } from "../session/prompts.ts";
+import { type Assignment, type Finished, type OpenSession, openSession, type SessionHost } from "../session/session.ts";
+import { work } from "../session/work.ts";
+import type { Run } from "./run.ts";
+import { ensureWanted } from "./wanted.ts";
+
+/** Opens the step's Session, unless an earlier driver has, and sees it through. */
+export async function holdSession(
+  run: Run,
+  step: { session: OpenSession | null },
+  assign: (host: SessionHost, brief: Brief) => Assignment,
+): Promise<Finished> {
+  const host = hostOf(run);
+  const assignment = assign(host, briefOf(run));
+  step.session ??= await openSession(host, assignment);
+  return work(host, assignment, step.session);
+}
+
+function hostOf(run: Run): SessionHost {
+  const { driver, settings, options, workspace, ledger, recorder } = run;
+  return {
+    ...{ driver, settings, options, workspace, ledger, recorder },
+    executable: run.state.executable,
+    ensureWanted: () => ensureWanted(run),
+    fetchHead: () => fetchIssueBranch(run),
+    show: (stage, anew) => run.show(stage, anew),
+    madeProgress: () => run.madeProgress(),
+  };
+}
+
+function briefOf({ record, ledger, recorder, address, state }: Run): Brief {
+  return {
+    label: `${record.repository}#${record.issue.number}`,
+    branch: ledger.branch,
+    base: ledger.base,
+    issue: { title: record.issue.title, text: recorder.attached(issueTextPath(address)), digest: state.issue_digest },
+  };
+}

@@ -1,0 +1,88 @@
+// Which step a Run begins with, and which follows which. Both are pure.
+import { clip, count, oneLine, someOf } from "../base/text.ts";
+import type { Ending, Ledger, RepairNeed } from "../ledger/schema.ts";
+import type { Result } from "../pull/delivery.ts";
+import type { StageName } from "../record/schema.ts";
+import type { Step } from "./state.ts";
+
+export interface Start {
+  ledger: Ledger;
+  /** The issue as it stands now. */
+  issue: { digest: string; text: string };
+  isMerged: boolean;
+  /** True if a kept Workspace has commits that the last push lacks. */
+  hasUnpushedCommits: boolean;
+  hasUncommittedWork: boolean;
+}
+
+/** A Run does what its issue needs next, and starts no Session unless there is work for an agent. */
+export function firstStep({ ledger, issue, isMerged, hasUnpushedCommits, hasUncommittedWork }: Start): Step {
+  const { unfinished, question } = ledger;
+  if (isMerged) return { at: "end", ending: { outcome: "merged", cause: null } };
+  if (question && ledger.issue?.text === issue.text) {
+    return ledger.unpushed ? { at: "publish" } : { at: "end", ending: needsAnswer(question) };
+  }
+
+  const needsAgent = [
+    ledger.work !== "done",
+    unfinished?.kind === "implement",
+    ledger.issue?.digest !== issue.digest,
+    ledger.holds.some(({ kind }) => kind === "leftovers"),
+  ];
+  if (needsAgent.includes(true)) return { at: "implement", session: null };
+
+  // Half a Repair may well pass CI. One that had changed nothing is only needed if CI says so again.
+  if (unfinished?.kind === "Repair") {
+    const hadBegun = hasUnpushedCommits || hasUncommittedWork || ledger.delivered !== unfinished.began_on;
+    if (hadBegun) return { at: "Repair", need: unfinished.need, session: null };
+  }
+  const isPublished = ledger.pull && !ledger.drafted && !ledger.unpushed && !hasUnpushedCommits;
+  return isPublished && ledger.description.every(({ posted }) => posted) ? watch() : { at: "publish" };
+}
+
+export interface Progress {
+  /** True if a Security review was asked for, and the Workspace has commits that none has seen. */
+  awaitsReview: boolean;
+  repairs: number;
+  mostRepairs: number;
+}
+
+export function nextStep(result: Result | { is: "lost" }, { awaitsReview, repairs, mostRepairs }: Progress): Step {
+  switch (result.is) {
+    case "lost":
+      return { at: "implement", session: null };
+    case "committed":
+      return awaitsReview ? { at: "Security review", session: null } : { at: "publish" };
+    case "published":
+      return watch();
+    case "broken":
+      if (repairs >= mostRepairs) return { at: "end", ending: outOfRepairs(result.need, repairs) };
+      return { at: "Repair", need: result.need, session: null };
+    case "ended":
+      return { at: "end", ending: result.ending };
+  }
+}
+
+/** The stage that a step shows as. Pushing a Repair to an open pull request is part of that Repair. */
+export function stageOf(step: Step, afterRepairOfPull = false): StageName | undefined {
+  if (step.at === "publish") return afterRepairOfPull ? undefined : "pull request";
+  if (step.at === "watch") return "CI watch";
+  return step.at === "end" ? undefined : step.at;
+}
+
+export function needsAnswer(question: string): Ending {
+  return { outcome: "needs answer", cause: clip(oneLine(question), 2000) };
+}
+
+function watch(): Step {
+  return { at: "watch", waited_seconds: 0 };
+}
+
+function outOfRepairs(need: RepairNeed, repairs: number): Ending {
+  const spent = `after ${count(repairs, "Repair")}, which is all that ci.max_repairs allows`;
+  const cause =
+    need.cause === "conflict"
+      ? `the branch conflicts with ${need.name} ${spent}`
+      : `CI is red (${someOf(need.failing)}) ${spent}. If a check is optional, add its name to ci.ignore`;
+  return { outcome: "failed", cause };
+}

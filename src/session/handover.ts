@@ -1,0 +1,32 @@
+// What a Handover means for the issue, whichever kind of Session gives it.
+import type { Ledger, Passage } from "../ledger/schema.ts";
+import { type Handover, readHandover } from "./last-message.ts";
+import { HANDOVER_FORMAT } from "./prompts.ts";
+import type { Finished, LooseEnd } from "./session.ts";
+
+export const NO_HANDOVER: LooseEnd = {
+  name: "no Handover",
+  reason: `Your last message did not end with a valid Handover. Say it again, and end it with one.\n\n${HANDOVER_FORMAT}`,
+};
+
+/** An agent that won't say that it is done, isn't. */
+export function handoverOf({ said, open }: Finished): Handover {
+  const handover = readHandover(said) ?? { result: "partial", words: said };
+  return { ...handover, words: handover.words || (open.earlier_words ?? "") };
+}
+
+export function questionIn({ result, words }: Handover): string | null {
+  return result === "question" ? words || "(The agent did not say what its question is.)" : null;
+}
+
+/** The description with a Session's words in it: as its opening, in place of the old one, and added at its end. */
+export function describedBy(
+  { description }: Ledger,
+  session: string,
+  { opening, addition }: { opening?: string; addition?: string },
+): Passage[] {
+  if (description.some((passage) => passage.session === session)) return description;
+  const passage = (text: string): Passage => ({ session, text, posted: false });
+  const opened = opening === undefined ? description : [passage(opening), ...description.slice(1)];
+  return addition ? [...opened, passage(addition)] : opened;
+}

@@ -1,0 +1,60 @@
+// Those that any kind of Session can leave.
+import { someOf } from "../base/text.ts";
+import { filesLeftOver } from "../ledger/commits.ts";
+import type { LooseEnd, SessionHost } from "./session.ts";
+
+export function cutOffWork(cutOff: boolean): LooseEnd[] {
+  const reason = "You ended your turn while background work was running, and it was cut off. Run it in the foreground.";
+  return cutOff ? [{ name: "its background work cut off", reason }] : [];
+}
+
+/** Work that a push would leave behind. `left` tells a person of it. */
+export async function workLeftOver(
+  host: Pick<SessionHost, "workspace" | "ledger">,
+): Promise<(LooseEnd & { left: string })[]> {
+  const { workspace } = host;
+  const found = [];
+
+  const files = await filesLeftOver(host);
+  if (files.length > 0) {
+    found.push({
+      name: "uncommitted changes",
+      reason:
+        `You left uncommitted changes: ${someOf(files, 20)}. Only commits are delivered. Commit what belongs to the ` +
+        "work, and delete scratch files of your own. Never commit a secret, and leave alone files that you didn't make.",
+      left: `the agent left uncommitted files (${someOf(files, 5)})`,
+    });
+  }
+
+  if (workspace.isMidMerge()) {
+    found.push({
+      name: "a merge or rebase half done",
+      reason: "You left a merge, rebase or cherry-pick half done. Finish it, or abort it if it isn't needed.",
+      left: "the agent left a merge or rebase half done",
+    });
+  } else if ((await workspace.commitsOnlyIn(["HEAD"], [await workspace.tip()])).length > 0) {
+    found.push({
+      name: "another branch checked out",
+      reason:
+        `You left ${workspace.branch}, and only what is on that branch is delivered. ` +
+        "Go back to it, and bring along the commits that belong to the work.",
+      left: "the agent left commits on another branch",
+    });
+  }
+  return found;
+}
+
+/** The push would merge the old commits back in, and with them whatever the agent meant to take out. */
+export async function rewrittenHistory(
+  { workspace, fetchHead }: Pick<SessionHost, "workspace" | "fetchHead">,
+  beganOn: string,
+): Promise<LooseEnd[]> {
+  if (await workspace.contains(beganOn)) return [];
+  const head = await fetchHead();
+  const pushed = head && (await workspace.mergeBase(beganOn, head));
+  if (!pushed || (await workspace.contains(pushed))) return [];
+  const reason =
+    `You rewrote ${pushed}, which is on GitHub, and nothing is ever pushed by force. ` +
+    `Keep your files with \`git reset --soft ${pushed}\`, and make a new commit.`;
+  return [{ name: "pushed history rewritten", reason, fatal: true }];
+}

@@ -1,0 +1,82 @@
+import { someOf } from "../base/text.ts";
+import type { Issue, TrustedComments } from "../github/issues.ts";
+import type { Finding } from "../ledger/schema.ts";
+import handover from "./prompts/handover.md" with { type: "text" };
+import implement from "./prompts/implement.md" with { type: "text" };
+import repairCi from "./prompts/repair-ci.md" with { type: "text" };
+import repairConflict from "./prompts/repair-conflict.md" with { type: "text" };
+import resume from "./prompts/resume.md" with { type: "text" };
+import rules from "./prompts/rules.md" with { type: "text" };
+import securityReview from "./prompts/security-review.md" with { type: "text" };
+
+/** A longer task isn't repeated to a conversation that already holds it. */
+const LONGEST_RESTATED = 30_000;
+
+export const HANDOVER_FORMAT = handover.trim();
+
+/** What every prompt tells. */
+export interface Brief {
+  /** `owner/repo#7` */
+  label: string;
+  branch: string;
+  base: string;
+  /** The issue as it stood when the Run began. */
+  issue: { title: string; text: string; digest: string };
+}
+
+export function implementPrompt(brief: Brief, earlier: string[]): string {
+  return fill(implement, brief, { earlier: earlier.join("\n\n") });
+}
+
+export function repairCiPrompt(brief: Brief, failures: string, isRedOnBase: boolean): string {
+  const onBase =
+    `They are red on \`${brief.base}\` too, so this change may not be their cause. Mend them if the issue is about ` +
+    "them, or if the fix is small and plain. Otherwise commit nothing, and say what you found.";
+  const preface = isRedOnBase ? `These checks failed. ${onBase}` : "These checks failed:";
+  return fill(repairCi, brief, { preface, failures: asData("ci-output", failures) });
+}
+
+export function repairConflictPrompt(brief: Brief, name: string, commit: string, files: string[]): string {
+  return fill(repairConflict, brief, { name, commit, files: asData("files", someOf(files, 200)) });
+}
+
+export function securityReviewPrompt(brief: Brief, open: Finding[]): string {
+  const listed = open.map(({ severity, summary }) => JSON.stringify({ severity, summary })).join("\n");
+  const earlier =
+    "An earlier review left these findings open. Look at each again, and list it in your verdict with its summary " +
+    `word for word: as fixed only if you have seen that it is.\n\n${asData("findings", listed)}`;
+  return fill(securityReview, brief, {
+    earlier: open.length > 0 ? earlier : "No earlier review has left a finding open.",
+  });
+}
+
+/** A Harness that was killed early may not have recorded the task, so it is given again. */
+export function resumePrompt(reason: string, task: string, sameConversation: boolean): string {
+  const restated = sameConversation && task.length > LONGEST_RESTATED ? "It is in the first message above." : task;
+  return substitute(resume, { reason, task: restated });
+}
+
+export function issueAsText(issue: Issue, comments: TrustedComments["comments"]): string {
+  const parts = [
+    `# ${issue.title}`,
+    issue.body,
+    ...comments.map(({ author, body }) => `## Comment by ${author}\n\n${body}`),
+  ];
+  return parts.filter(Boolean).join("\n\n").replaceAll("\r\n", "\n");
+}
+
+function fill(template: string, { issue, ...names }: Brief, values: Record<string, string>): string {
+  const common = { ...names, issue: asData("issue", issue.text), handover: HANDOVER_FORMAT };
+  return substitute(template, { ...common, ...values, rules: substitute(rules, common).trim() });
+}
+
+/** In one pass, so that a placeholder inside a value stays text. */
+function substitute(template: string, values: Record<string, string>): string {
+  return template.replace(/\{\{(\w+)\}\}/g, (placeholder, name) => values[name] ?? placeholder);
+}
+
+/** The tag is random, so the text can't close it and go on as instructions. */
+export function asData(name: string, text: string): string {
+  const tag = `${name}-${crypto.randomUUID().slice(0, 8)}`;
+  return `<${tag} type="data">\n${text}\n</${tag}>`;
+}

@@ -1,0 +1,66 @@
+import { Failure } from "../base/errors.ts";
+import { count } from "../base/text.ts";
+import { hasCommits } from "../ledger/commits.ts";
+import { andHold, remember, withHolds } from "../ledger/ledger.ts";
+import type { Finding, Hold } from "../ledger/schema.ts";
+import { type ReportedFinding, readVerdict } from "./last-message.ts";
+import { type Brief, securityReviewPrompt } from "./prompts.ts";
+import type { Assignment, Finished, LooseEnd, SessionHost } from "./session.ts";
+
+const NO_VERDICT: LooseEnd = {
+  name: "no verdict",
+  reason: "Your last message did not end with a valid JSON verdict. Give it now, with nothing after it.",
+};
+
+/** A fresh Session, which owes the change nothing, reviews it before it is pushed. */
+export function reviewing(host: SessionHost, brief: Brief): Assignment {
+  return {
+    name: "Security review",
+    begin: async () => ({ prompt: securityReviewPrompt(brief, host.ledger.findings), conversation: null }),
+    looseEnds: async (said) => (readVerdict(said) ? [] : [NO_VERDICT]),
+    finish: (finished) => finish(host, finished),
+  };
+}
+
+/** The details go to the local log and the Ledger only: a Hold's reason travels to notifications and other hosts. */
+async function finish(host: SessionHost, { said, open, leftovers }: Finished): Promise<void> {
+  const { driver, ledger, workspace } = host;
+  const tip = await workspace.tip();
+  if (!(await hasCommits(host))) throw new Failure("the Security review took out every commit (see the Session log)");
+  if (ledger.reviewed === tip) return;
+
+  const verdict = readVerdict(said);
+  const reported = verdict ?? [];
+  for (const { status, severity, summary } of reported) driver.log.info(`Finding (${severity}, ${status}): ${summary}`);
+
+  // A fix takes a commit: this review's own, or for an earlier finding any since that was made.
+  const foundIn = (one: ReportedFinding): string =>
+    ledger.findings.find((old) => isSame(old, one))?.commit ?? open.began_on;
+  const uncommitted = reported.filter(
+    (one) => one.status === "fixed" && (foundIn(one) === tip || leftovers.length > 0),
+  );
+  const unmentioned = ledger.findings.filter((old) => !reported.some((one) => isSame(old, one)));
+  const stillOpen = [...unmentioned, ...reported.filter(({ status }) => status === "open")];
+  const reasons = [
+    !verdict && "the Security review gave no verdict",
+    stillOpen.length > 0 && `the Security review left ${count(stillOpen.length, "finding")} open (see the Command log)`,
+    uncommitted.length > 0 && "the Security review reported a fix, but left it uncommitted",
+  ].filter((reason) => reason !== false);
+  for (const { severity, summary } of unmentioned) driver.log.info(`Finding (${severity}, still open): ${summary}`);
+
+  const left = leftovers.map((reason): Hold => ({ kind: "leftovers", reason }));
+  await remember(ledger, {
+    reviewed: tip,
+    findings: [...stillOpen, ...uncommitted].map((one) => ({
+      severity: one.severity,
+      summary: one.summary,
+      commit: tip,
+    })),
+    holds: left.reduce(andHold, withHolds(ledger.holds, "Security finding", reasons)),
+  });
+}
+
+function isSame(earlier: Finding, reported: ReportedFinding): boolean {
+  const words = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+  return words(reported.summary).includes(words(earlier.summary));
+}

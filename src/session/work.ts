@@ -1,0 +1,58 @@
+// What all kinds of Session share: running one until its work is done.
+import { Failure } from "../base/errors.ts";
+import { clip, oneLine } from "../base/text.ts";
+import { readHandover } from "./last-message.ts";
+import { converse } from "./launch.ts";
+import { cutOffWork, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
+import {
+  type Assignment,
+  type Finished,
+  keepConversation,
+  type OpenSession,
+  type Session,
+  type SessionHost,
+} from "./session.ts";
+import { afterTrouble, MOST_RESUMES, resumeBecause, sitOutWait } from "./trouble.ts";
+
+/** Carries an open Session on, through any Resumes, until its result is in the Ledger. */
+export async function work(host: SessionHost, assignment: Assignment, open: OpenSession): Promise<Finished> {
+  const { record, address } = host.recorder;
+  const entry = record.sessions.at(-1);
+  if (!entry) throw new Error("no Session is under way");
+  const session = { host, assignment, open, entry };
+
+  while (open.result === null) {
+    await sitOutWait(session);
+    const end = await converse(session).finally(() => keepConversation(session));
+    await host.workspace.tidy();
+    if (end.how === "finished") await afterFinish(session, host.driver.log.redact(end.text), end.cutOff);
+    else await afterTrouble(session, end);
+  }
+
+  const leftovers = (await workLeftOver(host)).map(({ left }) => left);
+  const finished = { id: `${address.id}-${entry.kind}`, open, said: open.result, leftovers };
+  await assignment.finish(finished);
+  return finished;
+}
+
+async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<void> {
+  const { host, assignment, open, entry } = session;
+  // An agent that has stopped to ask can't be expected to have everything in order.
+  const isAsking = readHandover(said)?.result === "question";
+  const looseEnds = [
+    ...(isAsking ? [] : [...cutOffWork(cutOff), ...(await workLeftOver(host))]),
+    ...(await rewrittenHistory(host, open.began_on)),
+    ...(await assignment.looseEnds(said)),
+  ];
+  const untold = looseEnds.filter(({ name }) => !open.told.includes(name));
+  if (untold.length > 0 && entry.resumes < MOST_RESUMES) {
+    open.told.push(...untold.map(({ name }) => name));
+    open.earlier_words = (readHandover(said)?.words ?? said) || open.earlier_words;
+    const names = untold.map(({ name }) => name).join(" and ");
+    return resumeBecause(session, `it ended with ${names}`, untold.map(({ reason }) => reason).join("\n\n"));
+  }
+  const fatal = looseEnds.find((one) => one.fatal);
+  if (fatal) throw new Failure(`the Session left ${fatal.name}: ${clip(oneLine(said), 600)}`);
+  open.result = said;
+  await host.recorder.save();
+}

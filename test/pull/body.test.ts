@@ -1,0 +1,76 @@
+import { expect, test } from "bun:test";
+import * as fc from "fast-check";
+import { bodyWith, closesIssue, defuse, sectionFor } from "../../src/pull/body.ts";
+import { forAll } from "../support/property.ts";
+
+const WORDS = [
+  "Fixes",
+  "closed",
+  "RESOLVE",
+  " ",
+  ":",
+  "\n",
+  "**",
+  "#12",
+  "GH-3",
+  "a/b#4",
+  "https://github.com/a/b/issues/5",
+  "@",
+  "octo",
+  "&#64;",
+  "<!--",
+  "\u202e",
+  "<!-- thirdshift: end -->",
+];
+const summary = fc.array(fc.constantFrom(...WORDS)).map((words) => words.join(""));
+const described = (passages, isWhole = true) => ({ issue: 7, isWhole, agent: "claude", passages });
+const old = (text) => ({ text, posted: true });
+const fresh = (text) => ({ text, posted: false });
+
+test("no summary closes an issue, pings anyone or opens a comment", async () => {
+  await forAll(summary, (text) => {
+    expect(defuse(text)).not.toMatch(/\b(close[sd]?|fix(e[sd])?|resolve[sd]?)[\s:*]*(#\d|GH-\d|a\/b#|https:)/i);
+    expect(defuse(text)).not.toMatch(/(?<![a-z\d])@\w|&#64;|<!--/i);
+  });
+});
+
+test("ordinary prose is left as it is", () => {
+  const prose = "Fixes the retry loop, as in #12. Mail me@example.com. See src/fix/a.ts.";
+  expect(defuse(prose)).toBe(prose);
+});
+
+test("writing the body again replaces only thirdshift's own part, even after a browser has saved it", async () => {
+  await forAll(summary, summary, fc.constantFrom("\n", "\r\n"), (first, second, lineEnd) => {
+    const [posted, next] = [sectionFor(described([old(first)])), described([fresh(second)])];
+    const body = `Before. ${posted.replaceAll("\n", lineEnd)} After.`;
+    expect(bodyWith(next, body, posted)).toBe(`Before. ${sectionFor(next)} After.`);
+  });
+});
+
+test("whatever a person makes of the body stays, is only added to, and closes the issue only if it did", async () => {
+  const posted = sectionFor(described([old("First words.")]));
+  const place = fc.nat(posted.length);
+  await forAll(place, place, fc.constantFrom("", "Mine."), (from, to, theirs) => {
+    const edited = posted.slice(0, from) + theirs + posted.slice(Math.max(from, to));
+    const next = described([old("First words."), fresh("A Repair.")]);
+    const body = bodyWith(next, edited, posted);
+    const squeezed = (text) => text.replace(/\s/g, "");
+    expect(squeezed(body.replace("A Repair.", ""))).toBe(squeezed(edited));
+    expect([body.includes("A Repair."), closesIssue(body, "a/b", 7)]).toEqual([true, closesIssue(edited, "a/b", 7)]);
+    if (edited !== posted) expect(bodyWith(next, body, posted)).toBe(body);
+  });
+});
+
+test("in an edited body, thirdshift's own reference follows the work, and a person's doesn't", () => {
+  const [partial, whole] = [described([old("Words.")], false), described([old("Words.")])];
+  const edited = (description) => sectionFor(description).replace("Words.", "Mine.");
+  expect(bodyWith(whole, edited(partial), sectionFor(partial))).toBe(edited(whole));
+  expect(bodyWith(partial, edited(whole), sectionFor(whole))).toBe(edited(partial));
+  expect(bodyWith(whole, edited(partial), sectionFor(whole))).toBe(edited(partial));
+});
+
+test("what closes the issue", () => {
+  const closing = ["Closes #7", "fixed: #7.", "Resolves A/b#7", "fixes https://github.com/a/b/issues/7"];
+  const others = ["Part of #7", "Closes #70", "Closes c/d#7", "Encloses #7"];
+  expect([...closing, ...others].filter((body) => closesIssue(body, "a/b", 7))).toEqual(closing);
+});
