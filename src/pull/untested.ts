@@ -1,13 +1,14 @@
 import { someOf } from "../base/text.ts";
 import { type Check, isReviewBot } from "../github/attempts.ts";
-import { isNamedBy, type Verdict } from "../github/verdict.ts";
+import { hasTested, isNamedBy, type Verdict } from "../github/verdict.ts";
 import type { Situation } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
 
-const NONE_RAN = "no checks appeared or ran, although the repository seems to have CI";
+const NONE_RAN = "it is untested: no checks appeared or ran, although the repository seems to have CI";
 
 /** Why nothing being red says too little of this head. Nothing, if the repository has no CI for such a change. */
 export function whyUntested({ snapshot, options }: Situation, verdict: Verdict, detail: Detail): string | undefined {
+  const { checks, rules } = snapshot;
   const here = new Set([...verdict.counted, ...verdict.excused].map(({ name }) => name));
   // Workflow files say when they run. For any other CI, there is only what it did on the Base branch.
   const elsewhere = ciOfBase(detail)
@@ -21,14 +22,14 @@ export function whyUntested({ snapshot, options }: Situation, verdict: Verdict, 
     return `it is untested: ${what}${marker} (${someOf(detail.notRun)})`;
   }
   if (detail.skipsCi && absent.length > 0) return `it is untested: a check didn't run${marker} (${someOf(absent)})`;
-  if (verdict.is !== "no checks") return undefined;
-  const signs = [
-    detail.due.length > 0,
-    elsewhere.length > 0,
-    detail.baseIsUnreadable,
-    snapshot.rules.requiredWorkflows,
-  ];
-  return signs.includes(true) ? `it is untested: ${NONE_RAN}` : undefined;
+
+  // A check that only pull requests get, such as one for a licence agreement, doesn't make up for skipped workflows.
+  const isCi = ({ name, workflowRun }: Check): boolean =>
+    workflowRun !== null || elsewhere.includes(name) || rules.requiredChecks.some((rule) => rule.name === name);
+  const started = detail.due.length > 0 && checks.workflowRuns.some(({ event }) => event !== "dynamic");
+  if (started && !verdict.counted.some((check) => hasTested(check) && isCi(check))) return NONE_RAN;
+  const hasCi = elsewhere.length > 0 || detail.baseIsUnreadable || rules.requiredWorkflows;
+  return verdict.is === "no checks" && hasCi ? NONE_RAN : undefined;
 }
 
 /** The checks that a change to the Base branch brings about. Its tip may be too new to have any yet. */

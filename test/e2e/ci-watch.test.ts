@@ -1,19 +1,10 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/rest.ts";
+import { polls, requires } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 const NO_REPAIRS = { ci: { max_repairs: 0 } };
-const requires = (context, integration_id?) => ({
-  type: "required_status_checks",
-  parameters: { required_status_checks: [{ context, integration_id }] },
-});
-
-/** Waits until the Run has polled a few more times, so it has seen all there is to see. */
-async function polls(world, times = 3) {
-  const before = world.github.count(/actions\/runs\?/);
-  await until(() => world.github.count(/actions\/runs\?/) >= before + times);
-}
 
 test.each([
   [
@@ -314,3 +305,44 @@ test("a required check that an admin stops requiring is no longer waited for", a
   world.repo.rules = [];
   expect((await run.done).code).toBe(0);
 });
+
+test("an edit of the pull request starts the grace period again", async () => {
+  await using world = new World({ ci: { grace_seconds: 1, max_repairs: 0 } });
+  let edits = 0;
+  const stop = world.github.intercept(/GET .*pulls\/1000$/, (_line, proceed) => {
+    world.repo.pulls[0].title = `Edit ${++edits}`;
+    return proceed();
+  });
+  const run = world.start(["merge", ISSUE]);
+  // At 0.05 s each, these polls outlast the first grace period twice over.
+  await until(() => edits > 50 || world.record()?.outcome);
+  expect(world.record().outcome).toBeNull();
+  stop();
+  expect((await run.done).code).toBe(0);
+});
+
+const FAKETIME = [...new Bun.Glob("*/faketime/libfaketime.so.1").scanSync({ cwd: "/usr/lib", absolute: true })][0];
+
+test.skipIf(!FAKETIME).each(["-1h", "+7h"])(
+  "a clock that steps by %s neither stalls a wait nor ends the watch",
+  async (step) => {
+    await using world = new World();
+    const clock = world.write("clock", "+0");
+    const env = {
+      LD_PRELOAD: FAKETIME,
+      FAKETIME_TIMESTAMP_FILE: clock,
+      FAKETIME_NO_CACHE: "1",
+      DONT_FAKE_MONOTONIC: "1",
+    };
+    world.repo.ci = (commit) => commit.check("test", "queued");
+    const run = world.start(["merge", ISSUE], { env });
+    await world.waitsFor(/to finish/);
+    world.github.once(/check-runs/, () => refuse(502, "Bad Gateway"));
+    await world.waitsFor(/502/);
+    world.write(clock, step);
+    await polls(world);
+    world.repo.commit(world.repo.tip("issue-7")).check("test", "success");
+    expect((await run.done).code).toBe(0);
+    expect(Math.round((Date.parse(world.record().ended_at) - Date.now()) / 3_600_000)).toBe(Number.parseInt(step, 10));
+  },
+);

@@ -2,17 +2,8 @@ import { expect, test } from "bun:test";
 import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { atFirstPoll, justBefore, MERGE } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
-
-const MERGE = /^PUT .*\/merge$/;
-
-/** Has something happen on GitHub at the moment of a call. */
-function justBefore(world, call, happen) {
-  world.github.once(call, (_line, proceed) => {
-    happen(world.repo.pulls[0], world.repo);
-    return proceed();
-  });
-}
 
 test("Self-merge merges the watched commit, deletes the branch and closes the issue", async () => {
   await using world = new World();
@@ -47,20 +38,20 @@ test.each([
   expect(world.repo.merges).toMatchObject([{ method }]);
 });
 
-const atFirstPoll = (happen) => (world) => justBefore(world, /GET .*pulls\/1000/, happen);
+const onceOpen = (happen) => (world) => atFirstPoll(world, happen);
 
 test.each([
-  ["a required review", atFirstPoll((pull) => (pull.reviewDecision = "REVIEW_REQUIRED")), "requires a review"],
+  ["a required review", onceOpen((pull) => (pull.reviewDecision = "REVIEW_REQUIRED")), "requires a review"],
   [
     "a ruleset's review",
     (world) => world.repo.rules.push({ type: "pull_request", parameters: { required_approving_review_count: 1 } }),
     "requires a review",
   ],
-  ["requested changes", atFirstPoll((pull) => (pull.reviewDecision = "CHANGES_REQUESTED")), "requested changes"],
-  ["a rule that the token could bypass", atFirstPoll((pull) => (pull.blocked = true)), "blocks the merge"],
+  ["requested changes", onceOpen((pull) => (pull.reviewDecision = "CHANGES_REQUESTED")), "requested changes"],
+  ["a rule that the token could bypass", onceOpen((pull) => (pull.blocked = true)), "blocks the merge"],
   [
     "someone else's commit",
-    atFirstPoll((_pull, repo) => repo.push("issue-7", { extra: "x" })),
+    onceOpen((_pull, repo) => repo.push("issue-7", { extra: "x" })),
     "that no Run of this issue made",
   ],
   [
@@ -70,7 +61,7 @@ test.each([
   ],
   [
     "retargeting",
-    atFirstPoll((pull, repo) => {
+    onceOpen((pull, repo) => {
       repo.push("stable", { s: "x" });
       pull.base = "stable";
     }),
@@ -168,7 +159,7 @@ test.each([
 ])("a person %s the pull request midway gives the right ending", async (_name, happen, outcome, code) => {
   await using world = new World();
   world.repo.ci = (commit) => commit.check("test", "queued");
-  atFirstPoll(happen)(world);
+  atFirstPoll(world, happen);
   expect((await world.run(ISSUE)).code).toBe(code);
   expect(world.record().outcome).toBe(outcome);
   expect(world.repo.pulls).toHaveLength(1);
@@ -193,7 +184,7 @@ test("a pull request that changes no file is not merged", async () => {
 test("a draft that a person made midway stays one, even past a Repair and its review", async () => {
   await using world = new World({ security: { review: true } });
   world.agent.set({ work: "touch broken work.txt" });
-  atFirstPoll((pull) => (pull.draft = true))(world);
+  atFirstPoll(world, (pull) => (pull.draft = true));
   await world.run("merge", ISSUE);
   expect([world.record().outcome, world.repo.pulls[0].draft]).toEqual(["review required", true]);
 });
@@ -201,7 +192,7 @@ test("a draft that a person made midway stays one, even past a Repair and its re
 test("a Run that waited for its turn looks again before it updates its branch", async () => {
   await using world = new World();
   world.repo.classicStrict = true;
-  atFirstPoll((_pull, repo) => repo.push("main", { newer: "x" }))(world);
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { newer: "x" }));
   const turn = tryLock(`${world.home}/locks/acme/widgets/merge-main.lock`);
   const run = world.start(["merge", ISSUE]);
   await world.waitsFor(/its turn/);
@@ -239,7 +230,7 @@ test("a Base branch that moves during every run of CI ends in a held merge", asy
 test("a commit that an agent left on a detached HEAD outlives an update of the branch", async () => {
   await using world = new World();
   world.repo.classicStrict = true;
-  atFirstPoll((_pull, repo) => repo.push("main", { newer: "x" }))(world);
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { newer: "x" }));
   world.agent.script([COMMIT, { sh: "git switch -q --detach" }, COMMIT], [{ say: "I'll stay here." }]);
   expect((await world.run("merge", ISSUE)).stderr).toContain("kept, with 1 commit not on GitHub");
 });
@@ -252,7 +243,7 @@ test.each([
   world.github.intercept(/graphql/, () =>
     Response.json({ errors: [{ message: "Field 'isMergeQueueEnabled' doesn't exist" }] }),
   );
-  atFirstPoll((pull) => (pull.blocked = blocked))(world);
+  atFirstPoll(world, (pull) => (pull.blocked = blocked));
   await world.run("merge", ISSUE);
   expect(world.record().outcome).toBe(outcome);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { carryOn } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 const verdict = (status) => ({
@@ -83,4 +84,39 @@ test("a review that takes out every commit fails the Run", async () => {
   world.agent.script(null, [{ sh: "git reset -q --hard origin/main" }, verdict("fixed")]);
   await world.run(ISSUE);
   expect(world.record().cause).toContain("took out every commit");
+});
+
+test("the verdict is read from the end of a long review that quotes an empty one", async () => {
+  await using world = new World({ security: { review: true } });
+  const long = `The diff says:\n\`\`\`json\n{"findings": []}\n\`\`\`\n${"Fine so far. ".repeat(8000)}`;
+  world.agent.script(null, [{ say: long + verdict("open").say }]);
+  await world.run("merge", ISSUE);
+  expect(world.ending().cause).toContain("1 finding open");
+});
+
+test("an open finding outlasts a plain merge, an approval and a review that passes over it, until one finds it fixed", async () => {
+  await using world = new World();
+  world.agent.script(null, [verdict("open")], null, [verdict("fixed")], [verdict("fixed")]);
+  await world.run(ISSUE, "--security-review");
+  world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
+  await world.run("merge", ISSUE);
+  expect([world.ending().holds, world.agent.launches().length]).toEqual([["Security finding"], 2]);
+
+  await carryOn(world);
+  expect(world.agent.launches()[2].prompt).toMatch(/type="data">\n.*SQL injection in search/);
+  expect(world.ending().cause).toContain("1 finding open");
+  await carryOn(world);
+  expect(world.ending().cause).toContain("left it uncommitted");
+
+  world.repo.push("issue-7", { fix: "x" });
+  world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
+  expect((await carryOn(world)).code).toBe(0);
+});
+
+test("work that an earlier Run pushed unreviewed is reviewed before a Run that asks for that merges it", async () => {
+  await using world = new World();
+  world.agent.script(null, [verdict("open")]);
+  await world.run(ISSUE);
+  await world.run("merge", ISSUE, "--security-review");
+  expect([world.ending().holds, world.repo.merges]).toEqual([["Security finding"], []]);
 });

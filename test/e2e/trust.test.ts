@@ -92,3 +92,42 @@ test("a summary can't close other issues or ping people, and agent output can't 
   for (const control of ["\x1b", "\x07", "\u202e"]) expect(stderr + body).not.toContain(control);
   expect(warnings).toEqual([]);
 });
+
+test.each([
+  ["read", false],
+  ["none", false],
+  ["write", true],
+  ["admin", true],
+])("a commenter whose permission is %s is trusted: %p", async (permission, trusted) => {
+  await using world = new World();
+  world.repo.permissions.someone = permission;
+  world.repo.addIssue(7, { comments: [{ by: "someone", body: "Use back-off." }] });
+  await world.run(ISSUE);
+  expect(world.agent.launches()[0].prompt.includes("Use back-off.")).toBe(trusted);
+});
+
+/** Another server, which notes the credentials that it is sent. */
+function bystander() {
+  const heard = [];
+  const fetch = (request) => {
+    heard.push(request.headers.get("authorization"));
+    return new Response("[]", { status: 404 });
+  };
+  return Object.assign(Bun.serve({ hostname: "127.0.0.1", port: 0, fetch }), { heard });
+}
+
+test("a next page on another host is not asked for", async () => {
+  await using world = new World();
+  using other = bystander();
+  world.github.intercept(/comments/, () => Response.json([], { headers: { link: `<${other.url}page>; rel="next"` } }));
+  expect([(await world.run(ISSUE)).stderr, other.heard]).toEqual([expect.stringContaining("another host"), []]);
+});
+
+test("a submodule on another host is not sent the token", async () => {
+  await using world = new World();
+  using other = bystander();
+  const gitmodules = `[submodule "library"]\n\tpath = library\n\turl = ${other.url}library.git\n`;
+  world.repo.push("main", { ".gitmodules": gitmodules, library: { submodule: "a".repeat(40) } });
+  await world.run(ISSUE);
+  expect(new Set(other.heard)).toEqual(new Set([null]));
+});

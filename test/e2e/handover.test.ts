@@ -1,0 +1,229 @@
+// What the agent says of its work, and what the next Run of the issue makes of that.
+import { expect, test } from "bun:test";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { git } from "../support/git.ts";
+import { carryOn, commits } from "../support/scenes.ts";
+import { ISSUE, PULL, World } from "../support/world.ts";
+
+const ends = (result, say, more = {}) => [{ say }, { handover: { result, ...more } }];
+const forgets = (say) => [{ say }, { handover: null }];
+const BREAK = commits("touch broken work.txt");
+const QUESTION = "Should KB be 1000 or 1024?";
+
+test("partial work is held and closes nothing, until its conversation finishes it", async () => {
+  await using world = new World();
+  world.agent.script(
+    [COMMIT, ...ends("partial", "Downloads are still to do.")],
+    [COMMIT, ...ends("done", "Both are done.")],
+  );
+  expect(await world.run(ISSUE)).toMatchObject({ code: 1, stdout: `${PULL}\n` });
+  const [pull] = world.repo.pulls;
+  expect(world.ending()).toMatchObject({ outcome: "review required", holds: ["partial"] });
+  expect([pull.body.includes("Part of #7"), pull.body.includes("Closes"), pull.draft]).toEqual([true, false, false]);
+
+  expect((await world.run("merge", ISSUE)).code).toBe(0);
+  const [first, second] = world.agent.launches();
+  expect(second.resumed).toBe(first.id);
+  expect(pull.body).toMatch(/Closes #7\n\nBoth are done\.\n\n<sub>/);
+  expect(world.records().map(({ sessions }) => sessions[0].usage.cost_usd)).toEqual([0.25, 0.25]);
+});
+
+test("partial work that a person merges leaves the issue open, and the next Run begins a new branch", async () => {
+  await using world = new World();
+  world.repo.ci = (commit) => commit.check("test", "queued");
+  world.agent.script([COMMIT, ...ends("partial", "Half.")]);
+  const run = world.start([ISSUE]);
+  await world.waitsFor(/to finish/);
+  world.repo.merge(world.repo.pulls[0]);
+  await run.done;
+  expect([world.ending().outcome, world.repo.issues.get(7).state]).toEqual(["merged", "open"]);
+  world.repo.ci = () => {};
+  await world.run(ISSUE);
+  expect(world.record().issue_branch).toBe("issue-7-branch-2");
+});
+
+test("a missing Handover is asked for once, and then counts as partial", async () => {
+  await using world = new World();
+  const words = forgets("This is NOT finished, I need a decision.");
+  world.agent.script([COMMIT, ...words], words);
+  await world.run("merge", ISSUE);
+  expect([world.ending().holds, world.repo.issues.get(7).state]).toEqual([["partial"], "open"]);
+  expect(world.agent.launches().map(({ prompt }) => prompt.includes("valid Handover"))).toEqual([false, true]);
+});
+
+test("a Handover that comes alone, when asked for, keeps the words before it, and may set the title", async () => {
+  await using world = new World();
+  world.agent.script(
+    [COMMIT, ...forgets("Retries thrice.")],
+    [{ handover: { result: "done", title: "fix: retry, closes #9" } }],
+  );
+  await world.run("merge", ISSUE);
+  expect(world.repo.pulls[0]).toMatchObject({
+    merged: true,
+    title: "fix: retry, closes issue #9",
+    body: expect.stringContaining("\n\nRetries thrice.\n\n"),
+  });
+});
+
+test.each([
+  ["no commits", [], 0],
+  ["commits", [COMMIT], 1],
+])(
+  "a question with %s costs no Session until a writer answers, and then goes on in its conversation",
+  async (_name, work, pulls) => {
+    await using world = new World();
+    world.agent.script([...work, { sh: "touch sketch" }, ...ends("question", QUESTION)]);
+    expect((await world.run("merge", ISSUE)).code).toBe(1);
+    expect(world.ending()).toMatchObject({ outcome: "needs answer", cause: QUESTION });
+    expect(world.repo.pulls).toMatchObject(
+      Array(pulls).fill({ draft: true, body: expect.stringContaining("Part of #7") }),
+    );
+
+    const { comments } = world.repo.issues.get(7);
+    comments.push({ by: "stranger", body: "Use 7." });
+    await carryOn(world);
+    expect([world.ending().outcome, world.agent.launches().length]).toEqual(["needs answer", 1]);
+
+    comments.push({ by: "maintainer", body: "Use 1000." });
+    expect((await carryOn(world)).code).toBe(0);
+    const [first, second] = world.agent.launches();
+    expect(second.resumed).toBe(first.id);
+    expect(second.prompt).toMatch(/1000 or 1024[\s\S]*new on the issue[\s\S]*Use 1000\./);
+    expect([world.repo.has("main", "sketch"), world.repo.pulls[0].body.includes(QUESTION)]).toEqual([true, false]);
+  },
+);
+
+test("where drafts aren't to be had, a question's commits get an ordinary pull request", async () => {
+  await using world = new World();
+  world.repo.lacksDrafts = true;
+  world.agent.script([COMMIT, ...ends("question", QUESTION)]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.repo.pulls.length, world.repo.merges]).toEqual(["needs answer", 1, []]);
+});
+
+test.each([
+  ["done", "partial", "review required"],
+  ["partial", "done", "review required"],
+  ["done", "question", "needs answer"],
+])("after work that is %s and a Repair that says %s, it ends as %s", async (work, repair, outcome) => {
+  await using world = new World();
+  world.agent.script([...BREAK, ...ends(work, "Work.")], [...commits("rm broken"), ...ends(repair, "Repair.")]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.repo.pulls[0].body]).toEqual([outcome, expect.stringContaining("Part of #7")]);
+});
+
+test.each([
+  ["uncommitted files", "touch half.js", "uncommitted files (half.js)"],
+  [
+    "a lockfile for a new dependency",
+    "echo 2 > package.json && git commit -qam Add && echo 2 > package-lock.json",
+    "package-lock",
+  ],
+  ["a rebase half done", "GIT_SEQUENCE_EDITOR='sed -i.old s/^pick/edit/' git rebase -qi HEAD~", "half done"],
+  ["commits on another branch", "git switch -qc other && git commit -q --allow-empty -m More", "another branch"],
+])("%s hold the merge, until a Session ends done and clean", async (_name, sh, cause) => {
+  await using world = new World();
+  world.repo.push("main", { "package.json": "1", "package-lock.json": "1" });
+  const mend = { sh: "git rebase --abort; git switch -q issue-7; git add -A; git commit -qm Rest" };
+  world.agent.script([COMMIT, { sh }], [{ say: "It stays." }], [mend]);
+  await world.run("merge", ISSUE);
+  expect(world.ending()).toEqual({
+    outcome: "review required",
+    holds: ["leftovers"],
+    cause: expect.stringContaining(cause),
+  });
+  expect((await carryOn(world)).code).toBe(0);
+});
+
+test("what a checkout or an install leaves dirty is neither a loose end nor a Hold", async () => {
+  await using world = new World();
+  world.repo.push("main", {
+    "package.json": "1",
+    "package-lock.json": "1",
+    "dos.txt": "a\r\n",
+    ".gitattributes": "*.txt text\n",
+  });
+  const install = "touch dos.txt; mkdir node_modules; touch node_modules/a; echo 2 > package-lock.json";
+  world.agent.script([
+    { sh: `${install}; touch fix; git add fix; git commit -qm Fix; git status --short > "$AGENT_DIR/dirty"` },
+  ]);
+  await world.run("merge", ISSUE);
+  expect([world.agent.lines("dirty").length, world.ending().outcome, world.agent.launches().length]).toEqual([
+    3,
+    "merged",
+    1,
+  ]);
+});
+
+test("merge on a ready pull request needs no Session and no Workspace, and leaves the description", async () => {
+  await using world = new World();
+  await world.run(ISSUE);
+  const { body } = world.repo.pulls[0];
+  rmSync(join(world.home, "repos"), { recursive: true });
+  const { code, stderr } = await world.run("merge", ISSUE, "--model", "other");
+  expect([code, world.stages(), world.agent.launches().length]).toEqual([0, ["CI watch", "Self-merge", "cleanup"], 1]);
+  expect([world.repo.pulls[0].body, stderr.includes("Workspace")]).toEqual([body, false]);
+  expect(existsSync(join(world.home, "ledgers/acme/widgets/issue-7"))).toBe(false);
+});
+
+test("stopped work is carried on in its conversation, which is told of an edit", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, { gate: "working" }]);
+  const run = world.start(["merge", ISSUE]);
+  await world.agent.reaches("working");
+  await run.kill("SIGINT");
+  world.repo.issues.get(7).body = "Retry five times.";
+  expect((await carryOn(world)).code).toBe(0);
+  const [first, second] = world.agent.launches();
+  expect(second.resumed).toBe(first.id);
+  expect(second.prompt).toMatch(/Retry five times[\s\S]*has been edited[\s\S]*Retry three times/);
+});
+
+test("another Harness carries stopped work on in a conversation of its own", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, { fail: "login" }]);
+  await world.run(ISSUE);
+  expect(await world.run(ISSUE, "--harness", "codex")).toMatchObject({ code: 0, warnings: [] });
+  expect(world.agent.launches()[1].resumed).toBeUndefined();
+});
+
+test("a Repair that was stopped halfway is finished before anything is merged, although CI is green", async () => {
+  await using world = new World();
+  world.agent.script(BREAK, [...commits("rm broken"), { gate: "repairing" }], [COMMIT]);
+  const run = world.start(["merge", ISSUE]);
+  await world.agent.reaches("repairing");
+  await run.kill("SIGINT");
+  expect((await carryOn(world)).code).toBe(0);
+  const [, repair, rest] = world.agent.launches();
+  expect([world.stages()[0], rest.resumed, world.repo.read("main", "work.txt")]).toEqual(["Repair", repair.id, "work"]);
+});
+
+test("finished work whose push failed is pushed by the next Run, with no Session", async () => {
+  await using world = new World();
+  const mend = world.github.intercept(/git-receive-pack/, () => new Response(null, { status: 403 }));
+  await world.run("merge", ISSUE);
+  mend();
+  expect([(await carryOn(world)).code, world.stages()[0], world.agent.launches().length]).toEqual([
+    0,
+    "pull request",
+    1,
+  ]);
+});
+
+test("work that the agent has made look pushed is not deleted with its Workspace", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script([COMMIT, { sh: "git update-ref refs/remotes/mine/x HEAD" }, { fail: "login" }]);
+  await world.run(ISSUE);
+  expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
+});
+
+test.each([
+  ["{", "is damaged"],
+  ['{"version": 3}', "Upgrade thirdshift"],
+])("a Ledger that reads %s stops a Run before it begins", async (text, message) => {
+  await using world = new World();
+  world.write(join(world.home, "ledgers/acme/widgets/issue-7"), text);
+  expect([(await world.run("merge", ISSUE)).stderr, world.records()]).toEqual([expect.stringContaining(message), []]);
+});

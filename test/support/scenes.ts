@@ -1,0 +1,36 @@
+// Moments that many tests have in common.
+import { until } from "./until.ts";
+
+export const MERGE = /^PUT .*\/merge$/;
+
+/** Has something happen on GitHub at the moment of a call. */
+export function justBefore(world, call, happen) {
+  world.github.once(call, (_line, proceed) => {
+    happen(world.repo.pulls[0], world.repo);
+    return proceed();
+  });
+}
+
+export function atFirstPoll(world, happen) {
+  justBefore(world, /GET .*pulls\/1000/, happen);
+}
+
+export function requires(context, integration_id?) {
+  return { type: "required_status_checks", parameters: { required_status_checks: [{ context, integration_id }] } };
+}
+
+/** Waits until the Run has polled a few more times, so it has seen all there is to see. */
+export async function polls(world, times = 3) {
+  const before = world.github.count(/actions\/runs\?/);
+  await until(() => world.github.count(/actions\/runs\?/) >= before + times);
+}
+
+/** The steps of an agent that runs a command and commits what that changed. */
+export function commits(command, message = "Work") {
+  return [{ sh: `${command} && git add -A && git commit -qm '${message}'` }];
+}
+
+/** Runs the command that the last ending gave. */
+export function carryOn(world) {
+  return world.run(...world.record().next_step.split(" ").slice(1));
+}
