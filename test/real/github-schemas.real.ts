@@ -27,6 +27,15 @@ async function allCalls() {
     [{ sh: "rm broken" }, COMMIT, { say: "Now." }],
   );
   await world.run(ISSUE);
+  repo.push("next", { next: "x" }, "issue-7");
+  repo.addPull("next", { base: "issue-7" });
+  const missing = { ".github/workflows/missing.yml": "on: pull_request" };
+  repo.push("main", missing);
+  repo.disabledWorkflows = Object.keys(missing);
+  repo.review(repo.pulls[0], "maintainer", "APPROVED");
+  repo.pulls[0].labels.push("bug");
+  // So that it is thirdshift that closes the issue.
+  repo.pulls[0].body = repo.pulls[0].body.replace("#7", "acme/widgets#7");
   await world.run("merge", ISSUE);
   await world.run("doctor");
 
@@ -35,7 +44,7 @@ async function allCalls() {
   world.agent.script();
   const queued = world.start(["merge", "acme/widgets#8"]);
   await world.waitsFor(/merge queue/, 8);
-  repo.pulls[1].queued = false;
+  repo.pulls.at(-1).queued = false;
   await queued.done;
   return world.github.calls;
 }

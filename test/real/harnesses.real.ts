@@ -1,82 +1,15 @@
-// The compiled binary with each real CLI, under a scratch HOME, with a made-up key and a model server on loopback.
+// The compiled binary with each real CLI.
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { scan } from "../../src/proc/marks.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ISSUE } from "../support/world.ts";
+import { HARNESSES, handsOver, worldWith } from "./harnesses.ts";
 import { ModelServer } from "./model-server.ts";
-import { CACHE, installTools } from "./tools.ts";
 
-const modules = await installTools();
 const COMMIT = { run: "echo fixed > fix.txt && git add -A && git commit -qm Fix" };
-const DONE = { say: "Uploads are retried." };
-
-const HARNESSES = {
-  claude: {
-    flags: ["--model", "sonnet", "--effort", "low"],
-    sends: [/"model":"claude-sonnet/, /"effort":"low"/],
-    arrange(world, url) {
-      Object.assign(world.env, { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "made-up", CLAUDE_CODE_MAX_RETRIES: "1" });
-      Object.assign(world.env, { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_EFFORT_LEVEL: "max" });
-      // The default, auto, needs the real service.
-      world.configure({
-        harness: { claude: { permission_args: ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"] } },
-      });
-    },
-  },
-  codex: {
-    flags: ["--model", "gpt-6-sol", "--effort", "high"],
-    sends: [/"model":"gpt-6-sol"/, /"effort":"high"/],
-    arrange(world, url) {
-      const provider = {
-        name: "scripted",
-        base_url: `${url}/v1`,
-        wire_api: "responses",
-        stream_max_retries: 0,
-        request_max_retries: 0,
-      };
-      const config = {
-        model_provider: "scripted",
-        model_providers: { scripted: provider },
-        analytics: { enabled: false },
-      };
-      world.write("user/.codex/config.toml", Bun.TOML.stringify(config));
-    },
-  },
-  opencode: {
-    flags: ["--model", "scripted/small", "--effort", "high"],
-    sends: [/"model":"small"/, /"thinking":\{"type":"enabled"/],
-    arrange(world, url) {
-      const models = { small: { reasoning: true, limit: { context: 200_000, output: 32_000 } } };
-      const scripted = { npm: "@ai-sdk/anthropic", models, options: { baseURL: `${url}/v1`, apiKey: "made-up" } };
-      world.write("user/.config/opencode/opencode.json", JSON.stringify({ provider: { scripted }, autoupdate: false }));
-      Object.assign(world.env, { OPENCODE_DISABLE_MODELS_FETCH: "1", npm_config_registry: url });
-    },
-  },
-  gemini: {
-    flags: ["--model", "gemini-2.5-pro"],
-    sends: [/models\/gemini-2\.5-pro:/],
-    arrange(world, url) {
-      const settings = {
-        security: { auth: { selectedType: "gemini-api-key" } },
-        privacy: { usageStatisticsEnabled: false },
-        general: { maxAttempts: 1 },
-      };
-      world.write("user/.gemini/settings.json", JSON.stringify(settings));
-      Object.assign(world.env, { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "made-up" });
-    },
-  },
-};
-
-function worldWith(name, model: ModelServer, ...turns) {
-  const world = new World({ harness: { default: name } }, CACHE);
-  world.program(name, `exec '${join(modules, ".bin", name)}' "$@"`);
-  world.env.PATH += `:${dirname(Bun.which("node"))}:/usr/bin:/bin`;
-  HARNESSES[name].arrange(world, model.url);
-  model.turns = turns;
-  return world;
-}
+const DONE = handsOver("Uploads are retried.");
 
 const carrying = async (mark) => [...(await scan()).values()].filter((one) => one === mark).length;
 
@@ -91,7 +24,7 @@ describe.each(Object.keys(HARNESSES))("%s", (name) => {
     await using world = worldWith(name, model, reach, COMMIT, DONE);
     expect(await world.run("merge", ISSUE, ...flags)).toMatchObject({ code: 0, warnings: [] });
     expect([world.repo.read("main", "fix.txt"), world.repo.read("main", "reached")]).toEqual(["fixed", "404"]);
-    expect(world.repo.pulls[0].body).toContain(DONE.say);
+    expect(world.repo.pulls[0].body).toContain("\n\nUploads are retried.\n\n<sub>");
     for (const sent of [/Retry three times/, ...sends]) expect(model.requests[0]).toMatch(sent);
     expect(world.record().sessions).toMatchObject([{ resumes: 0, usage: { input_tokens: 300, output_tokens: 60 } }]);
   });
@@ -127,6 +60,18 @@ describe.each(Object.keys(HARNESSES))("%s", (name) => {
     });
     for (const sent of [/remember-the-walrus/, ...sends]) expect(model.requests[2]).toMatch(sent);
     expect(world.repo.has("issue-7", "in-tool")).toBe(true);
+  });
+
+  test("an answer goes on in its conversation, whose usage counts once", async () => {
+    using model = new ModelServer();
+    const question = { say: 'How many, walrus?\n\n```json\n{"result": "question"}\n```' };
+    await using world = worldWith(name, model, question, COMMIT, DONE);
+    await world.run(ISSUE, ...flags);
+    world.repo.issues.get(7).comments.push({ by: "maintainer", body: "Eleven." });
+    expect(await world.run(ISSUE, ...flags)).toMatchObject({ code: 0, warnings: [] });
+    const [asked, answered] = world.records().map(({ sessions: [session] }) => session);
+    expect(answered).toMatchObject({ conversation: asked.conversation, usage: { input_tokens: 200 } });
+    expect(model.requests[1]).toContain("Eleven.");
   });
 
   test("a kill before the conversation exists starts it afresh", async () => {

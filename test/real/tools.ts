@@ -11,6 +11,9 @@ export const PACKAGES = {
   "@google/gemini-cli": "0.72.0",
   "@octokit/openapi": "24.0.0",
   ajv: "8.17.1",
+  // A package that is published with its tests, and what those need.
+  minimist: "1.2.8",
+  tape: "5.9.0",
 };
 
 /** Outside the project, so that none of this is among its dependencies. Not in /tmp, where codex won't keep a home. */
