@@ -298,6 +298,16 @@ test("a purge between the fetch and the push is not undone", async () => {
   expect(world.repo.has("issue-7", "leaked")).toBe(false);
 });
 
+test("a Run that is stopped doesn't push over what a colleague has pushed meanwhile", async () => {
+  await using world = new World();
+  world.agent.script(BREAK, WORKING);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("working");
+  const theirs = world.repo.push("issue-7", { theirs: "x" });
+  await run.kill("SIGINT");
+  expect([world.repo.tip("issue-7"), existsSync(world.workspace())]).toEqual([theirs, true]);
+});
+
 test("a commit purged from main after the push holds the merge, whoever approves", async () => {
   await using world = new World();
   const clean = world.repo.tip("main");

@@ -142,6 +142,16 @@ test.each([
   expect([(await world.ended()).outcome, world.repo.pulls[0].dequeuedFor]).toEqual([outcome, "manual"]);
 });
 
+test("so does the dismissal of the approval that had lifted a Hold", async () => {
+  await using world = new World();
+  world.agent.set({ work: "touch CODEOWNERS" });
+  atFirstPoll(world, (pull, repo) => repo.review(pull, "maintainer", "APPROVED"));
+  await queued(world);
+  world.repo.pulls[0].reviews[0].state = "DISMISSED";
+  await world.ended();
+  expect([world.ending().holds, world.repo.pulls[0].queued]).toEqual([["protected path"], false]);
+});
+
 test("a Run that is killed as it joins the merge queue still knows to take it out", async () => {
   await using world = new World();
   world.repo.rules.push({ type: "merge_queue" });
