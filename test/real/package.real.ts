@@ -32,13 +32,13 @@ test("minimist learns binary numbers, by way of a Repair", async () => {
   const files = [...new Bun.Glob("**").scanSync(source)];
   world.repo.push("main", Object.fromEntries(files.map((path) => [path, readFileSync(join(source, path), "utf8")])));
   world.repo.addWorkflow("test.yml", "pull_request", {
-    tests: `${TESTS} > tap || { grep -A4 '^not ok' tap; exit 1; }`,
+    tests: `${TESTS} > tap || { grep -A8 '^not ok' tap; exit 1; }`,
   });
   world.repo.addIssue(7, { title: "Parse binary numbers", body: "`-x 0b101` should give 5, as `-x 0xff` gives 255." });
 
   expect(await world.run("merge", ISSUE)).toMatchObject({ code: 0, warnings: [] });
   expect(world.stages().join(", ")).toBe("implement, pull request, CI watch, Repair, CI watch, Self-merge, cleanup");
-  expect(model.requests[3]).toMatch(/not ok \d+[^"]*0xdeadbeef/);
+  expect(model.requests[3]).toMatch(/not ok \d+.{0,400}0xdeadbeef/);
   expect(world.repo.read("main", "index.js")).toContain(`${BINARY}|${HEX}`);
   expect(world.repo.pulls[0].body).toMatch(/now parsed\.\n\n\*\*Repair of tests\.\*\* Changed index\.js\./);
   expect(world.repo.issues.get(7).state).toBe("closed");
