@@ -71,14 +71,10 @@ export async function closeDied(command: StoredCommand, listeners: Listeners): P
   let ending: Ending = { outcome: "interrupted", cause };
   if (run) {
     await sweep([run.driver.mark]);
-    try {
-      const ledger = ledgerOfCommand(command, run);
-      // A Run that died while tidying up has its ending already.
-      ending = decidedEnding(command, run, ledger) ?? ending;
-      if (ending.outcome !== "merged") await dequeue(run, ledger);
-    } catch (error) {
-      warn(`if its pull request is in the merge queue, take it out by hand: ${messageOf(error)}`);
-    }
+    const ledger = readableLedger(command, run, warn);
+    // A Run that died while tidying up has its ending already.
+    ending = decidedEnding(command, run, ledger) ?? ending;
+    if (ledger?.enqueued && ending.outcome !== "merged") await dequeue(command, run, ledger);
   }
 
   const record: CommandRecord = {
@@ -103,12 +99,28 @@ export async function leaveForPerson(command: StoredCommand, reason: string, lis
   notify(command, record, listeners);
 }
 
-/** Only a pull request in the merge queue takes the network. */
-async function dequeue({ repository, driver: { options } }: RunRecord, ledger: Ledger): Promise<void> {
-  if (!ledger.enqueued) return;
-  const account = { apiUrl: options.api_url, token: await findToken(options.github_host) };
-  const client = new Client(account, { signal: AbortSignal.timeout(DEQUEUE_DEADLINE) });
-  await leaveQueue({ repo: { client, name: repository }, ledger });
+/** A damaged Ledger must not keep a Command from being stopped. */
+function readableLedger(command: StoredCommand, run: RunRecord, warn: Listeners["warn"]): Ledger | undefined {
+  try {
+    return ledgerOfCommand(command, run);
+  } catch (error) {
+    warn(messageOf(error));
+    return undefined;
+  }
+}
+
+/** If that fails the Command stays open, so that a Restore tries again. */
+async function dequeue(command: StoredCommand, { repository, driver }: RunRecord, ledger: Ledger): Promise<void> {
+  try {
+    const account = { apiUrl: driver.options.api_url, token: await findToken(driver.options.github_host) };
+    const client = new Client(account, { signal: AbortSignal.timeout(DEQUEUE_DEADLINE) });
+    await leaveQueue({ repo: { client, name: repository }, ledger });
+  } catch (error) {
+    markStopped(command);
+    throw new Failure(
+      `${ledger.pull?.url} is still in the merge queue (${messageOf(error)}). Take it out by hand, or stop it again.`,
+    );
+  }
 }
 
 function closingFields({ issue }: CommandRecord, flags: string[], ending: Ending): Partial<CommandRecord> {

@@ -23,7 +23,7 @@ const texts = v.array(text);
 const number = v.number();
 
 const OldState = v.looseObject({
-  options: v.looseObject({ ci: v.looseObject({}) }),
+  options: v.looseObject({ flags: texts, ci: v.looseObject({}) }),
   branch: text,
   pull_number: v.nullable(number),
   head: maybeText,
@@ -77,7 +77,13 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge }: Set
   const { hold_labels, protected_paths } = merge;
   const driver = {
     ...state,
-    options: { ...options, hold_labels, protected_paths, ci: { ...options.ci, ignore: ci.ignore } },
+    options: {
+      ...options,
+      continue: options.flags.includes("--continue"),
+      hold_labels,
+      protected_paths,
+      ci: { ...options.ci, ignore: ci.ignore },
+    },
     issue_digest: issueOf(command)?.digest ?? "",
     step: stepOf({ ...command, state }),
     tried: triedOf(state),
@@ -176,7 +182,7 @@ function pullOf(commands: OldCommand[], { record, state }: OldCommand): Partial<
     // It marked any draft ready until it had begun to watch CI, and made one whenever it stopped short.
     drafted: stoppedShort(record) || !record.stages.some(({ name }) => name === "CI watch"),
     restarted_on: state.checks_restarted_on,
-    red: [...new Set(failing)].map((name) => ({ name, workflow: null, origin: null })),
+    red: [...new Set(failing)].map((name) => ({ name, origin: null, was: "failed" })),
     enqueued: commit ? { commit, confirmed: true, approved: false } : null,
     ended: record.outcome && state.ending ? { command: "", ending: state.ending } : null,
   };

@@ -39,8 +39,12 @@ export function ledgerOfCommand({ shelf, raw }: StoredCommand, record: RunRecord
 }
 
 /** The ending of a Command with no outcome, if it has one. A record that couldn't be written lags behind that. */
-export function decidedEnding(command: StoredCommand, { driver }: RunRecord, ledger: Ledger): Ending | undefined {
-  if (ledger.ended?.command === command.id) return ledger.ended.ending;
+export function decidedEnding(
+  command: StoredCommand,
+  { driver }: RunRecord,
+  ledger: Ledger | undefined,
+): Ending | undefined {
+  if (ledger?.ended?.command === command.id) return ledger.ended.ending;
   if (driver.step.at === "end") return driver.step.ending;
   return wasStopped(command) ? { outcome: "interrupted", cause: "stopped by a person" } : undefined;
 }

@@ -10,6 +10,7 @@ const flag = v.boolean();
 export const Options = v.object({
   /** As the user would type them again. */
   flags: v.array(text),
+  continue: flag,
   merge: flag,
   merge_method: v.nullable(v.picklist(MERGE_METHODS)),
   hold_labels: v.array(text),

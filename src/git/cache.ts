@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { makeFolder, readIfPresent } from "../base/files.ts";
 import { cachePath, lockPath } from "../config/paths.ts";
 import { waitForLock } from "../proc/lock.ts";
-import { type Change, changesBetween } from "./changes.ts";
 import { configText, removeStaleLocks } from "./files.ts";
-import { commitsOnlyIn, type GitContext, git, tryGit } from "./git.ts";
+import { type GitContext, git, tryGit } from "./git.ts";
+import { History } from "./history.ts";
 import { type Remote, transferError } from "./remote.ts";
 
 /** The bare clone that a repository's Workspaces borrow objects from, and the only way between them and GitHub. */
 export class Cache {
   readonly path: string;
+  readonly history: History = new History((args, input) => git(this.context, this.path, args, { input }));
 
   constructor(
     private readonly context: GitContext,
@@ -61,17 +62,12 @@ export class Cache {
     return git(this.context, this.path, ["merge-base", one, other]);
   }
 
-  /** The commits in `tips` that are in none of `others`. Those that aren't here are passed over. */
-  commitsOnlyIn(tips: string[], others: string[]): Promise<string[]> {
-    return commitsOnlyIn(this.context, this.path, tips, others);
-  }
-
-  changesBetween(from: string, to: string): Promise<Change[]> {
-    return changesBetween(this.context, this.path, from, to);
-  }
-
   messageOf(commit: string): Promise<string> {
     return git(this.context, this.path, ["log", "-1", "--no-show-signature", "--format=%B", commit]);
+  }
+
+  async hasAny(commit: string, paths: string[]): Promise<boolean> {
+    return (await git(this.context, this.path, ["ls-tree", commit, "--", ...paths])) !== "";
   }
 
   /** The text of each workflow file, by its path. */

@@ -1,18 +1,19 @@
-import { type GitContext, git } from "./git.ts";
+export const EMPTY_FILE = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
 /** One file's part in a diff. A new file has no `before`, and a deleted one no `after`. */
 export interface Change {
   before: string | null;
   after: string | null;
   isSubmodule: boolean;
+  isEmpty: boolean;
 }
 
-export async function changesBetween(context: GitContext, cwd: string, from: string, to: string): Promise<Change[]> {
-  const args = ["diff-tree", "-r", "-z", "--raw", "--find-renames", "--ignore-submodules=none", from, to];
-  const fields = (await git(context, cwd, args)).split("\0").values();
+/** Reads what `git diff-tree --raw -z` prints. */
+export function parseChanges(raw: string): Change[] {
+  const fields = raw.split("\0").values();
   const changes: Change[] = [];
   for (const header of fields) {
-    const [, mode, status] = /^:\d+ (\d+) \w+ \w+ (\w)/.exec(header) ?? [];
+    const [, mode, blob, status] = /^:\d+ (\d+) \w+ (\w+) (\w)/.exec(header) ?? [];
     if (!status) continue;
     const path = fields.next().value ?? "";
     const after = status === "R" ? (fields.next().value ?? "") : path;
@@ -20,6 +21,7 @@ export async function changesBetween(context: GitContext, cwd: string, from: str
       before: status === "A" ? null : path,
       after: status === "D" ? null : after,
       isSubmodule: mode === "160000",
+      isEmpty: blob === EMPTY_FILE,
     });
   }
   return changes;

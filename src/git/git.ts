@@ -86,19 +86,6 @@ export async function gitVersion(context: GitContext): Promise<string> {
   throw new Failure(`git ${version} is too old. Install ${OLDEST_GIT} or later.`);
 }
 
-/** The commits in `tips` that are in none of `others`. Those that the repository lacks are passed over. */
-export async function commitsOnlyIn(
-  context: GitContext,
-  cwd: string,
-  tips: string[],
-  others: string[],
-): Promise<string[]> {
-  const input = [...tips, ...others.map((other) => `^${other}`)].map((revision) => `${revision}\n`).join("");
-  return tips.length === 0
-    ? []
-    : lines(await git(context, cwd, ["rev-list", "--ignore-missing", "--stdin"], { input }));
-}
-
 export function gitComplaint(args: string[], result: ExecResult): string {
   const said = result.stderr.replace(/^hint:.*$/gm, "") + result.stdout;
   return `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"))} failed: ${clip(oneLine(said), 600)}`;

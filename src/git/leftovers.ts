@@ -27,7 +27,7 @@ export async function uncommittedWork(workspace: Workspace, baseCommit: string):
   const dirty = (await workspace.uncommitted()).filter((path) => !isInstalled(workspace, path));
   if (dirty.length === 0) return [];
   const fork = (await workspace.mergeBase("HEAD", baseCommit)) ?? "HEAD";
-  const touched = [...dirty, ...pathsOf(await workspace.changesBetween(fork, "HEAD"))];
+  const touched = [...dirty, ...pathsOf(await workspace.history.changesBetween(fork, "HEAD"))];
 
   const work: string[] = [];
   for (const path of dirty) {

@@ -2,12 +2,14 @@ import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { count, someOf } from "../base/text.ts";
-import { type Change, changesBetween } from "./changes.ts";
 import { removeStaleLocks } from "./files.ts";
-import { commitsOnlyIn, type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
+import { type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
+import { History } from "./history.ts";
 
 /** The checkout a Run works in. An agent may have changed anything in it, so git here never holds the token. */
 export class Workspace {
+  readonly history: History = new History((args, input) => git(this.context, this.path, args, { input }));
+
   constructor(
     private readonly context: GitContext,
     readonly path: string,
@@ -29,14 +31,6 @@ export class Workspace {
 
   async contains(commit: string): Promise<boolean> {
     return this.#succeeds("merge-base", "--is-ancestor", commit, `refs/heads/${this.branch}`);
-  }
-
-  commitsOnlyIn(tips: string[], others: string[]): Promise<string[]> {
-    return commitsOnlyIn(this.context, this.path, tips, others);
-  }
-
-  changesBetween(from: string, to: string): Promise<Change[]> {
-    return changesBetween(this.context, this.path, from, to);
   }
 
   /** True if the file's bytes are the committed ones. It can still show as changed, for its line ends. */
@@ -80,10 +74,15 @@ export class Workspace {
     return this.#find("rev-parse", "--quiet", "--verify", `refs/remotes/origin/${branch}`);
   }
 
-  /** Every tip that a branch has had here. The agent can add to these and wipe them, so they prove no absence. */
-  async onceTracked(branch: string): Promise<string[]> {
-    const ref = `refs/remotes/origin/${branch}`;
-    return lines((await this.#find("rev-list", "--walk-reflogs", ref, "--")) ?? "");
+  /** Every tip that these branches have had here. The agent can add to them and wipe them, so they prove no absence. */
+  async onceTracked(branches: string[]): Promise<string[]> {
+    const refs = branches.map((branch) => `refs/remotes/origin/${branch}`);
+    return lines((await this.#find("rev-list", "--ignore-missing", "--walk-reflogs", ...refs, "--")) ?? "");
+  }
+
+  /** False if commits that it borrowed have gone, with the cache and from GitHub. */
+  isWhole(): Promise<boolean> {
+    return this.#succeeds("rev-list", "--quiet", "--branches", "--remotes", "--");
   }
 
   mergeBase(one: string, other: string): Promise<string | undefined> {
@@ -139,7 +138,7 @@ export class Workspace {
     const commits = new Set([
       ...lines(await this.#git("rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes")),
       // The agent can make any commit look as if it came from there.
-      ...(fromGitHub.length > 0 ? await this.commitsOnlyIn([`refs/heads/${this.branch}`], fromGitHub) : []),
+      ...(fromGitHub.length > 0 ? await this.history.commitsOnlyIn([`refs/heads/${this.branch}`], fromGitHub) : []),
     ]);
     const worktrees = lines(await this.#git("worktree", "list", "--porcelain")).filter((line) =>
       line.startsWith("worktree "),

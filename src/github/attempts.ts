@@ -34,47 +34,58 @@ const CONCLUSIONS = new Map<string, CheckState>([
   ["stale", "running"],
 ]);
 
-/** Drops every attempt that a later one has superseded. The order of GitHub's lists plays no part. */
+/**
+ * Drops every attempt that a later one has superseded. The order of GitHub's lists plays no part. `mayNeverEnd` tells
+ * of jobs that the others of their workflow are not to wait for.
+ */
 export function latestAttempts(
   { checkRuns, statuses, workflowRuns }: Checks,
-  isIgnored: (name: string) => boolean = () => false,
+  mayNeverEnd: (job: Check) => boolean = () => false,
 ): Check[] {
-  // Names can't match attempts up: cancelled matrix jobs keep unexpanded ones, and two workflows may share one.
-  const runs = newestBy(
-    workflowRuns,
-    // A run that skipped everything, as one for a new label does, replaces no result.
-    (run) => `${run.workflow_id} ${run.event} ${run.conclusion === "skipped"}`,
-  );
-  const runOfSuite = new Map(runs.map((run) => [run.check_suite_id, run]));
-  const workflowSuites = new Set(workflowRuns.flatMap((run) => run.check_suite_id ?? []));
-  const suiteOf = (check: CheckRun): number => check.check_suite?.id ?? Number.NaN;
+  const runOfSuite = new Map(workflowRuns.map((run) => [run.check_suite_id ?? -1, run]));
+  const runOf = (check: CheckRun): WorkflowRun | undefined =>
+    isReport(check) ? undefined : runOfSuite.get(check.check_suite?.id ?? Number.NaN);
   const isActions = (check: CheckRun): boolean =>
-    check.app?.slug === "github-actions" || workflowSuites.has(suiteOf(check));
-
-  const current = checkRuns.filter((check) => {
-    const run = runOfSuite.get(suiteOf(check));
-    return run ? !isLeftOver(check, run) : !workflowSuites.has(suiteOf(check));
-  });
+    runOf(check) !== undefined || (check.app?.slug === "github-actions" && !isReport(check));
   const jobs = newestBy(
-    current,
-    (check) => `${check.app?.id} ${isActions(check) ? suiteOf(check) : ""} ${check.name}`,
-  ).map((check) => fromCheckRun(check, runOfSuite.get(suiteOf(check)), isActions(check)));
-
+    checkRuns.filter((check) => !isLeftOver(check, runOf(check))),
+    (check) => `${check.app?.id} ${isActions(check) ? check.check_suite?.id : ""} ${check.name}`,
+  ).map((check) => fromCheckRun(check, runOf(check), isActions(check)));
   const jobsOfRun = Map.groupBy(jobs, (job) => job.workflowRun);
-  const ofWorkflows = runs.flatMap((run) => checksOfRun(run, jobsOfRun.get(run) ?? [], isIgnored));
-  return [...ofWorkflows, ...(jobsOfRun.get(null) ?? []), ...statuses.map(fromStatus)];
+
+  // Names can't match runs up: cancelled matrix jobs keep unexpanded ones, and two workflows may share one.
+  // A run that skipped everything, as one for a new label does, replaces no result.
+  const runs = newestBy(workflowRuns, (run) => `${run.workflow_id} ${run.event} ${run.conclusion === "skipped"}`);
+  const ofWorkflows = runs.flatMap((run) => checksOfRun(run, jobsOfRun.get(run) ?? [], mayNeverEnd));
+  const others = [...(jobsOfRun.get(null) ?? []), ...statuses.map(fromStatus)];
+  return [...ofWorkflows, ...failuresSkippedSince(jobs, runs, ofWorkflows), ...others];
 }
 
-/** A workflow that GitHub starts by itself, such as Copilot's review. It tests nothing, and can't be re-run. */
-export function isReviewBot({ workflowRun }: Check): boolean {
+/** A run that skips a job has not made up for that job's failure in the run before. */
+function failuresSkippedSince(jobs: Check[], current: WorkflowRun[], latest: Check[]): Check[] {
+  const keyOf = ({ origin, workflowRun, name }: Check): string => `${origin} ${workflowRun?.event} ${name}`;
+  const skipped = new Set(latest.filter(({ result }) => result === "skipped").map(keyOf));
+  // The jobs are oldest first, so the last result of each stays.
+  const results = new Map(jobs.filter(({ result }) => result !== "skipped").map((job) => [keyOf(job), job]));
+  return [...results.values()].filter(
+    (job) => job.workflowRun && !current.includes(job.workflowRun) && job.state === "failed" && skipped.has(keyOf(job)),
+  );
+}
+
+/** What a test reporter adds through the API. GitHub files it under any one of the commit's workflow runs. */
+function isReport({ output, html_url }: CheckRun): boolean {
+  return Boolean(output?.title || output?.summary) && !html_url?.includes("/job/");
+}
+
+/** Such as Copilot's review. It runs none of the repository's tests, and can't be re-run. */
+export function isStartedByGitHub({ workflowRun }: Check): boolean {
   return workflowRun?.event === "dynamic";
 }
 
-function checksOfRun(run: WorkflowRun, jobs: Check[], isIgnored: (name: string) => boolean): Check[] {
+function checksOfRun(run: WorkflowRun, jobs: Check[], mayNeverEnd: (job: Check) => boolean): Check[] {
   const unfinished = jobs.filter(({ state }) => state === "running" || state === "waiting");
-  const mayNeverEnd =
-    unfinished.length > 0 && unfinished.every((job) => job.state === "waiting" || isIgnored(job.name));
-  if (run.status !== "completed" && mayNeverEnd) return jobs;
+  const isHeldUp = unfinished.length > 0 && unfinished.every((job) => job.state === "waiting" || mayNeverEnd(job));
+  if (run.status !== "completed" && isHeldUp) return jobs;
 
   // While its workflow runs, a failure may be allowed or an earlier attempt's, and can't be re-run anyway.
   const isEarly = (job: Check): boolean => run.status !== "completed" && job.state !== "passed";
@@ -100,7 +111,8 @@ function fromCheckRun(check: CheckRun, run: WorkflowRun | undefined, isActions: 
 }
 
 /** A job that didn't pass can still be read after a later attempt of its workflow run has succeeded. */
-function isLeftOver(check: CheckRun, run: WorkflowRun): boolean {
+function isLeftOver(check: CheckRun, run: WorkflowRun | undefined): boolean {
+  if (!run) return false;
   const beforeAttempt = Date.parse(check.completed_at ?? "") < Date.parse(run.run_started_at ?? "");
   return run.run_attempt > 1 && run.conclusion === "success" && beforeAttempt && stateOf(check) !== "passed";
 }

@@ -54,6 +54,11 @@ export async function readIssueAgain(repo: Repo, number: number): Promise<Issue 
   return isAt(issue, (await readRepository(repo.client, repo.name)).full_name, number) ? issue : "moved";
 }
 
+/** GitHub closes an issue for a merge into the default branch only, so only there has a reopening come after that. */
+export function wasReopenedAfter(issue: Issue, mergedInto: string, defaultBranch: string): boolean {
+  return issue.state === "open" && issue.state_reason === "reopened" && mergedInto === defaultBranch;
+}
+
 /** GitHub answers for a transferred issue from its new place. */
 export function isAt(issue: Issue, repository: string, number: number): boolean {
   return issue.number === number && sameName(parseIssueRef(issue.html_url)?.repository ?? repository, repository);
@@ -63,6 +68,10 @@ export function isAt(issue: Issue, repository: string, number: number): boolean 
 export function digestOf({ title, body }: Pick<Issue, "title" | "body">): string {
   const words = `${title} ${body}`.replace(/([-*+.)] )\[[xX]\]/g, "$1[ ]").replace(/\s+/g, " ");
   return Bun.SHA256.hash(words.trim(), "hex");
+}
+
+export function digestOfComments({ comments }: TrustedComments): string {
+  return Bun.SHA256.hash(JSON.stringify(comments), "hex");
 }
 
 export async function closeIssue({ client, name }: Repo, number: number): Promise<void> {

@@ -12,6 +12,7 @@ const Review = v.object({
 
 /** What one reviewer last made of a pull request. */
 export interface Opinion {
+  id: number;
   by: string;
   is: "approval" | "changes requested";
   commit: string | null;
@@ -27,11 +28,11 @@ export async function readOpinions(repo: Repo, pull: number): Promise<Opinion[]>
   const latest = new Map(inOrder.map((review) => [review.user?.login, review]));
 
   const opinions: Opinion[] = [];
-  for (const { user, state, commit_id = null } of latest.values()) {
+  for (const { id, user, state, commit_id = null } of latest.values()) {
     if (!user || state === "DISMISSED") continue;
     const is = state === "APPROVED" ? "approval" : "changes requested";
     const counts = user.type === "Bot" ? is === "changes requested" : await canWrite(repo, user.login);
-    if (counts) opinions.push({ by: user.login, is, commit: commit_id });
+    if (counts) opinions.push({ id, by: user.login, is, commit: commit_id });
   }
   return opinions;
 }

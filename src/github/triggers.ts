@@ -25,9 +25,17 @@ export function starts(workflowFile: string, event: TriggerEvent, { branch, base
   const filters = (kind: string): boolean => (filter(kind) ?? filter(`${kind}-ignore`)) !== undefined;
 
   if (event === "push" && filters("tags") && !filters("branches")) return false;
-  if (event !== "push" && filter("types")?.includes("synchronize") === false) return false;
+  // Only with both is it sure to start for every head.
+  const types = event === "push" ? undefined : filter("types");
+  if (types && !(types.includes("opened") && types.includes("synchronize"))) return false;
   if (!admits("branches", event === "push" ? branch : base)) return false;
   return !filters("paths") || paths.some((path) => admits("paths", path));
+}
+
+/** It never gets the code, and is about the pull request itself. */
+export function isHousekeeping(workflowFile: string): boolean {
+  const getsCode = /actions\/checkout|uses:.*\.github\/workflows\//.test(workflowFile);
+  return !getsCode && /pull_request_target|dependabot|labeler|github-script|semantic-pull|\bgh pr\b/.test(workflowFile);
 }
 
 /** Whether GitHub starts no `push` or `pull_request` workflow for a commit with this message. */

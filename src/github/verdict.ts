@@ -1,4 +1,4 @@
-import { type Check, isReviewBot, latestAttempts } from "./attempts.ts";
+import { type Check, isStartedByGitHub, latestAttempts } from "./attempts.ts";
 import type { Checks } from "./checks.ts";
 import type { RequiredCheck, Rules } from "./rules.ts";
 
@@ -6,7 +6,7 @@ export interface Verdict {
   is: "green" | "no checks" | "red" | "pending";
   /** The latest attempt of each check that counts. */
   counted: Check[];
-  /** Those that `ci.ignore` names, and jobs whose workflow allows them to fail. */
+  /** Those that `ci.ignore` names, that may fail, or that were cancelled for another run of the same job. */
   excused: Check[];
   failing: Check[];
   running: Check[];
@@ -24,6 +24,8 @@ export interface Evidence {
   ignore: string[];
   /** Whether checks have had time to appear since the last thing that could start them. */
   graceOver: boolean;
+  /** True if no check has changed for long. */
+  isStalled: boolean;
   /** True if that thing started checks anew on this same commit, so that results from before it may yet be replaced. */
   restarted: boolean;
   /** Workflow runs that were asked to run again, each with the attempt that failed. */
@@ -32,13 +34,13 @@ export interface Evidence {
 
 /** Judges one commit. Pure: everything that it depends on, time included, is in the evidence. */
 export function judge(evidence: Evidence): Verdict {
-  const { checks, rules, ignore, graceOver } = evidence;
+  const { checks, rules, ignore, graceOver, isStalled } = evidence;
   const isRequired = (name: string): boolean => rules.requiredChecks.some((rule) => rule.name === name);
   const isIgnored = (name: string): boolean => isNamedBy(ignore, name) && !isRequired(name);
-  const isExcused = ({ name, state, workflowRun }: Check): boolean =>
-    isIgnored(name) || (state === "failed" && workflowRun?.conclusion === "success" && !isRequired(name));
+  const latest = latestAttempts(checks, ({ name, result }) => isIgnored(name) || (isStalled && result === "queued"));
+  const isExcused = (check: Check): boolean =>
+    isIgnored(check.name) || (isAllowedFailure(check) && !isRequired(check.name)) || gaveWayToTwin(check, latest);
 
-  const latest = latestAttempts(checks, isIgnored);
   const counted = latest
     .filter((check) => !isExcused(check))
     .map((check): Check => (mayBeReplaced(check, evidence) ? { ...check, state: "running" } : check));
@@ -63,7 +65,7 @@ export function judge(evidence: Evidence): Verdict {
 
 /** Jobs that are skipped, as many are for a draft, have tested nothing. */
 export function hasTested(check: Check): boolean {
-  return check.state === "passed" && check.result !== "skipped" && !isReviewBot(check);
+  return check.state === "passed" && check.result !== "skipped" && !isStartedByGitHub(check);
 }
 
 /** In any letter case. Names hold slashes and brackets, so only `*` and `?` are special. */
@@ -71,6 +73,25 @@ export function isNamedBy(patterns: string[], name: string): boolean {
   const sourceOf = (pattern: string): string =>
     RegExp.escape(pattern.trim()).replaceAll("\\*", ".*").replaceAll("\\?", ".");
   return patterns.some((pattern) => new RegExp(`^${sourceOf(pattern)}$`, "is").test(name));
+}
+
+/** As `continue-on-error` leaves it. */
+export function isAllowedFailure({ state, workflowRun }: Check): boolean {
+  return state === "failed" && workflowRun?.conclusion === "success";
+}
+
+/** Where `push` and `pull_request` share a concurrency group, one of a commit's two runs is always cancelled. */
+function gaveWayToTwin({ state, origin, name, source, workflowRun }: Check, latest: Check[]): boolean {
+  if (state !== "cancelled" || !workflowRun) return false;
+  const twins = latest.filter((other) => other.origin === origin && other.workflowRun !== workflowRun);
+  const isSameJob = (twin: Check): boolean => source === "workflow run" || isAttemptOf(name, twin.name);
+  return twins.some((twin) => isSameJob(twin) && twin.state !== "cancelled" && twin.result !== "skipped");
+}
+
+/** A matrix that is cancelled early never expands its job's name. */
+export function isAttemptOf(cancelled: string, name: string): boolean {
+  const [stem = ""] = cancelled.split(/\(?\$\{\{|\(matrix\./, 1);
+  return name === cancelled || name.startsWith(stem === cancelled ? `${stem} (` : stem);
 }
 
 function mayBeReplaced({ state, workflowRun }: Check, { reruns, graceOver, restarted }: Evidence): boolean {

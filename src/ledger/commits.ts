@@ -11,9 +11,20 @@ interface Checkout {
 
 export async function hasCommits({ workspace, ledger }: Checkout): Promise<boolean> {
   const base = [...receivedOf(ledger, ledger.base), `refs/remotes/origin/${ledger.base}`];
-  return (await workspace.commitsOnlyIn([await workspace.tip()], base)).length > 0;
+  return (await workspace.history.commitsOnlyIn([await workspace.tip()], base)).length > 0;
 }
 
 export function filesLeftOver({ workspace, ledger }: Checkout): Promise<string[]> {
-  return uncommittedWork(workspace, receivedOf(ledger, ledger.base).at(-1) ?? `refs/remotes/origin/${ledger.base}`);
+  return uncommittedWork(workspace, lastBaseTip(ledger));
+}
+
+/** The files that the work had added by this commit. */
+export async function filesAddedUpTo({ workspace, ledger }: Checkout, commit: string): Promise<string[]> {
+  const fork = (await workspace.mergeBase(commit, lastBaseTip(ledger))) ?? commit;
+  const changes = await workspace.history.changesBetween(fork, commit);
+  return changes.flatMap(({ before, after }) => (after && after !== before ? after : []));
+}
+
+function lastBaseTip(ledger: Ledger): string {
+  return receivedOf(ledger, ledger.base).at(-1) ?? `refs/remotes/origin/${ledger.base}`;
 }

@@ -30,6 +30,7 @@ export function blankLedger(repository: string, branch: string, base: string): L
     unfinished: null,
     reviewed: null,
     findings: [],
+    fixed: [],
     pull: null,
     drafted: false,
     title: "",
@@ -38,6 +39,8 @@ export function blankLedger(repository: string, branch: string, base: string): L
     posted: null,
     restarted_on: null,
     red: [],
+    dropped_tests: [],
+    first_approvals: [],
     holds: [],
     enqueued: null,
     ended: null,
@@ -91,6 +94,11 @@ export function andHold(holds: Hold[], added: Hold): Hold[] {
 /** The tips that have come from GitHub, with this one last among its branch's. */
 export function andReceived({ received }: Ledger, branch: string, tip: string): Ledger["received"] {
   return { ...received, [branch]: [...receivedOf({ received }, branch).filter((other) => other !== tip), tip] };
+}
+
+/** The change for a commit that has been seen to arrive on GitHub. */
+export function arrived(commit: string): Partial<Ledger> {
+  return { offered: null, delivered: commit, unpushed: false, fixed: [] };
 }
 
 export function receivedOf({ received }: Pick<Ledger, "received">, branch: string): string[] {

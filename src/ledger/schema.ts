@@ -50,8 +50,12 @@ export type RepairNeed = v.InferOutput<typeof RepairNeed>;
 const Conversation = v.object({ harness: text, id: text, reported: Usage });
 export type Conversation = v.InferOutput<typeof Conversation>;
 
-/** One check by its `name`, or a whole `workflow`. With no origin, it is any check of that name. */
-const RedCheck = v.object({ name: maybeText, workflow: maybeText, origin: maybeText });
+/** The origin is null where it isn't known. */
+const RedCheck = v.object({
+  name: text,
+  origin: maybeText,
+  was: v.picklist(["failed", "cancelled", "a whole workflow"]),
+});
 export type RedCheck = v.InferOutput<typeof RedCheck>;
 
 /** `commit` is the one that it was found in. */
@@ -79,7 +83,7 @@ export const Ledger = v.object({
   on_github: flag,
   /** Where the branch was last seen there. */
   head: maybeCommit,
-  /** The last commit that was about to be pushed, and the last that is known to have arrived. */
+  /** A commit is `offered` from just before its push until it is known to have arrived. Then it is `delivered`. */
   offered: maybeCommit,
   delivered: maybeCommit,
 
@@ -90,11 +94,13 @@ export const Ledger = v.object({
   work: v.nullable(v.picklist(["done", "partial"])),
   /** True while the commits of a finished `implement` are only in the Workspace. */
   unpushed: flag,
-  question: maybeText,
+  /** `comments` is a digest of the writers' comments at the time of asking, which are no answer. */
+  question: v.nullable(v.object({ text, comments: maybeText })),
   /** A Session that was begun and has not handed over. */
   unfinished: v.nullable(
     v.variant("kind", [
       v.object({ kind: v.literal("implement") }),
+      v.object({ kind: v.literal("Security review"), began_on: commit }),
       v.object({
         kind: v.literal("Repair"),
         need: RepairNeed,
@@ -106,6 +112,8 @@ export const Ledger = v.object({
   /** The last commit that a Security review has seen, or that only merges others' commits into one. */
   reviewed: maybeCommit,
   findings: v.array(Finding),
+  /** Those whose fixes are only in the Workspace so far. */
+  fixed: v.array(Finding),
 
   pull: v.nullable(v.object({ number: v.number(), url: text })),
   /** True if the pull request is a draft by thirdshift's doing. A person's draft stays one. */
@@ -115,12 +123,16 @@ export const Ledger = v.object({
   agent: text,
   description: v.array(Passage),
   /** What thirdshift last wrote there. Anything else is a person's. */
-  posted: v.nullable(v.object({ title: maybeText, section: text })),
+  posted: v.nullable(v.object({ title: maybeText, section: maybeText })),
   /** The commit on which thirdshift did something that may start its checks anew. */
   restarted_on: maybeCommit,
   /** Checks that were seen to fail, and have not been seen to pass since. */
   red: v.array(RedCheck),
-  /** Those that no look at GitHub would show. */
+  /** Tests that the work had added, and that a Repair then deleted. The pull request's diff can't show them. */
+  dropped_tests: v.array(text),
+  /** The ids of approvals that were seen while it targeted `first_base`. They say nothing of another Base branch. */
+  first_approvals: v.array(v.number()),
+  /** Only those that no look at GitHub would show. The rest are worked out at each look. */
   holds: v.array(Hold),
   /** Written before the call, so that no crash leaves a pull request in the merge queue unknown. */
   enqueued: v.nullable(v.object({ commit, confirmed: flag, approved: flag })),

@@ -9,7 +9,7 @@ import type { Rules } from "../github/rules.ts";
 import { Refusal } from "../github/transport.ts";
 import { remember } from "../ledger/ledger.ts";
 import { waitForLock } from "../proc/lock.ts";
-import { noteHead } from "./branches.ts";
+import { followHead } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
 import { isApproved } from "./holds.ts";
 import { catchUp, updateFromBase } from "./publish.ts";
@@ -68,7 +68,7 @@ export async function act(
       return poll(watcher, situation);
     case "follow the head":
       driver.log.info(`${ledger.branch} has moved to ${action.commit.slice(0, 7)}`);
-      await noteHead(watcher, action.commit);
+      await followHead(watcher, action.commit);
       return startOver(watcher, watch);
     case "follow the base":
       driver.log.info(`Someone retargeted the pull request from ${ledger.base} to ${action.branch}`);
@@ -80,13 +80,13 @@ export async function act(
       return undefined;
     case "review":
       await watcher.prepareWorkspace();
-      return { is: "committed" };
+      return { is: "unpublished" };
     case "repair": {
       // The Repair must start from the commit that failed, which someone else may have pushed.
       await watcher.prepareWorkspace();
       const conflict = await catchUp(watcher);
       const isThere = (await watcher.workspace.tip()) === action.need.commit;
-      return conflict ?? (isThere ? { is: "broken", need: action.need } : { is: "committed" });
+      return conflict ?? (isThere ? { is: "broken", need: action.need } : { is: "unpublished" });
     }
     case "take a turn":
       return takeTurn(watcher, watch);
@@ -94,15 +94,15 @@ export async function act(
       if (action.because === "conflict") driver.log.info(`The pull request conflicts with ${ledger.base}`);
       await watcher.prepareWorkspace();
       const detour = await updateFromBase(watcher);
-      if (action.because === "behind") tried.updates++;
+      if (action.because !== "conflict") tried.updates++;
       return detour ?? startOver(watcher, watch);
     }
     case "merge":
       return asking(watcher, watch, () => merge(watcher, watch, snapshot, action.method));
     case "enqueue":
-      return asking(watcher, watch, () => enqueue(watcher, watch, snapshot));
+      return asking(watcher, watch, () => enqueue(watcher, watch, situation));
     case "dequeue":
-      if (await leaveQueue(watcher)) driver.log.info("Took the pull request out of the merge queue");
+      if (await leaveQueue(watcher)) driver.log.info(`Took the pull request out of the merge queue: ${action.because}`);
       return undefined;
   }
 }
@@ -161,7 +161,7 @@ async function asking(watcher: Watcher, { attempts }: Watch, request: () => Prom
     if (!(error instanceof Refusal)) throw error;
     const raced = error.httpStatus === 409 || /Base branch was modified/i.test(error.reason);
     if (raced && attempts.races++ < MOST_RACES) return pause(watcher);
-    attempts.refusal = `GitHub refused the merge: ${error.reason}`;
+    attempts.answer = `GitHub refused the merge: ${error.reason}`;
   }
 }
 
@@ -169,7 +169,7 @@ async function merge({ driver, repo }: Watcher, watch: Watch, { pull }: Snapshot
   driver.log.info(`Merging ${pull.head.sha.slice(0, 7)} by ${method}`);
   try {
     await mergePull(repo, pull, pull.head.sha, method);
-    watch.attempts.refusal = "GitHub accepted the merge, but the pull request is still open";
+    watch.attempts.answer = "GitHub accepted the merge, but the pull request is still open";
   } catch (error) {
     // A token with few rights learns only this way which methods are allowed.
     if (!(error instanceof Refusal && /are not allowed/.test(error.reason))) throw error;
@@ -177,9 +177,9 @@ async function merge({ driver, repo }: Watcher, watch: Watch, { pull }: Snapshot
   }
 }
 
-async function enqueue({ repo, ledger }: Watcher, watch: Watch, snapshot: Snapshot): Promise<void> {
-  const { pull, standing } = snapshot;
-  const entry = { commit: pull.head.sha, approved: isApproved(snapshot) };
+async function enqueue({ repo, ledger }: Watcher, watch: Watch, situation: Situation): Promise<void> {
+  const { pull, standing } = situation.snapshot;
+  const entry = { commit: pull.head.sha, approved: isApproved(situation) };
   await remember(ledger, { enqueued: { ...entry, confirmed: false } });
   watch.attempts.polls = 0;
   if (!standing?.mergeQueueEntry) await enqueuePull(repo, pull, entry.commit);

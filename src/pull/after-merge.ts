@@ -1,6 +1,7 @@
 import { Failure } from "../base/errors.ts";
-import { closeIssue, digestOf, readIssue } from "../github/issues.ts";
-import { deleteBranch, editPull, pullsInto } from "../github/pulls.ts";
+import { pathsOf } from "../git/changes.ts";
+import { closeIssue, digestOf, readIssue, wasReopenedAfter } from "../github/issues.ts";
+import { deleteBranch, editPull, type Pull, pullsInto } from "../github/pulls.ts";
 import { closesIssue } from "./body.ts";
 import type { Delivery } from "./delivery.ts";
 import { findPull } from "./fate.ts";
@@ -25,10 +26,28 @@ export async function removeBranch(delivery: Pick<Delivery, "driver" | "repo" | 
 }
 
 /** `Closes #n` only works on the default branch, and only in its own time. A person who took it out meant that. */
-export async function closeResolvedIssue(delivery: Pick<Delivery, "repo" | "ledger" | "issueNumber">): Promise<void> {
-  const { repo, ledger, issueNumber } = delivery;
+export async function closeResolvedIssue(
+  delivery: Pick<Delivery, "repo" | "repository" | "ledger" | "issueNumber">,
+): Promise<void> {
+  const { repo, repository, ledger, issueNumber } = delivery;
   if (ledger.work !== "done" || ledger.unfinished?.kind === "implement" || ledger.unpushed) return;
   const [pull, issue] = await Promise.all([findPull(delivery), readIssue(repo, issueNumber)]);
   const isResolved = pull && closesIssue(pull.body, repo.name, issueNumber) && digestOf(issue) === ledger.issue?.digest;
-  if (isResolved && issue.state === "open") await closeIssue(repo, issueNumber);
+  if (!isResolved || wasReopenedAfter(issue, pull.base.ref, repository.default_branch)) return;
+  if (issue.state === "open") await closeIssue(repo, issueNumber);
+}
+
+/** False if a person put other work in this work's place before they merged. Rebased or added to, it still counts. */
+export async function wasWorkMerged(
+  { cache, ledger }: Pick<Delivery, "cache" | "ledger">,
+  pull: Pull,
+): Promise<boolean> {
+  const { delivered } = ledger;
+  if (!delivered || pull.head.sha === delivered) return delivered !== null;
+  const baseTip = await cache.fetch(pull.base.ref);
+  if (!baseTip || !(await cache.contains(delivered, delivered)) || (await cache.contains(baseTip, delivered)))
+    return true;
+  const fork = await cache.mergeBase(delivered, baseTip);
+  const ours = pathsOf(await cache.history.changesBetween(fork, delivered));
+  return !new Set(ours).isDisjointFrom(new Set(pathsOf(await cache.history.changesBetween(fork, baseTip))));
 }

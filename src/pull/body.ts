@@ -28,14 +28,20 @@ export function sectionFor(description: Description): string {
   return [BEGIN, referenceTo(description), passages, credit, END].filter(Boolean).join("\n\n");
 }
 
-/** The body with the description in it. `posted` is the section as thirdshift last wrote it; the rest is people's. */
-export function bodyWith(description: Description, body: string, posted: string | null): string {
+/** A pull request's body, and the section as thirdshift last wrote it. Whatever differs from that is a person's. */
+export interface Written {
+  body: string;
+  posted: string | null;
+}
+
+export function withDescription(description: Description, { body, posted }: Written): Written {
   const [begin, end] = [body.indexOf(BEGIN), body.lastIndexOf(END)];
   const section = begin >= 0 && end > begin ? body.slice(begin, end + END.length) : null;
-  if (section === null && posted === null) return joined(body, sectionFor(description));
+  const own = sectionFor(description);
+  if (section === null && posted === null) return { body: joined(body, own), posted: own };
   // A browser saves a body with other line ends.
-  if (section?.replaceAll("\r\n", "\n") === posted) {
-    return body.slice(0, begin) + sectionFor(description) + body.slice(end + END.length);
+  if ([posted, own].includes(section?.replaceAll("\r\n", "\n") ?? "")) {
+    return { body: body.slice(0, begin) + own + body.slice(end + END.length), posted: own };
   }
 
   // A person has edited the section, so it is only added to.
@@ -43,10 +49,10 @@ export function bodyWith(description: Description, body: string, posted: string 
     .filter((passage) => !passage.posted)
     .map(textOf)
     .filter((text) => !body.replaceAll("\r\n", "\n").includes(text));
-  const kept = withReference(description, body, posted);
+  const kept = withReference(description, { body, posted });
   if (news.length === 0) return kept;
-  const at = section === null ? kept.length : kept.lastIndexOf(END);
-  return joined(kept.slice(0, at), ...news, kept.slice(at));
+  const at = section === null ? kept.body.length : kept.body.lastIndexOf(END);
+  return { ...kept, body: joined(kept.body.slice(0, at), ...news, kept.body.slice(at)) };
 }
 
 /** Whether GitHub would close the issue for this body. */
@@ -61,10 +67,12 @@ function referenceTo({ issue, isWhole }: Pick<Description, "issue" | "isWhole">)
 }
 
 /** Changes thirdshift's own reference if the work has become whole or partial. One that a person changed stays. */
-function withReference(description: Description, body: string, posted: string | null): string {
-  const outdated = referenceTo({ ...description, isWhole: !description.isWhole });
-  const isOwn = posted === null ? !description.isWhole : posted.startsWith(`${BEGIN}\n\n${outdated}\n`);
-  return isOwn ? body.replace(new RegExp(`^${outdated}\\b`, "m"), referenceTo(description)) : body;
+function withReference(description: Description, { body, posted }: Written): Written {
+  const outdated = new RegExp(`^${referenceTo({ ...description, isWhole: !description.isWhole })}\\b`, "m");
+  const isOwn = posted === null ? !description.isWhole : outdated.test(posted.split("\n\n")[1] ?? "");
+  if (!isOwn || !outdated.test(body)) return { body, posted };
+  const updated = (text: string): string => text.replace(outdated, referenceTo(description));
+  return { body: updated(body), posted: posted && updated(posted) };
 }
 
 function textOf({ text }: Passage): string {

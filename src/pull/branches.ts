@@ -1,7 +1,7 @@
 // The Base branch and the Issue branch as they are on GitHub, and what people may have done to them.
 import { Failure } from "../base/errors.ts";
 import { pullsFrom } from "../github/pulls.ts";
-import { andHold, andReceived, remember } from "../ledger/ledger.ts";
+import { andHold, andReceived, arrived, remember } from "../ledger/ledger.ts";
 import type { Delivery } from "./delivery.ts";
 
 type Fetching = Pick<Delivery, "cache" | "ledger">;
@@ -20,23 +20,33 @@ export async function fetchIssueBranch(
   const tip = await cache.fetch(ledger.branch);
   if (!tip && ledger.on_github) throw deletedBranch(ledger.branch);
   if (!ledger.on_github) await refuseOthersWork(delivery, tip);
-  if (tip) await noteHead(delivery, tip);
+  if (tip) await followHead(delivery, tip);
   return tip;
 }
 
-export async function noteHead({ cache, ledger }: Fetching, tip: string): Promise<void> {
-  const { head, offered, branch } = ledger;
-  if (head === tip) return;
-  const rewritten = head !== null && !(await cache.contains(tip, head));
+/** Brings the Ledger in step with where the branch is, and with what its getting there says. */
+export async function followHead({ cache, ledger }: Fetching, tip: string): Promise<void> {
+  if (ledger.head === tip) return;
+  // A crash may have come between a push and its note, and a person may have cut the branch back since.
+  const { offered, branch } = ledger;
+  if (offered && (await hasArrived({ cache, ledger }, offered, tip))) {
+    await remember(ledger, { ...arrived(offered), head: offered, received: andReceived(ledger, branch, offered) });
+  }
+  const rewritten = ledger.head !== null && !(await cache.contains(tip, ledger.head));
   const reason = `someone rewrote the history of ${branch}`;
   await remember(ledger, {
     head: tip,
     on_github: true,
     received: andReceived(ledger, branch, tip),
     holds: rewritten ? andHold(ledger.holds, { kind: "rewritten branch", reason }) : ledger.holds,
-    // A crash may have come between the push and its note.
-    ...(offered && (await cache.contains(tip, offered)) && { delivered: offered, unpushed: false }),
   });
+}
+
+/** True if the branch has a commit that only this push can have brought. */
+async function hasArrived({ cache, ledger }: Fetching, offered: string, tip: string): Promise<boolean> {
+  const pushed = await cache.history.commitsOnlyIn([offered], Object.values(ledger.received).flat());
+  const absent = await cache.history.commitsOnlyIn([offered], [tip]);
+  return new Set(pushed).difference(new Set(absent)).size > 0;
 }
 
 /** Hands a commit from GitHub to the Workspace. */
@@ -50,7 +60,7 @@ export async function receive(
 }
 
 export function deletedBranch(branch: string): Failure {
-  return new Failure(`Someone has deleted the branch ${branch} on GitHub. To make it again, run with --continue.`);
+  return new Failure(`Someone has deleted the branch ${branch} on GitHub. To go on all the same, run with --continue.`);
 }
 
 export function othersBranch(branch: string, pullUrl: string | undefined): Failure {
@@ -65,11 +75,15 @@ async function refuseOthersWork(
   { cache, ledger, repo, options }: Fetching & Pick<Delivery, "repo" | "options">,
   tip: string | undefined,
 ): Promise<void> {
-  if (tip && (ledger.made.includes(tip) || (ledger.offered && (await cache.contains(tip, ledger.offered))))) return;
+  if (
+    tip &&
+    (ledger.made.includes(tip) || (ledger.offered && (await hasArrived({ cache, ledger }, ledger.offered, tip))))
+  )
+    return;
   const pulls = await pullsFrom(repo, ledger.branch);
   const finished = pulls.find(({ state }) => state !== "open");
   if (finished) {
     throw new Failure(`someone else's pull request from ${ledger.branch} has come and gone: ${finished.html_url}`);
   }
-  if (tip && !options.flags.includes("--continue")) throw othersBranch(ledger.branch, pulls[0]?.html_url);
+  if (tip && !options.continue) throw othersBranch(ledger.branch, pulls[0]?.html_url);
 }

@@ -3,12 +3,11 @@ import { isAllPassed } from "../github/checks.ts";
 import type { Verdict } from "../github/verdict.ts";
 import type { Hold } from "../ledger/schema.ts";
 import { isOverdue } from "./decide-wait.ts";
-import { holdsOn, objections } from "./holds.ts";
-import type { Action, Situation } from "./situation.ts";
+import { holdsOn, isApproved, objections } from "./holds.ts";
+import { type Action, MOST_UPDATES, type Situation } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
 import { held } from "./ways-out.ts";
 
-const MOST_UPDATES = 30;
 /** The pull request can be polled for free. Its place in the queue is only in GraphQL, where each query costs quota. */
 const POLLS_PER_QUERY = 12;
 
@@ -27,7 +26,7 @@ export function towardsMerge(situation: Situation, verdict: Verdict, detail: Det
     if (tried.updates >= MOST_UPDATES) return refused(`${ledger.base} moved during each of ${MOST_UPDATES} runs of CI`);
     return hasTurn ? { do: "update", because: "behind" } : { do: "take a turn" };
   }
-  if (attempts.refusal) return doubt("refused", attempts.refusal);
+  if (attempts.answer) return doubt("refused", attempts.answer);
   if (pull.mergeable_state === "unstable" && isAllPassed(snapshot.checks)) {
     return doubt("unknown", "GitHub says that a check has not passed, but shows none such");
   }
@@ -46,30 +45,35 @@ export function towardsMerge(situation: Situation, verdict: Verdict, detail: Det
 
 /** The queue merges whatever happens after it was asked, so at any new reason the pull request is first taken out. */
 export function whileQueued(situation: Situation, verdict: Verdict): Action {
-  const { snapshot, ledger, options, attempts } = situation;
-  const { pull, depth, standing, opinions } = snapshot;
-  const reasons = [
-    !options.merge,
-    options.security_review && ledger.reviewed !== ledger.delivered,
-    pull.head.sha !== ledger.enqueued?.commit,
-    pull.base.ref !== ledger.base,
-    verdict.failing.length > 0,
-    !snapshot.issue || !opinions,
-    objections(situation).length > 0,
-    // An approval may have been what lifted a Hold.
-    ledger.enqueued?.approved === true && !opinions?.some(({ is }) => is === "approval"),
-  ];
-  if (reasons.includes(true)) return { do: "dequeue" };
+  const { snapshot, ledger, attempts } = situation;
+  const { depth, standing } = snapshot;
+  const because = whyLeaveQueue(situation, verdict);
+  if (because) return { do: "dequeue", because };
   if (isOverdue(situation)) return refused("it was still in the merge queue after ci.timeout_minutes");
 
   const isDue = attempts.doubts > 0 || attempts.polls % POLLS_PER_QUERY === 0;
   if (isDue && depth !== "final") return { do: "look closer", depth: "final" };
   if (!standing || standing.mergeQueueEntry) return { do: "wait", for: "the merge queue", in: "Self-merge" };
-  // The request may never have got through.
-  if (!ledger.enqueued?.confirmed) return { do: "dequeue" };
+  if (!ledger.enqueued?.confirmed) return { do: "dequeue", because: "the request never got through" };
   // An entry leaves the queue a moment before its pull request shows as merged.
   const why = standing.timelineItems?.nodes[0]?.reason ?? "no reason given";
   return doubt("refused", `the merge queue dropped the pull request (${why})`);
+}
+
+function whyLeaveQueue(situation: Situation, verdict: Verdict): string | undefined {
+  const { snapshot, ledger, options } = situation;
+  const { pull, issue, opinions, detail } = snapshot;
+  if (!options.merge) return "no merge is asked for";
+  if (options.security_review && ledger.reviewed !== ledger.delivered) return "a Security review is due";
+  if (pull.head.sha !== ledger.enqueued?.commit) return "its head has moved";
+  if (pull.base.ref !== ledger.base) return "it was retargeted";
+  if (pull.mergeable === false) return "it has a conflict";
+  if (verdict.failing.length > 0) return "a check has failed";
+  if (detail && detail.purged.length > 0) return "it would bring back a purged commit";
+  if (!issue || !opinions) return "the issue or the reviews can't be read";
+  // It may have been what lifted a Hold.
+  if (ledger.enqueued.approved && !isApproved(situation)) return "its approval is gone";
+  return objections(situation)[0]?.reason;
 }
 
 function unknownParts({ snapshot: { issue, opinions, standing } }: Situation): string[] {
@@ -79,7 +83,7 @@ function unknownParts({ snapshot: { issue, opinions, standing } }: Situation): s
 
 /** Classic protection's demand can't be read. It shows as `behind`, or as a refusal that expects a check anew. */
 function mustUpdate({ snapshot: { pull, rules }, attempts }: Situation, { fork, baseTip }: Detail): boolean {
-  const refusedAsBehind = /out.of.date|up.to.date|expected/i.test(attempts.refusal ?? "");
+  const refusedAsBehind = /out.of.date|up.to.date|expected/i.test(attempts.answer ?? "");
   return fork !== baseTip && (rules.upToDate || pull.mergeable_state === "behind" || refusedAsBehind);
 }
 

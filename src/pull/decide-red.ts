@@ -1,15 +1,15 @@
 // What to do about red CI: a Repair, a re-run, a fresh Base branch, or nothing that code could mend.
 import { someOf } from "../base/text.ts";
-import { type Check, isReviewBot } from "../github/attempts.ts";
+import { type Check, isStartedByGitHub } from "../github/attempts.ts";
 import type { Verdict } from "../github/verdict.ts";
 import { isOverdue, namesOf, unfinished, waitForCi } from "./decide-wait.ts";
-import { type Action, isGraceOver, type Situation } from "./situation.ts";
+import { type Action, isGraceOver, MOST_UPDATES, type Situation } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
 
 const IF_OPTIONAL = "If a check is optional, add its name to ci.ignore";
 
 export function afterRed(situation: Situation, verdict: Verdict, detail: Detail): Action {
-  const broken = verdict.failing.filter((check) => check.state !== "stuck" && !isReviewBot(check));
+  const broken = verdict.failing.filter((check) => check.state !== "stuck" && !isStartedByGitHub(check));
   const inherited = broken.filter((check) => sameOnBase(check, detail.checksOnFork).some(isFailed));
   const own = broken.filter((check) => !inherited.includes(check));
   if (own.length > 0) return afterOwnFailure(situation, verdict, own);
@@ -34,7 +34,10 @@ function afterOwnFailure(situation: Situation, verdict: Verdict, failing: Check[
   if (failing.some(isBeingRerun)) {
     return fail(`CI is still red (${namesOf(failing)}): a Repair changed nothing, and a re-run didn't help`);
   }
-  if (verdict.running.some(isBeingRerun)) return waitForCi(situation, verdict);
+  // Until its workflow has ended, a job can't be re-run and may yet turn out to be allowed to fail.
+  const isEarly = ({ workflowRun }: Check): boolean => workflowRun !== null && workflowRun.status !== "completed";
+  if (failing.every(isEarly) && verdict.running.length + verdict.waiting.length > 0)
+    return waitForCi(situation, verdict);
   return fail(
     `CI is red (${namesOf(failing)}), it can't be re-run from here, and the Repair changed nothing (${inVain?.said})`,
   );
@@ -48,7 +51,10 @@ function afterInheritedFailure(situation: Situation, failing: Check[], detail: D
     if (!isOverdue(situation) && onTip.some(({ state }) => state === "running")) {
       return { do: "wait", for: `the same checks to finish on ${ledger.base}`, in: "CI watch" };
     }
-    if (onTip.every(({ state }) => state === "passed")) return { do: "update", because: "mended base" };
+    // A tip that has no results yet is worth one try.
+    const isWorthTrying = tried.updates < (onTip.length > 0 ? MOST_UPDATES : 1);
+    if (isWorthTrying && onTip.every(({ state }) => state === "passed"))
+      return { do: "update", because: "mended base" };
   }
   const untried = failing.filter(({ name }) => !tried.on_red_base.includes(name));
   if (untried.length > 0) return rerunOf(situation, untried) ?? repair(situation, untried, { red_on_base: true });

@@ -1,22 +1,16 @@
 // How long each thing is waited for, before it is left to a person.
 import { count, someOf } from "../base/text.ts";
-import { MINUTE, SECOND } from "../base/time.ts";
+import { MINUTE } from "../base/time.ts";
 import type { Check } from "../github/attempts.ts";
 import type { Verdict } from "../github/verdict.ts";
-import { type Action, isGraceOver, type Situation } from "./situation.ts";
+import { type Action, isGraceOver, isStalled, type Situation } from "./situation.ts";
 import { held } from "./ways-out.ts";
 
-/** With nothing running, what hasn't come after this many grace periods won't come by itself. */
-const GRACE_PERIODS_TO_STALL = 5;
-const SHORTEST_STALL = 10 * SECOND;
-
 export function waitForCi(situation: Situation, verdict: Verdict): Action {
-  const { options, elapsed } = situation;
   const awaited = whatIsAwaited(verdict);
   // After a long Restore the time is up at once, but the checks still get their grace period.
   if (awaited && isGraceOver(situation)) {
-    const stall = Math.max(GRACE_PERIODS_TO_STALL * options.ci.grace_seconds * SECOND, SHORTEST_STALL);
-    if (verdict.running.length === 0 && elapsed.sinceChange >= stall) {
+    if (verdict.running.length === 0 && isStalled(situation)) {
       return unfinished(`CI has come to a halt, waiting for ${awaited}`);
     }
     if (isOverdue(situation)) return unfinished(`${timeIsUp(situation)}; still waiting for ${awaited}`);

@@ -6,6 +6,7 @@ import { afterRed } from "./decide-red.ts";
 import { waitForCi, waitForGitHub } from "./decide-wait.ts";
 import { endingOf } from "./fate.ts";
 import { holdsOn } from "./holds.ts";
+import { stillRed } from "./red-checks.ts";
 import { type Action, type Situation, verdictOn } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
 import { ciOfBase } from "./untested.ts";
@@ -42,6 +43,9 @@ function afterGreen(situation: Situation, verdict: Verdict, detail: Detail): Act
   if (elapsed.sinceChange < options.ci.grace_seconds * SECOND && mayHaveMoreChecks(situation, verdict, detail)) {
     return waitForCi(situation, verdict);
   }
+  // A workflow that came to the Base branch after the push starts only with the next.
+  const lacksNewWorkflow = detail.notRun.some(({ isNewOnBase }) => isNewOnBase) && !detail.skipsCi;
+  if (lacksNewWorkflow && detail.fork !== detail.baseTip) return { do: "update", because: "new workflow" };
   if (options.security_review && ledger.reviewed !== ledger.delivered) return { do: "review" };
   if (!options.merge) return { do: "end", ending: withoutMerge(holdsOn(situation, verdict, detail), verdict) };
   if (snapshot.depth !== "final") return { do: "look closer", depth: "final" };
@@ -49,9 +53,11 @@ function afterGreen(situation: Situation, verdict: Verdict, detail: Detail): Act
 }
 
 /** Some checks only appear once another has ended. */
-function mayHaveMoreChecks({ options }: Situation, { counted, excused }: Verdict, detail: Detail): boolean {
+function mayHaveMoreChecks(situation: Situation, verdict: Verdict, detail: Detail): boolean {
+  const { options } = situation;
+  const { counted, excused } = verdict;
   const here = new Set([...counted, ...excused].map(({ name }) => name));
   const expected = ciOfBase(detail).filter(({ name }) => !here.has(name) && !isNamedBy(options.ci.ignore, name));
   const blocksLaterJobs = excused.some(({ state, workflowRun }) => workflowRun && state === "running");
-  return expected.length > 0 || detail.notRun.length > 0 || blocksLaterJobs;
+  return expected.length > 0 || detail.notRun.length > 0 || blocksLaterJobs || stillRed(situation, verdict).length > 0;
 }

@@ -20,5 +20,9 @@ export interface Delivery {
 
 /** What came of a piece of work. Which stage follows from it is the Run's affair. */
 export type Result =
-  /** The Workspace has commits to deliver. */
-  { is: "committed" } | { is: "published" } | { is: "broken"; need: RepairNeed } | { is: "ended"; ending: Ending };
+  /** The Workspace may have commits that are not on GitHub, or that no Security review has seen. */
+  | { is: "unpublished" }
+  | { is: "published" }
+  /** `isFresh` if the driver has just begun the merge that conflicts, so that no agent's work is in it. */
+  | { is: "broken"; need: RepairNeed; isFresh?: boolean }
+  | { is: "ended"; ending: Ending };

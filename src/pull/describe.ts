@@ -5,7 +5,7 @@ import { editPull, markDraft, markReady, openPull, type Pull } from "../github/p
 import { Refusal } from "../github/transport.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Ledger } from "../ledger/schema.ts";
-import { bodyWith, type Description, defuse, sectionFor } from "./body.ts";
+import { type Description, defuse, sectionFor, withDescription } from "./body.ts";
 import type { Delivery } from "./delivery.ts";
 
 const LONGEST_BODY = 65_536;
@@ -31,17 +31,22 @@ export async function open(describing: Describing, draft: boolean): Promise<Pull
 export async function describe(describing: Describing, pull: Pull): Promise<void> {
   const { driver, repo, ledger } = describing;
   const description = descriptionOf(describing);
-  const body = bodyWith(description, pull.body, ledger.posted?.section ?? null);
+  const { body, posted: section } = withDescription(description, {
+    body: pull.body,
+    posted: ledger.posted?.section ?? null,
+  });
   const wanted = titleFor(describing);
   const title = pull.title === ledger.posted?.title ? wanted : pull.title;
 
   if (body.length > LONGEST_BODY) {
     driver.log.warn("the pull request's description is left as it is, because GitHub allows no longer one");
-  } else if (body !== pull.body || title !== pull.title) {
+    return;
+  }
+  if (body !== pull.body || title !== pull.title) {
     await remember(ledger, { restarted_on: ledger.head });
     await editPull(repo, pull, title === pull.title ? { body } : { title, body });
   }
-  const posted = { title: ledger.posted?.title && title === wanted ? title : null, section: sectionFor(description) };
+  const posted = { title: ledger.posted?.title && title === wanted ? title : null, section };
   await remember(ledger, { posted, description: allPosted(ledger) });
 }
 

@@ -8,6 +8,11 @@ import type { Delivery } from "./delivery.ts";
 /** Undefined if it can't be read. */
 export type IssueNow = Issue | "deleted" | "moved" | undefined;
 
+export const MERGED_WITHOUT_WORK: Ending = {
+  outcome: "failed",
+  cause: "someone merged the pull request with none of this work in it",
+};
+
 /** The pull request from this home's branch, if there is one. One opened just before a crash counts. */
 export async function findPull({ repo, ledger }: Pick<Delivery, "repo" | "ledger">): Promise<Pull | undefined> {
   if (ledger.pull) return readPull(repo, ledger.pull.number);
@@ -32,10 +37,8 @@ export function endingOf(issue: IssueNow, pull: Pull | undefined, ledger: Ledger
   const gone = whyIssueIsGone(issue);
   if (gone) return { outcome: "interrupted", cause: gone };
   if (pull?.state !== "closed") return undefined;
-  const cause = isMerged(pull)
-    ? "someone merged the pull request before any of this work was in it"
-    : "someone closed the pull request without merging it";
-  return { outcome: "failed", cause };
+  if (isMerged(pull)) return MERGED_WITHOUT_WORK;
+  return { outcome: "failed", cause: "someone closed the pull request without merging it" };
 }
 
 export function whyIssueIsGone(issue: IssueNow): string | undefined {

@@ -30,7 +30,7 @@ export function holdsOn(situation: Situation, verdict: Verdict, detail: Detail):
     }),
     ...holdsOnChange(situation, detail),
   ];
-  return isApproved(snapshot) ? holds.filter((hold) => !isLiftedByApproval(hold)) : holds;
+  return isApproved(situation) ? holds.filter((hold) => !isLiftedByApproval(hold)) : holds;
 }
 
 /** What people can do at any moment. A glance shows all of it. */
@@ -50,12 +50,16 @@ export function objections({ snapshot, ledger, options }: Situation): Hold[] {
 }
 
 /** By a writer, and of the present head: an approval of an earlier one says nothing of what came after. */
-export function isApproved({ opinions = [], pull }: Snapshot): boolean {
-  return opinions.some(({ is, commit }) => is === "approval" && commit === pull.head.sha);
+export function isApproved({ snapshot: { opinions = [], pull }, ledger }: Situation): boolean {
+  const outdated = ledger.base === ledger.first_base ? [] : ledger.first_approvals;
+  return opinions.some(({ id, is, commit }) => is === "approval" && commit === pull.head.sha && !outdated.includes(id));
 }
 
 function holdsOnChange({ ledger, options }: Situation, { commits, changes, purged }: Detail): Hold[] {
   const strangers = [...new Set(commits).difference(new Set([...ledger.made, ...purged]))];
+  const dropped = ledger.dropped_tests.filter(
+    (path) => !changes.some(({ after, isEmpty }) => after === path && !isEmpty),
+  );
   const short = (list: string[]): string[] => list.map((commit) => commit.slice(0, 7));
   return holdsFor({
     "others' commits": naming(
@@ -70,7 +74,7 @@ function holdsOnChange({ ledger, options }: Situation, { commits, changes, purge
       "it changes a protected path",
       pathsOf(changes).filter(isProtected(options.protected_paths)),
     ),
-    "deleted test": naming("it deletes a test", deletedTests(changes)),
+    "deleted test": naming("it deletes a test", [...deletedTests(changes), ...dropped]),
   });
 }
 

@@ -13,11 +13,13 @@ import { receivedOf } from "../ledger/ledger.ts";
 import { fetchBase } from "./branches.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Comparison, Depth, Detail, Snapshot } from "./snapshot.ts";
-import { dueWorkflows, workflowsNotRun } from "./workflows.ts";
+import { readWorkflows, workflowsNotRun } from "./workflows.ts";
 
 /** One slow reply makes the others old. A GitHub that is slow every time has to be taken as it is. */
 const SLOW_LOOK = 2 * SECOND;
 const MOST_SLOW_LOOKS = 3;
+
+const OTHER_CI_FILES = [".circleci/config.yml", ".buildkite", "Jenkinsfile", "azure-pipelines.yml"];
 
 type Looking = Pick<Delivery, "repo" | "issueNumber" | "cache" | "ledger">;
 
@@ -66,14 +68,17 @@ async function compare(looking: Looking): Promise<Comparison> {
   if (!(await cache.contains(head, head))) await cache.fetch(ledger.branch);
   const fork = await cache.mergeBase(head, baseTip);
   const [commits, changes, offBase, message] = await Promise.all([
-    cache.commitsOnlyIn([head], [baseTip]),
-    cache.changesBetween(fork, head),
-    cache.commitsOnlyIn(receivedOf(ledger, ledger.base), [baseTip]),
+    cache.history.commitsOnlyIn([head], [baseTip]),
+    cache.history.changesBetween(fork, head),
+    cache.history.commitsOnlyIn(receivedOf(ledger, ledger.base), [baseTip]),
     cache.messageOf(head),
   ]);
   const purged = [...new Set(commits).intersection(new Set(offBase))];
-  const due = await dueWorkflows(looking, { head, baseTip, changes });
-  return { baseTip, fork, commits, changes, purged, skipsCi: skipsCi(message), due };
+  const [workflows, hasOtherCi] = await Promise.all([
+    readWorkflows(looking, { head, baseTip, changes }),
+    cache.hasAny(baseTip, OTHER_CI_FILES),
+  ]);
+  return { baseTip, fork, commits, changes, purged, skipsCi: skipsCi(message), hasOtherCi, ...workflows };
 }
 
 async function readDetail(looking: Looking, comparison: Comparison, checks: Checks): Promise<Detail> {

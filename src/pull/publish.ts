@@ -2,19 +2,14 @@
 // Where something must come first, such as a Repair of a conflict, these give that result. Otherwise they give nothing.
 import { Failure, Transient } from "../base/errors.ts";
 import { fetchLfsFiles } from "../git/checkout.ts";
-import { andReceived, receivedOf, remember } from "../ledger/ledger.ts";
+import { andReceived, arrived, remember } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
-
-/** Where the two branches are on GitHub. */
-interface Tips {
-  base: string;
-  theirs: string | undefined;
-}
+import { findPurge, type Tips } from "./purged.ts";
 
 /** Pushes the Issue branch, with whatever others pushed to it merged in. */
 export async function publish(delivery: Delivery): Promise<Result | undefined> {
-  if (await awaitsReview(delivery)) return { is: "committed" };
+  if (await awaitsReview(delivery)) return { is: "unpublished" };
   const tips = await fetchTips(delivery);
   const conflict = await takeIn(delivery, tips);
   if (conflict) return conflict;
@@ -46,7 +41,7 @@ export async function bringUpToDate(delivery: Delivery, tips: Tips): Promise<voi
 /** For a Run that is ending: pushes if nothing stands in the way, and merges nothing. */
 export async function pushAsItIs(delivery: Delivery): Promise<boolean> {
   const tips = await fetchTips(delivery);
-  return (await purgedCommits(delivery, tips)).size === 0 && push(delivery, tips);
+  return !(await findPurge(delivery, tips)) && push(delivery, tips);
 }
 
 /** True if a Security review was asked for, and the Issue branch has moved on since the last one. */
@@ -70,37 +65,22 @@ async function takeIn(delivery: Delivery, tips: Tips): Promise<Result | undefine
 /** Merging would bring back what a person took out, perhaps a secret. So it follows them, or else fails. */
 async function followRewrites(delivery: Delivery, tips: Tips): Promise<void> {
   const { workspace, ledger } = delivery;
-  const purged = await purgedCommits(delivery, tips);
-  if (purged.size === 0) return;
+  const purge = await findPurge(delivery, tips);
+  if (!purge) return;
   const onto = tips.theirs ?? tips.base;
-  if (!purged.has(await workspace.tip())) {
-    const [newest] = purged;
-    await workspace.track(ledger.base, tips.base);
-    throw new Failure(
-      `someone rewrote the history of ${ledger.branch} or ${ledger.base} on GitHub, and took out ${newest}, which ` +
-        `the work builds on. To go on without it, run in the Workspace: git rebase --onto ${onto} ${newest}`,
-    );
+  if (purge.is === "in the history" && purge.commit === (await workspace.tip())) {
+    await workspace.moveTo(onto);
+    return receive(delivery, tips.theirs ? ledger.branch : ledger.base, onto);
   }
-  await workspace.moveTo(onto);
-  await receive(delivery, tips.theirs ? ledger.branch : ledger.base, onto);
-}
-
-/** The commits of the Issue branch that once were on GitHub and no longer are, newest first. */
-async function purgedCommits({ cache, workspace, ledger }: Delivery, { base, theirs }: Tips): Promise<Set<string>> {
-  const tip = await workspace.tip();
-  await cache.take(workspace.path, tip, ledger.branch);
-  const present = theirs ? [base, theirs] : [base];
-  const branches = theirs ? [ledger.base, ledger.branch] : [ledger.base];
-  // The agent may have fetched a commit that came and went between two of the driver's own fetches.
-  const fetched = await Promise.all(branches.map((branch) => workspace.onceTracked(branch)));
-  const received = branches.flatMap((branch) => receivedOf(ledger, branch));
-  const gone = await Promise.all([
-    cache.commitsOnlyIn(new Set(received).difference(new Set(present)).values().toArray(), present),
-    workspace.commitsOnlyIn(new Set(fetched.flat()).difference(new Set(present)).values().toArray(), present),
-  ]);
-  const removed = new Set(gone.flat());
-  if (removed.size === 0) return removed;
-  return new Set((await cache.commitsOnlyIn([tip], present)).filter((commit) => removed.has(commit)));
+  await workspace.track(ledger.base, tips.base);
+  const rewrote = `someone rewrote the history of ${ledger.branch} or ${ledger.base} on GitHub`;
+  throw new Failure(
+    purge.is === "in the history"
+      ? `${rewrote}, and took out ${purge.commit}, which the work builds on. To go on without it, run in the ` +
+          `Workspace: git rebase --onto ${onto} ${purge.commit}`
+      : `${rewrote}, and ${purge.what} would bring back what they took out. To go on, take that out of the ` +
+          "Workspace's commits",
+  );
 }
 
 async function mergeIn(delivery: Delivery, branch: string, commit: string): Promise<Result | undefined> {
@@ -111,7 +91,9 @@ async function mergeIn(delivery: Delivery, branch: string, commit: string): Prom
   driver.log.info(`Merging ${name} into the Workspace`);
   await fetchLfsFiles(driver, cache, commit);
   const wasReviewed = ledger.reviewed === (await workspace.tip());
-  if (!(await workspace.merge(commit, name))) return { is: "broken", need: { cause: "conflict", commit, name } };
+  const isFresh = !workspace.isMidMerge();
+  if (!(await workspace.merge(commit, name)))
+    return { is: "broken", need: { cause: "conflict", commit, name }, isFresh };
   if (wasReviewed) await remember(ledger, { reviewed: await workspace.tip() });
   return undefined;
 }
@@ -124,14 +106,14 @@ async function push({ driver, cache, workspace, ledger }: Delivery, { base, thei
     await cache.take(workspace.path, tip, branch);
     // Noted before the push, so that a crash can't make strangers of them. Made here is what never came from GitHub.
     const received = [base, ...Object.values(ledger.received).flat(), ...(await workspace.received())];
-    const made = new Set([...ledger.made, ...(await cache.commitsOnlyIn([tip], received))]);
+    const made = new Set([...ledger.made, ...(await cache.history.commitsOnlyIn([tip], received))]);
     await remember(ledger, { made: [...made], offered: tip });
     await cache.pushLfs(workspace.path, tip);
     if (!(await cache.push(tip, branch, theirs))) return false;
     driver.log.info(`Pushed ${branch} at ${tip.slice(0, 7)}`);
   }
   const received = andReceived(ledger, branch, tip);
-  await remember(ledger, { head: tip, delivered: tip, on_github: true, unpushed: false, received });
+  await remember(ledger, { ...arrived(tip), head: tip, on_github: true, received });
   await workspace.track(branch, tip);
   return true;
 }

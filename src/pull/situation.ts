@@ -13,6 +13,7 @@ const number = v.number();
 /** What one Run has spent and tried. The next Run starts afresh. */
 export const Tried = v.object({
   repairs: number,
+  /** From the Base branch, other than for a conflict. */
   updates: number,
   /** The workflow runs that have had their one re-run, each with the attempt that failed. */
   reruns: v.array(v.object({ id: number, attempt: number, request: v.picklist(["planned", "accepted", "refused"]) })),
@@ -40,7 +41,7 @@ export interface Attempts {
   doubts: number;
   races: number;
   /** GitHub's last answer to a request to merge, after which asking again is pointless. */
-  refusal: string | null;
+  answer: string | null;
   refusedMethods: MergeMethod[];
 }
 
@@ -69,21 +70,28 @@ export type Action =
   | { do: "repair"; need: RepairNeed & { cause: "red CI" } }
   | { do: "review" }
   | { do: "take a turn" }
-  | { do: "update"; because: "conflict" | "mended base" | "behind" }
+  | { do: "update"; because: "conflict" | "mended base" | "new workflow" | "behind" }
   | { do: "merge"; method: MergeMethod }
   | { do: "enqueue" }
-  | { do: "dequeue" };
+  | { do: "dequeue"; because: string };
+
+export const MOST_UPDATES = 30;
 
 export function nothingTried(): Tried {
   return { repairs: 0, updates: 0, reruns: [], in_vain: null, on_red_base: [] };
 }
 
 export function noAttempts(): Attempts {
-  return { polls: 0, doubts: 0, races: 0, refusal: null, refusedMethods: [] };
+  return { polls: 0, doubts: 0, races: 0, answer: null, refusedMethods: [] };
 }
 
 export function isGraceOver({ elapsed, options }: Situation): boolean {
   return elapsed.sinceCue >= options.ci.grace_seconds * SECOND;
+}
+
+/** With nothing changing, what hasn't come after five grace periods won't come by itself. */
+export function isStalled({ elapsed, options }: Situation): boolean {
+  return elapsed.sinceChange >= Math.max(5 * options.ci.grace_seconds, 10) * SECOND;
 }
 
 export function verdictOn(situation: Situation): Verdict {
@@ -93,6 +101,7 @@ export function verdictOn(situation: Situation): Verdict {
     rules: snapshot.rules,
     ignore: options.ci.ignore,
     graceOver: isGraceOver(situation),
+    isStalled: isStalled(situation),
     restarted: ledger.restarted_on === snapshot.pull.head.sha,
     reruns: tried.reruns.filter(({ request }) => request === "accepted"),
   });

@@ -39,18 +39,23 @@ export interface Comparison {
   skipsCi: boolean;
   /** The workflows that the head should have started. */
   due: DueWorkflow[];
+  /** The files of workflows that only tend the pull request, such as a labeler. */
+  housekeeping: string[];
+  /** True if the Base branch has the settings file of a CI other than Actions. */
+  hasOtherCi: boolean;
 }
 
 export interface DueWorkflow {
   path: string;
   /** Its text, if only a push starts it. A push is judged by its own commits, and not the whole change. */
   onPushOnly: string | null;
+  /** True if the head has no such file, or an older one. */
+  isNewOnBase: boolean;
 }
 
 export interface Detail extends Comparison {
   checksOnFork: Check[];
   checksOnBaseTip: Check[];
   baseIsUnreadable: boolean;
-  /** The files of the due workflows that didn't run. */
-  notRun: string[];
+  notRun: DueWorkflow[];
 }

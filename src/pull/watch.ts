@@ -3,6 +3,7 @@ import { needingRoom } from "../driver/disk.ts";
 import { allowedMethods } from "../github/merge.ts";
 import type { Verdict } from "../github/verdict.ts";
 import { remember } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/schema.ts";
 import { act, type Watch, type Watcher } from "./act.ts";
 import { decide } from "./decide.ts";
 import { namesOf } from "./decide-wait.ts";
@@ -40,8 +41,7 @@ async function takeRound(watcher: Watcher, watch: Watch, pull: number): Promise<
     const verdict = verdictOn(situation);
     // They are read again at a glance only where they may be what the Run is waiting on.
     watch.rules = verdict.missing.length === 0 && snapshot.rules.complete ? snapshot.rules : undefined;
-    // A pull request that lags may show an older head, whose passes come before the failure.
-    if (snapshot.pull.head.sha === ledger.head) await remember(ledger, { red: redAfter(ledger.red, verdict) });
+    await remember(ledger, whatToRemember(situation, verdict));
     watcher.noteWaited(Math.floor(elapsed.waited / MINUTE) * (MINUTE / SECOND));
 
     const action = decide(situation);
@@ -50,6 +50,15 @@ async function takeRound(watcher: Watcher, watch: Watch, pull: number): Promise<
     if (action.depth === "final") await watcher.show("Self-merge");
     request = { pull, depth: action.depth, comparison: snapshot.detail };
   }
+}
+
+function whatToRemember({ snapshot: { pull, opinions }, ledger }: Situation, verdict: Verdict): Partial<Ledger> {
+  const approvals = opinions?.filter(({ is }) => is === "approval").map(({ id }) => id);
+  return {
+    // A pull request that lags may show an older head, whose passes come before the failure.
+    ...(pull.head.sha === ledger.head && { red: redAfter(ledger.red, verdict) }),
+    ...(approvals && pull.base.ref === ledger.first_base && { first_approvals: approvals }),
+  };
 }
 
 /** Once for each head and verdict, when a second read has borne it out. */

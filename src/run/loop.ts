@@ -40,12 +40,13 @@ async function take(run: Run, prepareWorkspace: () => Promise<void>): Promise<Re
 async function advance(run: Run, result: Result | { is: "lost" }): Promise<void> {
   const { tried, step: last } = run.state;
   const step: Step = nextStep(result, {
-    awaitsReview: result.is === "committed" && (await awaitsReview(run)),
+    awaitsReview: result.is === "unpublished" && (await awaitsReview(run)),
+    question: run.ledger.question,
     repairs: tried.repairs,
     mostRepairs: run.options.ci.max_repairs,
   });
   if (step.at === "Repair") tried.repairs++;
   // No agent is going to work on the conflict.
-  else if (result.is === "broken" && result.need.cause === "conflict") await run.workspace.abortMerge();
+  else if (result.is === "broken" && result.isFresh) await run.workspace.abortMerge();
   await run.goTo(step, stageOf(step, last.at === "Repair" && run.ledger.pull !== null));
 }

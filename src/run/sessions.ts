@@ -1,4 +1,6 @@
 // What the stages that have a Session share.
+import { digestOfComments, readTrustedComments } from "../github/issues.ts";
+import { remember } from "../ledger/ledger.ts";
 import { fetchIssueBranch } from "../pull/branches.ts";
 import { issueTextPath } from "../record/layout.ts";
 import type { Brief } from "../session/prompts.ts";
@@ -16,7 +18,14 @@ export async function holdSession(
   const host = hostOf(run);
   const assignment = assign(host, briefOf(run));
   step.session ??= await openSession(host, assignment);
-  return work(host, assignment, step.session);
+  const finished = await work(host, assignment, step.session);
+
+  const { question } = run.ledger;
+  if (question && question.comments === null) {
+    const comments = digestOfComments(await readTrustedComments(run.repo, run.issueNumber));
+    await remember(run.ledger, { question: { ...question, comments } });
+  }
+  return finished;
 }
 
 function hostOf(run: Run): SessionHost {

@@ -7,34 +7,43 @@ import type { Step } from "./state.ts";
 
 export interface Start {
   ledger: Ledger;
-  /** The issue as it stands now. */
-  issue: { digest: string; text: string };
+  /** Digests of the issue, and of its writers' comments, as they stand now. */
+  issue: { digest: string; comments: string };
   isMerged: boolean;
-  /** True if a kept Workspace has commits that the last push lacks. */
-  hasUnpushedCommits: boolean;
+  /** Of the Issue branch in a kept Workspace. */
+  tip: string | null;
   hasUncommittedWork: boolean;
 }
 
 /** A Run does what its issue needs next, and starts no Session unless there is work for an agent. */
-export function firstStep({ ledger, issue, isMerged, hasUnpushedCommits, hasUncommittedWork }: Start): Step {
+export function firstStep({ ledger, issue, isMerged, tip, hasUncommittedWork }: Start): Step {
   const { unfinished, question } = ledger;
+  const hasUnpushedCommits = tip !== null && tip !== ledger.delivered;
   if (isMerged) return { at: "end", ending: { outcome: "merged", cause: null } };
-  if (question && ledger.issue?.text === issue.text) {
-    return ledger.unpushed ? { at: "publish" } : { at: "end", ending: needsAnswer(question) };
+  const isEdited = ledger.issue?.digest !== issue.digest;
+  if (question && !isEdited && (question.comments ?? issue.comments) === issue.comments) {
+    const lacksDraft = ledger.unpushed || (ledger.on_github && !ledger.pull);
+    return lacksDraft ? { at: "publish" } : { at: "end", ending: needsAnswer(question) };
   }
 
   const needsAgent = [
     ledger.work !== "done",
     unfinished?.kind === "implement",
-    ledger.issue?.digest !== issue.digest,
+    isEdited,
     ledger.holds.some(({ kind }) => kind === "leftovers"),
+    hasUncommittedWork && !unfinished,
   ];
   if (needsAgent.includes(true)) return { at: "implement", session: null };
 
-  // Half a Repair may well pass CI. One that had changed nothing is only needed if CI says so again.
-  if (unfinished?.kind === "Repair") {
-    const hadBegun = hasUnpushedCommits || hasUncommittedWork || ledger.delivered !== unfinished.began_on;
-    if (hadBegun) return { at: "Repair", need: unfinished.need, session: null };
+  // Half a Repair or review may well pass CI. One that had changed nothing is only needed if it is called for again.
+  if (unfinished && unfinished.kind !== "implement") {
+    const last = tip ?? ledger.delivered;
+    const hasCommitted = last !== unfinished.began_on && (hasUnpushedCommits || ledger.made.includes(last ?? ""));
+    if (hasCommitted || hasUncommittedWork) {
+      return unfinished.kind === "Repair"
+        ? { at: "Repair", need: unfinished.need, session: null }
+        : { at: "Security review", session: null };
+    }
   }
   const isPublished = ledger.pull && !ledger.drafted && !ledger.unpushed && !hasUnpushedCommits;
   return isPublished && ledger.description.every(({ posted }) => posted) ? watch() : { at: "publish" };
@@ -43,19 +52,24 @@ export function firstStep({ ledger, issue, isMerged, hasUnpushedCommits, hasUnco
 export interface Progress {
   /** True if a Security review was asked for, and the Workspace has commits that none has seen. */
   awaitsReview: boolean;
+  question: Ledger["question"];
   repairs: number;
   mostRepairs: number;
 }
 
-export function nextStep(result: Result | { is: "lost" }, { awaitsReview, repairs, mostRepairs }: Progress): Step {
+export function nextStep(
+  result: Result | { is: "lost" },
+  { awaitsReview, question, repairs, mostRepairs }: Progress,
+): Step {
   switch (result.is) {
     case "lost":
       return { at: "implement", session: null };
-    case "committed":
+    case "unpublished":
       return awaitsReview ? { at: "Security review", session: null } : { at: "publish" };
     case "published":
       return watch();
     case "broken":
+      if (question) return { at: "end", ending: needsAnswer(question) };
       if (repairs >= mostRepairs) return { at: "end", ending: outOfRepairs(result.need, repairs) };
       return { at: "Repair", need: result.need, session: null };
     case "ended":
@@ -70,8 +84,8 @@ export function stageOf(step: Step, afterRepairOfPull = false): StageName | unde
   return step.at === "end" ? undefined : step.at;
 }
 
-export function needsAnswer(question: string): Ending {
-  return { outcome: "needs answer", cause: clip(oneLine(question), 2000) };
+export function needsAnswer(question: { text: string }): Ending {
+  return { outcome: "needs answer", cause: clip(oneLine(question.text), 2000) };
 }
 
 function watch(): Step {

@@ -1,7 +1,7 @@
 import { renameSync } from "node:fs";
 import { namesIn } from "../base/files.ts";
 import { borrowObjects, checkOut } from "../git/checkout.ts";
-import { andReceived, receivedOf, remember } from "../ledger/ledger.ts";
+import { andHold, andReceived, receivedOf, remember } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "../pull/branches.ts";
 import { bringUpToDate } from "../pull/publish.ts";
 import type { Run } from "./run.ts";
@@ -24,8 +24,8 @@ async function prepareWorkspace(run: Run): Promise<void> {
 
   const base = await fetchBase(run);
   const pushed = ledger.on_github ? await fetchIssueBranch(run) : undefined;
-  if (intact) {
-    borrowObjects(workspace.path, cache);
+  if (intact) borrowObjects(workspace.path, cache);
+  if (intact && (await workspace.isWhole())) {
     await workspace.tidy();
     await receive(run, ledger.base, base);
     if (!isNew) return;
@@ -48,9 +48,17 @@ async function goBackForLostWork(run: Run): Promise<void> {
   const { ledger, log } = run;
   const session = "session" in run.state.step ? run.state.step.session : null;
   const lostFinishedWork = ledger.work !== null && (ledger.unpushed || (!ledger.on_github && !ledger.question));
-  if (!session && !lostFinishedWork) return;
+  if (!session && !lostFinishedWork && ledger.fixed.length === 0) return;
   log.warn("the Workspace is gone, and is being made again from GitHub. What was only in it is lost.");
   if (lostFinishedWork) await remember(ledger, { work: null, unpushed: false });
+  if (ledger.fixed.length > 0) {
+    const hold = {
+      kind: "Security finding",
+      reason: "the Security review's fixes were lost with the Workspace",
+    } as const;
+    const findings = [...ledger.findings, ...ledger.fixed];
+    await remember(ledger, { findings, fixed: [], reviewed: null, holds: andHold(ledger.holds, hold) });
+  }
   if (!session) return;
   session.result = null;
   session.resume_reason =
@@ -65,10 +73,10 @@ async function cacheIsWhole({ cache, ledger }: Run): Promise<boolean> {
   return (await cache.contains(base, base)) && cache.contains(head, head);
 }
 
-/** A folder that is in the Workspace's place, but is no repository, may still hold someone's files. */
+/** A folder that is in the Workspace's place, but is no whole repository, may still hold someone's files. */
 function setAside({ workspace, log }: Run): void {
   if (namesIn(workspace.path).length === 0) return;
   const aside = `${workspace.path}.broken-${Date.now()}`;
   renameSync(workspace.path, aside);
-  log.warn(`${workspace.path} was not a git repository. Its files are kept in ${aside}`);
+  log.warn(`${workspace.path} was not a whole git repository. Its files are kept in ${aside}`);
 }

@@ -15,8 +15,9 @@ export function handoverOf({ said, open }: Finished): Handover {
   return { ...handover, words: handover.words || (open.earlier_words ?? "") };
 }
 
-export function questionIn({ result, words }: Handover): string | null {
-  return result === "question" ? words || "(The agent did not say what its question is.)" : null;
+export function questionIn({ result, words }: Handover): Ledger["question"] {
+  const text = words || "(The agent did not say what its question is.)";
+  return result === "question" ? { text, comments: null } : null;
 }
 
 /** The description with a Session's words in it: as its opening, in place of the old one, and added at its end. */

@@ -46,7 +46,8 @@ export function implementing(host: SessionHost, brief: Brief): Assignment {
 /** What has happened since an agent last worked on it. */
 function newsFor({ issue, question, work, holds }: Ledger, brief: Brief): string[] {
   const news: string[] = [];
-  if (question) news.push(`This question was asked, and the issue has had a reply:\n\n${asData("question", question)}`);
+  if (question)
+    news.push(`This question was asked, and the issue has changed since:\n\n${asData("question", question.text)}`);
   else if (work === "partial") news.push("The work was last handed over as partial. Finish it.");
   if (holds.some(({ kind }) => kind === "leftovers")) news.push("Some of it was left uncommitted, or off the branch.");
 

@@ -32,7 +32,7 @@ export async function workLeftOver(
       reason: "You left a merge, rebase or cherry-pick half done. Finish it, or abort it if it isn't needed.",
       left: "the agent left a merge or rebase half done",
     });
-  } else if ((await workspace.commitsOnlyIn(["HEAD"], [await workspace.tip()])).length > 0) {
+  } else if ((await workspace.history.commitsOnlyIn(["HEAD"], [await workspace.tip()])).length > 0) {
     found.push({
       name: "another branch checked out",
       reason:

@@ -1,6 +1,7 @@
 import { clip, someOf } from "../base/text.ts";
 import { pathsOf } from "../git/changes.ts";
 import { deletedTests } from "../git/test-files.ts";
+import { filesAddedUpTo } from "../ledger/commits.ts";
 import { andHold, remember } from "../ledger/ledger.ts";
 import type { Hold, RepairNeed } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
@@ -59,10 +60,11 @@ async function unresolved({ workspace }: SessionHost, need: RepairNeed): Promise
 async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, finished: Finished): Promise<void> {
   const handover = handoverOf(finished);
   // A merge brings other people's changes, so what the agent did in one shows only in the pull request's diff.
-  const changes = need.cause === "red CI" ? await workspace.changesBetween(need.commit, await workspace.tip()) : [];
+  const changes =
+    need.cause === "red CI" ? await workspace.history.changesBetween(need.commit, await workspace.tip()) : [];
+  const holds = finished.leftovers.map((reason): Hold => ({ kind: "leftovers", reason }));
   const tests = deletedTests(changes);
-  const holds: Hold[] = finished.leftovers.map((reason) => ({ kind: "leftovers", reason }));
-  if (tests.length > 0) holds.push({ kind: "deleted test", reason: `a Repair deleted a test (${someOf(tests)})` });
+  const added = tests.length > 0 ? await filesAddedUpTo({ workspace, ledger }, need.commit) : [];
 
   const deleted = pathsOf(changes.filter(({ after }) => after === null));
   const changed = pathsOf(changes.filter(({ after }) => after !== null));
@@ -79,6 +81,7 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
     question: questionIn(handover) ?? ledger.question,
     unfinished: null,
     holds: holds.reduce(andHold, ledger.holds),
+    dropped_tests: [...new Set([...ledger.dropped_tests, ...tests.filter((path) => added.includes(path))])],
     title: handover.title ?? ledger.title,
     description: describedBy(ledger, finished.id, {
       opening: handover.description,

@@ -16,7 +16,10 @@ const NO_VERDICT: LooseEnd = {
 export function reviewing(host: SessionHost, brief: Brief): Assignment {
   return {
     name: "Security review",
-    begin: async () => ({ prompt: securityReviewPrompt(brief, host.ledger.findings), conversation: null }),
+    async begin() {
+      await remember(host.ledger, { unfinished: { kind: "Security review", began_on: await host.workspace.tip() } });
+      return { prompt: securityReviewPrompt(brief, host.ledger.findings), conversation: null };
+    },
     looseEnds: async (said) => (readVerdict(said) ? [] : [NO_VERDICT]),
     finish: (finished) => finish(host, finished),
   };
@@ -27,7 +30,7 @@ async function finish(host: SessionHost, { said, open, leftovers }: Finished): P
   const { driver, ledger, workspace } = host;
   const tip = await workspace.tip();
   if (!(await hasCommits(host))) throw new Failure("the Security review took out every commit (see the Session log)");
-  if (ledger.reviewed === tip) return;
+  if (!ledger.unfinished && ledger.reviewed === tip) return;
 
   const verdict = readVerdict(said);
   const reported = verdict ?? [];
@@ -39,6 +42,7 @@ async function finish(host: SessionHost, { said, open, leftovers }: Finished): P
   const uncommitted = reported.filter(
     (one) => one.status === "fixed" && (foundIn(one) === tip || leftovers.length > 0),
   );
+  const fixed = reported.filter((one) => one.status === "fixed" && !uncommitted.includes(one));
   const unmentioned = ledger.findings.filter((old) => !reported.some((one) => isSame(old, one)));
   const stillOpen = [...unmentioned, ...reported.filter(({ status }) => status === "open")];
   const reasons = [
@@ -51,6 +55,11 @@ async function finish(host: SessionHost, { said, open, leftovers }: Finished): P
   const left = leftovers.map((reason): Hold => ({ kind: "leftovers", reason }));
   await remember(ledger, {
     reviewed: tip,
+    unfinished: null,
+    fixed: [
+      ...ledger.fixed,
+      ...fixed.map((one) => ({ severity: one.severity, summary: one.summary, commit: foundIn(one) })),
+    ],
     findings: [...stillOpen, ...uncommitted].map((one) => ({
       severity: one.severity,
       summary: one.summary,

@@ -35,6 +35,9 @@ export async function takeOver(
   const ledger = ledgerOfCommand(command, record);
   const ending = decidedEnding(command, record, ledger);
   if (ending) state.step = { at: "end", ending };
+  // A record that couldn't be written lags behind the Ledger.
+  const isImplemented = ledger.work !== null && !ledger.unfinished && !ledger.question;
+  if (state.step.at === "implement" && state.step.session && isImplemented) state.step = { at: "publish" };
   const ignored = request ? tightenOptions(state.options, request) : [];
   if (state.mark !== sweptMark && (await sweep([state.mark])).size > 0) throw survivors();
 

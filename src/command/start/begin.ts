@@ -23,7 +23,12 @@ import type { Plan } from "./preflight.ts";
 export async function begin(connection: Connection, shelf: Shelf, options: Options, plan: Plan): Promise<Run> {
   const { issue, issueText, ledger, isMerged } = plan;
   const kept = await whatIsKept(connection.driver, ledger);
-  const step = firstStep({ ledger, issue: { digest: digestOf(issue), text: issueText }, isMerged, ...kept });
+  const step = firstStep({
+    ledger,
+    issue: { digest: digestOf(issue), comments: plan.commentsDigest },
+    isMerged,
+    ...kept,
+  });
   // To ask for a review again is the way to have open findings looked at again.
   const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding");
   await remember(ledger, options.security_review && hasFindings ? { reviewed: null } : {});
@@ -36,20 +41,15 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
   return run;
 }
 
-async function whatIsKept(
-  driver: Driver,
-  ledger: Ledger,
-): Promise<Pick<Start, "hasUnpushedCommits" | "hasUncommittedWork">> {
+async function whatIsKept(driver: Driver, ledger: Ledger): Promise<Pick<Start, "tip" | "hasUncommittedWork">> {
   const workspace = new Workspace(driver, workspacePath(ledger.repository, ledger.branch), ledger.branch);
-  if (!(await workspace.isRepository())) return { hasUnpushedCommits: false, hasUncommittedWork: false };
+  if (!(await workspace.isRepository())) return { tip: null, hasUncommittedWork: false };
   try {
-    return {
-      hasUnpushedCommits: (await workspace.tip()) !== ledger.delivered,
-      hasUncommittedWork: workspace.isMidMerge() || (await filesLeftOver({ workspace, ledger })).length > 0,
-    };
+    const hasUncommittedWork = workspace.isMidMerge() || (await filesLeftOver({ workspace, ledger })).length > 0;
+    return { tip: await workspace.tip(), hasUncommittedWork };
   } catch {
     // It needs mending first, as when the cache is gone, and may hold anything.
-    return { hasUnpushedCommits: true, hasUncommittedWork: true };
+    return { tip: null, hasUncommittedWork: true };
   }
 }
 

@@ -4,10 +4,11 @@ import { ledgerPath } from "../../config/paths.ts";
 import type { Remote } from "../../git/remote.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
-import type { Issue } from "../../github/issues.ts";
+import { digestOf, type Issue, wasReopenedAfter } from "../../github/issues.ts";
 import { isMerged, type Pull, pullsFrom } from "../../github/pulls.ts";
 import { receivedOf } from "../../ledger/ledger.ts";
 import type { Ledger } from "../../ledger/schema.ts";
+import { closesIssue } from "../../pull/body.ts";
 import { deletedBranch, othersBranch } from "../../pull/branches.ts";
 import type { Shelf } from "../../record/layout.ts";
 import { stoppedShort } from "../../record/schema.ts";
@@ -18,22 +19,33 @@ export interface BranchChoice {
   branch: string;
   /** The open pull request from it, or the merged one whose Run never learnt of that. */
   pull: Pull | undefined;
+  /** The branch before it, if that was this home's and its pull request was closed unmerged. */
+  abandoned: string | undefined;
+}
+
+interface Place {
+  shelf: Shelf;
+  issue: Issue;
+  defaultBranch: string;
 }
 
 /** The first branch whose pull request, if it has one, still needs something. */
-export async function chooseBranch(repo: Repo, shelf: Shelf, issue: Issue): Promise<BranchChoice> {
+export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoice> {
+  const { number } = place.issue;
+  let abandoned: string | undefined;
   for (let attempt = 1; ; attempt++) {
-    const branch = attempt === 1 ? `issue-${issue.number}` : `issue-${issue.number}-branch-${attempt}`;
+    const branch = attempt === 1 ? `issue-${number}` : `issue-${number}-branch-${attempt}`;
     const pulls = await pullsFrom(repo, branch);
-    const pull = pulls.find(({ state }) => state === "open") ?? pulls.find((one) => wasMergedUnseen(one, shelf, issue));
-    if (pull || pulls.length === 0) return { branch, pull };
+    const pull = pulls.find(({ state }) => state === "open") ?? pulls.find((one) => needsTidying(one, place));
+    if (pull || pulls.length === 0) return { branch, pull, abandoned };
+    abandoned = !pulls.some(isMerged) && hasLedger(place.shelf, branch) ? branch : undefined;
   }
 }
 
 /** The branch's Ledger as this Run begins with it. Fails if the branch on GitHub is not this home's to build on. */
 export async function ledgerToBeginWith(
   remote: Remote,
-  { branch, pull }: BranchChoice,
+  { branch, pull, abandoned }: BranchChoice,
   { shelf, request, defaultBranch }: { shelf: Shelf; request: RunRequest; defaultBranch: string },
 ): Promise<Ledger> {
   const base = request.base ?? pull?.base.ref ?? defaultBranch;
@@ -41,7 +53,7 @@ export async function ledgerToBeginWith(
   const ledger: Ledger = {
     ...stored,
     base,
-    first_base: pull ? stored.first_base : base,
+    first_base: pull || stored.on_github ? stored.first_base : base,
     pull: pull ? { number: pull.number, url: pull.html_url } : null,
     // Whether it is still in the merge queue has to be found out.
     enqueued: stored.enqueued && { ...stored.enqueued, confirmed: false },
@@ -49,7 +61,7 @@ export async function ledgerToBeginWith(
   };
   if (pull && isMerged(pull)) return ledger;
 
-  const tips = await remote.branches([base, branch]);
+  const tips = await remote.branches([base, branch, abandoned ?? branch]);
   if (!tips.has(base)) {
     throw new Failure(`${shelf.repository} has no branch ${base}. Name an existing Base branch with --base.`);
   }
@@ -58,13 +70,19 @@ export async function ledgerToBeginWith(
   const isOurs = ledger.on_github || (tip !== undefined && ledger.made.includes(tip));
   if (tip && !isOurs && !request.continue) throw othersBranch(branch, pull?.html_url);
   if (!tip && isOurs && !request.continue) throw deletedBranch(branch);
+  // Deleting a branch closes its pull request.
+  if (abandoned && !tips.has(abandoned) && !hasLedger(shelf, branch) && !request.continue)
+    throw deletedBranch(abandoned);
+  if (tip && !pull && !request.base && stored.base !== base) {
+    throw new Failure(`The work on ${branch} began on ${stored.base}. Give --base ${stored.base} to carry it on.`);
+  }
   if (pull && pull.base.ref !== base) {
     throw new Failure(`${pull.html_url} targets ${pull.base.ref}, not ${base}. Retarget it, or leave out --base.`);
   }
 
-  if (!tip) return { ...ledger, on_github: false, head: null, delivered: null };
+  if (!tip) return { ...ledger, first_base: base, on_github: false, head: null, delivered: null };
   // To be told to build on a colleague's draft is to be told to finish it.
-  return { ...ledger, on_github: true, drafted: isOurs ? ledger.drafted : (pull?.draft ?? false) };
+  return { ...ledger, on_github: true, drafted: (ledger.drafted || !isOurs) && pull?.draft === true };
 }
 
 /** Work that began on one Base branch would bring that branch's commits into another. */
@@ -77,12 +95,17 @@ export async function checkKeptWorkspace(workspace: Workspace, ledger: Ledger): 
   );
 }
 
-/** Its Run was killed or stopped as the merge landed, so only the tidying up is missing. */
-function wasMergedUnseen(pull: Pull, shelf: Shelf, issue: Issue): boolean {
-  const { ref: branch } = pull.head;
-  if (!isMerged(pull) || issue.state_reason === "reopened") return false;
-  if (!existsSync(ledgerPath(shelf.repository, branch))) return false;
-  const { work, delivered, ended, ...ledger } = readLedger({ shelf, issue: issue.number, branch, base: pull.base.ref });
-  const wasCutShort = !ended || stoppedShort(ended.ending);
-  return work === "done" && delivered !== null && ledger.pull?.number === pull.number && wasCutShort;
+/** This home's work was merged, and no Run has seen that through: one was cut short, or a person merged it later. */
+function needsTidying(pull: Pull, { shelf, issue, defaultBranch }: Place): boolean {
+  const [branch, base] = [pull.head.ref, pull.base.ref];
+  if (!isMerged(pull) || !hasLedger(shelf, branch) || wasReopenedAfter(issue, base, defaultBranch)) return false;
+  const ledger = readLedger({ shelf, issue: issue.number, branch, base });
+  if (ledger.work !== "done" || ledger.delivered === null || ledger.pull?.number !== pull.number) return false;
+  const wasCutShort = !ledger.ended || stoppedShort(ledger.ended.ending);
+  const resolvesIssue = closesIssue(pull.body, shelf.repository, issue.number);
+  return ledger.issue?.digest === digestOf(issue) && (wasCutShort || resolvesIssue);
+}
+
+function hasLedger(shelf: Shelf, branch: string): boolean {
+  return existsSync(ledgerPath(shelf.repository, branch));
 }

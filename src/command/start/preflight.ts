@@ -8,7 +8,7 @@ import { type GitIdentity, gitIdentity } from "../../git/identity.ts";
 import { Remote } from "../../git/remote.ts";
 import { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
-import { type Issue, isAt, readIssue, readTrustedComments } from "../../github/issues.ts";
+import { digestOfComments, type Issue, isAt, readIssue, readTrustedComments } from "../../github/issues.ts";
 import { isMerged } from "../../github/pulls.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Ledger } from "../../ledger/schema.ts";
@@ -25,6 +25,7 @@ const LONGEST_ISSUE = 2_000_000;
 export interface Plan {
   issue: Issue;
   issueText: string;
+  commentsDigest: string;
   ledger: Ledger;
   isMerged: boolean;
   identity: GitIdentity;
@@ -42,7 +43,7 @@ export async function preflight(
   const adapter = ADAPTERS[options.harness];
 
   const issue = await readRunnableIssue(repo, request.issue);
-  const choice = await chooseBranch(repo, shelf, issue);
+  const choice = await chooseBranch(repo, { shelf, issue, defaultBranch: repository.default_branch });
   const merged = choice.pull !== undefined && isMerged(choice.pull);
   if (issue.state !== "open" && !merged) {
     throw new Failure(`${repo.name}#${issue.number} is closed. Reopen it if there is work to do.`);
@@ -55,11 +56,12 @@ export async function preflight(
   checkDiskSpace(home());
 
   const remote = new Remote(driver, repository.clone_url, driver.token);
-  const [ledger, { comments, leftOut }] = await Promise.all([
+  const [ledger, trusted] = await Promise.all([
     ledgerToBeginWith(remote, choice, { shelf, request, defaultBranch: repository.default_branch }),
     readTrustedComments(repo, issue.number),
   ]);
   await checkKeptWorkspace(new Workspace(driver, workspacePath(repo.name, ledger.branch), ledger.branch), ledger);
+  const { comments, leftOut } = trusted;
   if (leftOut > 0) {
     driver.log.info(`Leaving out ${count(leftOut, "comment")} by accounts that can't write to ${repo.name}`);
   }
@@ -70,7 +72,15 @@ export async function preflight(
         "Sum the work up in a new issue.",
     );
   }
-  return { issue, issueText, ledger, isMerged: merged, identity, executable };
+  return {
+    issue,
+    issueText,
+    commentsDigest: digestOfComments(trusted),
+    ledger,
+    isMerged: merged,
+    identity,
+    executable,
+  };
 }
 
 async function readRunnableIssue(repo: Repo, number: number): Promise<Issue> {

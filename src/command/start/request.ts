@@ -22,6 +22,7 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
   const host = githubHost(settings);
   return {
     flags: flagsOf(request).flat(),
+    continue: request.continue ?? false,
     merge: request.merge ?? settings.merge.always,
     merge_method: settings.merge.method ?? null,
     hold_labels: settings.merge.hold_labels,

@@ -3,13 +3,15 @@ import { readIssueAgain } from "../../github/issues.ts";
 import { hasCommits } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
 import type { Ending } from "../../ledger/schema.ts";
-import { closeResolvedIssue, removeBranch } from "../../pull/after-merge.ts";
+import { closeResolvedIssue, removeBranch, wasWorkMerged } from "../../pull/after-merge.ts";
 import { redraft } from "../../pull/describe.ts";
-import { endingOf, findPull, whyIssueIsGone } from "../../pull/fate.ts";
+import { endingOf, findPull, MERGED_WITHOUT_WORK, whyIssueIsGone } from "../../pull/fate.ts";
 import { awaitsReview, pushAsItIs } from "../../pull/publish.ts";
 import { leaveQueue } from "../../pull/queue.ts";
 import { stoppedShort } from "../../record/schema.ts";
 import type { Run } from "../run.ts";
+
+const STILL_QUEUED = "the pull request may still be in the merge queue, so take it out by hand";
 
 /**
  * Does what follows from the Run's ending, and returns the ending that stands. Trouble here is a warning. A Run that
@@ -19,23 +21,40 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
   const { ledger, address } = run;
   run.driver.beginWindingDown();
   await run.save();
-  const ending = decided.outcome === "merged" ? decided : await leaveUnmerged(run, decided);
+  const provisional = decided.outcome === "merged" ? decided : await leaveUnmerged(run, decided);
+  const isOthers =
+    provisional.outcome === "merged" && (await attempt(run, "look at the merge", () => isOthersMerge(run)));
+  const ending = isOthers ? MERGED_WITHOUT_WORK : provisional;
   run.state.step = { at: "end", ending };
-  await attempt(run, "write the Ledger", () => remember(ledger, { ended: { command: address.id, ending } }));
+  // A Session that this Run had no need to finish is needed by no later one.
+  const unfinished = stoppedShort(ending) || ending.outcome === "merged" ? ledger.unfinished : null;
+  await attempt(run, "write the Ledger", () =>
+    remember(ledger, { ended: { command: address.id, ending }, unfinished }),
+  );
   if (!stoppedShort(ending)) await run.show("cleanup");
 
   if (ending.outcome === "merged") {
     await attempt(run, `delete the branch ${ledger.branch}`, () => removeBranch(run));
     await attempt(run, "close the issue", () => closeResolvedIssue(run));
   }
-  await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
+  if (!isOthers) await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
   return ending;
 }
 
-async function leaveUnmerged(run: Run, ending: Ending): Promise<Ending> {
+async function isOthersMerge(run: Run): Promise<boolean> {
+  const pull = await findPull(run);
+  return pull !== undefined && !(await wasWorkMerged(run, pull));
+}
+
+async function leaveUnmerged(run: Run, decided: Ending): Promise<Ending> {
   const wasQueued = run.ledger.enqueued !== null;
+  // The queue would merge it after the Run has gone, so this one thing is worth any wait.
+  run.driver.patient = true;
   const left = await attempt(run, "take the pull request out of the merge queue", () => leaveQueue(run));
+  run.driver.patient = false;
   if (left) run.log.info("Took the pull request out of the merge queue");
+  const cause = [decided.cause, STILL_QUEUED].filter(Boolean).join("; ");
+  const ending = run.ledger.enqueued ? { ...decided, cause } : decided;
   if (!wasQueued && !stoppedShort(ending)) return ending;
 
   // The merge may have been on its way.

@@ -9,5 +9,5 @@ import { needsAnswer } from "../transitions.ts";
 export async function implement(run: Run, step: Step & { at: "implement" }): Promise<Result> {
   await holdSession(run, step, implementing);
   const { question } = run.ledger;
-  return question && !(await hasCommits(run)) ? { is: "ended", ending: needsAnswer(question) } : { is: "committed" };
+  return question && !(await hasCommits(run)) ? { is: "ended", ending: needsAnswer(question) } : { is: "unpublished" };
 }

@@ -13,7 +13,7 @@ export async function repair(run: Run, step: Step & { at: "Repair" }): Promise<R
   const finished = await holdSession(run, step, (host, brief) =>
     repairing(host, brief, need, (names) => describeFailures(run, need.commit, names)),
   );
-  if (need.cause === "conflict") return { is: "committed" };
+  if (need.cause === "conflict") return { is: "unpublished" };
 
   if (need.red_on_base) tried.on_red_base = [...tried.on_red_base, ...need.failing];
   if ((await run.workspace.tip()) === need.commit) {
@@ -21,5 +21,5 @@ export async function repair(run: Run, step: Step & { at: "Repair" }): Promise<R
     const said = clip(oneLine(handoverOf(finished).words), 600);
     tried.in_vain = { commit: need.commit, failing: [...earlier, ...need.failing], said };
   }
-  return { is: "committed" };
+  return { is: "unpublished" };
 }

@@ -10,5 +10,5 @@ export async function securityReview(run: Run, step: Step & { at: "Security revi
   const conflict = !step.session && run.ledger.on_github && (await catchUp(run));
   if (conflict) return conflict;
   await holdSession(run, step, reviewing);
-  return { is: "committed" };
+  return { is: "unpublished" };
 }
