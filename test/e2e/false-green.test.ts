@@ -141,7 +141,7 @@ test("a check of the same name in another workflow, or one that is skipped, does
 });
 
 test.each([
-  ["one that was there", (world) => world.repo.push("main", { "test/retry.js": "" }), "touch broken a"],
+  ["one that was there", (world) => world.repo.push("main", { "test/retry.js": "x" }), "touch broken a"],
   ["one that the work added", () => {}, "mkdir test && touch broken a test/retry.js"],
 ])("a Repair that deletes a test, %s, is held and the description says what it did", async (_name, arrange, work) => {
   await using world = new World();
@@ -287,4 +287,137 @@ test("a pull request that GitHub calls unstable for no visible reason is not mer
   world.repo.ci = (commit) => commit.check("test", "success", { app: ACTIONS });
   atFirstPoll(world, (pull) => (pull.unstable = true));
   expect(await merge(world)).toEqual(held(["unknown"]));
+});
+
+/** CI that gives each head the next of these results, and then the last again. */
+function inTurn(world, ...results) {
+  world.repo.ci = (commit) => (results.length > 1 ? results.shift() : results[0])(commit);
+}
+
+const jobs = (results) => (commit) => commit.workflow({ jobs: results });
+
+test("a reporter's failure is red although its workflow run succeeds, and may pass in another's", async () => {
+  await using world = new World();
+  const reporting = (result, workflow) => (commit) => {
+    const check_suite = { id: commit.workflow({ workflow, jobs: { build: "success" } }).check_suite_id };
+    commit.check("JUnit", result, { app: ACTIONS, check_suite, output: { title: "40 tests run" } });
+  };
+  inTurn(world, reporting("failure", 1), reporting("success", 2));
+  world.agent.script(BREAK);
+  expect([await merge(world), world.stages().includes("Repair")]).toEqual([MERGED, true]);
+});
+
+test.each([
+  ["CodeRabbit", "review required"],
+  ["jenkins/pr-merge", "merged"],
+])("where the Base commit has jenkins/branch, a pass of %s alone ends as %s", async (status, outcome) => {
+  await using world = new World();
+  world.repo.commit(world.repo.tip("main")).status("jenkins/branch", "success");
+  world.repo.ci = (commit) => commit.status(status, "success");
+  expect((await merge(world)).outcome).toBe(outcome);
+});
+
+test("a settings file of another CI is a sign of it, where the Base commit has no checks", async () => {
+  await using world = new World();
+  world.repo.push("main", { ".circleci/config.yml": "version: 2.1" });
+  world.repo.ci = () => {};
+  expect(await merge(world)).toEqual(held(["untested"]));
+});
+
+test.each([
+  ["passes beside skipped tests", { test: "skipped" }, "success", "review required"],
+  ["is skipped, and no tests are due", null, "skipped", "merged"],
+])("a workflow that only tends the pull request is no CI when it %s", async (_name, tests, result, outcome) => {
+  await using world = new World();
+  if (tests) world.repo.addWorkflow("ci.yml", "pull_request");
+  world.repo.addWorkflow("2.yml", "pull_request", { label: { steps: [{ uses: "actions/labeler@v5" }] } });
+  world.repo.ci = (commit) => [tests && jobs(tests)(commit), commit.workflow({ workflow: 2, jobs: { label: result } })];
+  expect((await merge(world)).outcome).toBe(outcome);
+});
+
+test("a later run that skips a job doesn't replace its failure", async () => {
+  await using world = new World({ ci: { max_repairs: 0 } });
+  world.repo.ci = (commit) => ["failure", "skipped"].map((test) => jobs({ test, labels: "success" })(commit));
+  expect((await merge(world)).cause).toContain("CI is red (test)");
+});
+
+test("a run that is cancelled for its twin on another event costs no Repair", async () => {
+  await using world = new World({ ci: { max_repairs: 0 } });
+  world.repo.ci = (commit) => [
+    commit.workflow({ event: "push", jobs: { test: "cancelled" } }),
+    jobs({ test: "success" })(commit),
+  ];
+  expect(await merge(world)).toEqual(MERGED);
+});
+
+test.each([
+  [{ test: "failure" }, { test: "neutral" }, "review required"],
+  [{ changes: "success", test: "cancelled" }, { changes: "success", test: "skipped" }, "review required"],
+  [{ test: "cancelled" }, { "test (linux)": "success" }, "merged"],
+])("%j and then, after a Repair, %j ends as %s", async (before, after, outcome) => {
+  await using world = new World();
+  inTurn(world, jobs(before), jobs(after));
+  world.agent.script(BREAK);
+  expect((await merge(world)).outcome).toBe(outcome);
+});
+
+test("a failure counts as seen even if the head moves before its workflow has ended", async () => {
+  await using world = new World();
+  inTurn(world, jobs({ test: "failure", lint: "in_progress" }), jobs({ test: "skipped", lint: "success" }));
+  world.agent.script([COMMIT]);
+  const run = world.start(["merge", ISSUE]);
+  await world.waitsFor(/lint/);
+  world.repo.push("main", { "work.txt": "theirs\n" });
+  await run.done;
+  expect(world.ending().holds).toEqual(["vanished check"]);
+});
+
+test("a job that no runner takes up doesn't keep a failure beside it from its Repair", async () => {
+  await using world = new World();
+  inTurn(world, jobs({ test: "failure", gpu: "queued" }), jobs({ test: "success", gpu: "success" }));
+  world.agent.script(BREAK);
+  expect(await merge(world)).toEqual(MERGED);
+});
+
+test("a workflow that comes to main after the push is taken in, and run", async () => {
+  await using world = new World();
+  world.repo.addWorkflow("ci.yml", "pull_request");
+  atFirstPoll(world, (_pull, repo) => repo.addWorkflow("lint.yml", "pull_request", { lint: "true" }));
+  expect(await merge(world)).toEqual(MERGED);
+});
+
+test.each([
+  ["git mv a.test.js a.test.js.skip", "review required"],
+  [": > a.test.js", "review required"],
+  ["git rm -q integration_tests/upload.py", "review required"],
+  ["git rm -q test/fixtures/old.js a.test.js.snap", "merged"],
+])("after %s it ends as %s", async (work, outcome) => {
+  await using world = new World();
+  const files = ["a.test.js", "a.test.js.snap", "integration_tests/upload.py", "test/fixtures/old.js"];
+  world.repo.push("main", Object.fromEntries(files.map((path) => [path, path])));
+  world.agent.set({ work });
+  expect((await merge(world)).outcome).toBe(outcome);
+});
+
+test("a test that one Repair deletes and the next puts back is no Hold", async () => {
+  await using world = new World();
+  world.agent.script(
+    commits("touch broken; echo x > a.test.js"),
+    commits("rm a.test.js"),
+    commits("echo x > a.test.js; rm broken"),
+  );
+  expect(await merge(world)).toEqual(MERGED);
+});
+
+test("a main that is red and busy is merged in once, not for ever", async () => {
+  await using world = new World({ ci: { max_repairs: 0 } });
+  const { repo } = world;
+  repo.ci = (commit) => {
+    for (const red of [commit, repo.commit(repo.tip("main"))]) red.status("test", "failure");
+    repo.push("main", { [commit.sha]: "x" });
+  };
+  expect([(await merge(world)).outcome, world.stages().filter((stage) => stage === "CI watch").length]).toEqual([
+    "failed",
+    2,
+  ]);
 });

@@ -4,7 +4,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
-import { carryOn, commits } from "../support/scenes.ts";
+import { carryOn, commits, justBefore } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
 const ends = (result, say, more = {}) => [{ say }, { handover: { result, ...more } }];
@@ -226,4 +226,50 @@ test.each([
   await using world = new World();
   world.write(join(world.home, "ledgers/acme/widgets/issue-7"), text);
   expect([(await world.run("merge", ISSUE)).stderr, world.records()]).toEqual([expect.stringContaining(message), []]);
+});
+
+test("a comment from before the question is no answer to it", async () => {
+  await using world = new World();
+  world.agent.script([{ gate: "working" }, ...ends("question", "Drop the table?")]);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("working");
+  world.repo.issues.get(7).comments.push({ by: "maintainer", body: "Yes, thanks for picking this up." });
+  world.agent.open("working");
+  await run.done;
+  await carryOn(world);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual(["needs answer", 1]);
+});
+
+test("a question in the middle of a conflict ends the Run, and what was resolved is kept", async () => {
+  await using world = new World();
+  const colleague = () => world.repo.push("issue-7", { a: "theirs", b: "theirs" });
+  const asking = [{ sh: "echo resolved > a; git add a" }, ...ends("question", "Whose b?")];
+  world.agent.script([COMMIT, { fail: "login" }], commits("echo mine > a; echo mine > b"), asking);
+  await world.run(ISSUE);
+  justBefore(world, /git-receive-pack/, colleague);
+  await carryOn(world);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual(["needs answer", 3]);
+  expect(git(world.workspace(), ["show", ":a"])).toBe("resolved");
+});
+
+test("finished work that is lost before its push is done again, though a colleague has pushed since", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, ...ends("partial", "Half.")]);
+  await world.run(ISSUE);
+  world.repo.push("issue-7", { typo: "x" });
+  const mend = world.github.intercept(/git-receive-pack/, () => new Response(null, { status: 403 }));
+  await carryOn(world);
+  mend();
+  world.repo.push("issue-7", { typo: "y" });
+  rmSync(world.workspace(), { recursive: true });
+  await carryOn(world);
+  expect(world.repo.has("issue-7", "fix-7.txt")).toBe(true);
+});
+
+test("pushed work is not carried on towards another Base branch unasked", async () => {
+  await using world = new World();
+  world.repo.push("release", { old: "x" });
+  world.agent.script([COMMIT, { fail: "login" }]);
+  await world.run(ISSUE, "--base", "release");
+  expect((await world.run("merge", ISSUE)).stderr).toContain("Give --base release");
 });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { refuse } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
-import { atFirstPoll, carryOn, commits, justBefore, MERGE } from "../support/scenes.ts";
+import { atFirstPoll, carryOn, commits, justBefore, MERGE, polls } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -237,7 +237,7 @@ test("a colleague's pull request that is merged before this work is in it doesn'
   await world.agent.reaches("working");
   world.repo.merge(world.repo.pulls[0]);
   await run.done;
-  expect(world.ending().cause).toContain("before any of this work was in it");
+  expect(world.ending().cause).toContain("none of this work");
 });
 
 /** What `git fetch` does, for an agent whose repository is public. */
@@ -417,4 +417,97 @@ test("a restored Run whose login has expired tells once, backs off, and goes on 
   expect(JSON.parse(readFileSync(join(world.home, "notified"), "utf8")).suspended.needs_person).toBe(true);
   await world.run("restore", "7");
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["ready for review", 4]);
+});
+
+test.each([
+  ["rebases", "git rebase -q origin/main"],
+  ["squashes", "git reset -q --soft origin/main && git commit -qm All"],
+])("a purged commit doesn't return under another id, if the agent fetches and %s", async (_name, sh) => {
+  await using world = new World();
+  const clean = world.repo.tip("main");
+  world.repo.push("main", { leaked: "x" });
+  const purge = (repo) => [repo.force("main", clean), repo.push("main", { other: "y" })];
+  await meanwhile(world, purge, [...WORKING, fetches(world), { sh }]);
+  expect([world.ending().cause, world.repo.tip("issue-7")]).toEqual([
+    expect.stringContaining("would bring back"),
+    undefined,
+  ]);
+});
+
+test("nor does one that is purged while the Run lies dead, killed as that very push landed", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, ...commits("touch leaked")]);
+  world.github.once(/POST .*git-receive-pack/, (_line, proceed) => proceed().finally(() => run.kill()));
+  const run = world.start(["merge", ISSUE]);
+  await run.done;
+  await until(() => world.repo.tip("issue-7"));
+  world.repo.force("issue-7", git(world.repo.gitDir, ["rev-parse", "issue-7~"]));
+  await world.run("merge", ISSUE);
+  expect([world.ending().holds, world.repo.has("issue-7", "leaked")]).toEqual([["rewritten branch"], false]);
+});
+
+test("a pull request in which a person put their own work in place of this doesn't count as merged", async () => {
+  await using world = new World();
+  atFirstPoll(world, (pull, repo) => [
+    repo.force("issue-7", repo.push("mine", { theirs: "x" }, "main")),
+    repo.merge(pull),
+  ]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, existsSync(world.workspace())]).toEqual(["failed", true]);
+});
+
+test("an issue that a person reopened after the merge stays open", async () => {
+  await using world = new World();
+  world.github.once(MERGE, (_line, proceed) => proceed().finally(() => run.kill()));
+  const run = world.start(["merge", ISSUE]);
+  await run.done;
+  const issue = Object.assign(world.repo.issues.get(7), { state: "open", state_reason: "reopened" });
+  await world.run("restore");
+  expect([(await world.ended()).outcome, issue.state]).toEqual(["merged", "open"]);
+});
+
+test("after a person has merged a held pull request, carrying on only tidies up", async () => {
+  await using world = new World();
+  world.repo.push("release", { old: "x" });
+  world.repo.issues.get(7).labels.push("hold");
+  await world.run("merge", ISSUE, "--base", "release");
+  world.repo.merge(world.repo.pulls[0]);
+  await carryOn(world);
+  expect([world.agent.launches().length, world.repo.issues.get(7).state]).toEqual([1, "closed"]);
+});
+
+test("a deleted branch needs --continue even though that closed its pull request", async () => {
+  await using world = new World();
+  await world.run(ISSUE);
+  world.repo.deleteBranch("issue-7");
+  expect((await world.run(ISSUE)).stderr).toContain("--continue");
+  await world.run(ISSUE, "--continue");
+  expect([world.record().issue_branch, (await world.run("merge", ISSUE)).code]).toEqual(["issue-7-branch-2", 0]);
+});
+
+test("what a person makes of the draft state or the reference outlasts a question and its answer", async () => {
+  await using world = new World();
+  world.agent.script(BREAK, [...commits("rm broken"), { handover: { result: "question" } }]);
+  atFirstPoll(world, (pull) => (pull.body = pull.body.replace("Closes", "Part of")));
+  await world.run("merge", ISSUE);
+  world.repo.pulls[0].draft = false;
+  world.repo.issues.get(7).comments.push({ by: "maintainer", body: "Yes." });
+  await meanwhile(world, (_repo, pull) => (pull.draft = true), null, null, WORKING);
+  expect([world.ending().holds, world.repo.pulls[0].body.includes("Closes")]).toEqual([["draft"], false]);
+});
+
+test("a record that lags behind its Ledger is restored with no second launch", async () => {
+  await using world = new World();
+  world.repo.ci = (commit) => commit.check("test", "queued");
+  world.agent.script(WORKING);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("working");
+  const unjam = await jamRecord(world);
+  world.agent.open("working");
+  await polls(world);
+  await run.kill();
+  unjam();
+  await world.run("restore");
+  await world.reaches("CI watch");
+  expect(world.agent.launches()).toHaveLength(1);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { carryOn } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -119,4 +119,26 @@ test("work that an earlier Run pushed unreviewed is reviewed before a Run that a
   await world.run(ISSUE);
   await world.run("merge", ISSUE, "--security-review");
   expect([world.ending().holds, world.repo.merges]).toEqual([["Security finding"], []]);
+});
+
+test("a finding holds again if its fix is lost before the push", async () => {
+  await using world = new World();
+  world.agent.script(null, [verdict("open")], [COMMIT, verdict("fixed")]);
+  await world.run(ISSUE, "--security-review");
+  const mend = world.github.intercept(/git-receive-pack/, () => new Response(null, { status: 403 }));
+  await world.run(ISSUE, "--security-review");
+  mend();
+  rmSync(world.workspace(), { recursive: true });
+  await world.run("merge", ISSUE);
+  expect(world.ending().holds).toEqual(["Security finding"]);
+});
+
+test("a review that was stopped halfway through a fix is finished, even by a Run that asks for none", async () => {
+  await using world = new World();
+  world.agent.script(null, [COMMIT, { gate: "reviewing" }], [verdict("open")]);
+  const run = world.start([ISSUE, "--security-review"]);
+  await world.agent.reaches("reviewing");
+  await run.kill("SIGINT");
+  await world.run("merge", ISSUE);
+  expect([world.stages()[0], world.ending().holds]).toEqual(["Security review", ["Security finding"]]);
 });

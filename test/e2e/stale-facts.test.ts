@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { atFirstPoll, carryOn, MERGE } from "../support/scenes.ts";
+import { atFirstPoll, carryOn, justBefore, MERGE } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -183,4 +183,48 @@ test("a Run that was not asked to merge leaves alone what a person put in the qu
   atFirstPoll(world, (pull) => (pull.queued = true));
   await world.run(ISSUE);
   expect(world.repo.pulls[0].queued).toBe(true);
+});
+
+test("an approval from before a retarget doesn't lift its Hold", async () => {
+  await using world = new World();
+  atFirstPoll(world, (pull, repo) => repo.review(pull, "maintainer", "APPROVED"));
+  justBefore(world, /graphql/, retarget);
+  await world.run("merge", ISSUE);
+  expect(world.ending().holds).toEqual(["retarget"]);
+  world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
+  expect((await carryOn(world)).code).toBe(0);
+});
+
+test("a pull request that the merge queue drops for a conflict is repaired, and queued again", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT]);
+  await queued(world);
+  world.repo.push("main", { "work.txt": "theirs\n" });
+  Object.assign(world.repo.pulls[0], { queued: false, dequeuedFor: "merge_conflict" });
+  await until(() => world.stages().includes("Repair") && world.repo.pulls[0].queued);
+  expect(world.record().outcome).toBeNull();
+});
+
+test("a stop outlasts a rate limit to leave the merge queue", async () => {
+  await using world = new World();
+  await queued(world);
+  const recover = world.github.intercept(/graphql/, () => refuse(403, "secondary rate limit", { "retry-after": "5" }));
+  const stopping = world.run("stop", "7");
+  await until(() => world.record().driver.step.at === "end");
+  await world.waitsFor(/rate limit/);
+  recover();
+  expect([(await stopping).code, world.repo.pulls[0].dequeuedFor]).toEqual([0, "manual"]);
+});
+
+test("a Command that died in the merge queue isn't closed until it has left that", async () => {
+  await using world = new World();
+  await (await queued(world)).kill();
+  world.github.stop();
+  expect(await world.run("stop", "7")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("still in the merge queue"),
+  });
+  world.github.start();
+  await world.run("restore");
+  expect([(await world.ended()).outcome, world.repo.pulls[0].queued]).toEqual(["interrupted", false]);
 });

@@ -49,6 +49,7 @@ function verdictAfter(history, seed, evidence = {}) {
     checks,
     rules: { requiredChecks: [], complete: true },
     ignore: [],
+    isStalled: false,
     graceOver: true,
     restarted: false,
     reruns: [],
@@ -58,7 +59,11 @@ function verdictAfter(history, seed, evidence = {}) {
 
 test("in any order of events and of lists, it is green exactly when every latest attempt has passed", async () => {
   await forAll(events, fc.nat(), (history, seed) => {
-    const latest = [...new Map(history.map(({ check, result }) => [check, result])).values()];
+    const results = new Map(history.map(({ check, result }) => [check, result]));
+    // Checks 0 and 2 are one workflow on two events.
+    const gaveWay = (check) =>
+      [0, 2].includes(check) && results.get(check) === "cancelled" && PASSES.includes(results.get(2 - check));
+    const latest = [...results].filter(([check]) => !gaveWay(check)).map(([, outcome]) => outcome);
     expect(verdictAfter(history, seed) === "green").toBe(latest.every((one) => PASSES.includes(one)));
   });
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { bodyWith, closesIssue, defuse, sectionFor } from "../../src/pull/body.ts";
+import { closesIssue, defuse, sectionFor, withDescription } from "../../src/pull/body.ts";
 import { forAll } from "../support/property.ts";
 
 const WORDS = [
@@ -24,6 +24,7 @@ const WORDS = [
 ];
 const summary = fc.array(fc.constantFrom(...WORDS)).map((words) => words.join(""));
 const described = (passages, isWhole = true) => ({ issue: 7, isWhole, agent: "claude", passages });
+const bodyWith = (description, body, posted) => withDescription(description, { body, posted }).body;
 const old = (text) => ({ text, posted: true });
 const fresh = (text) => ({ text, posted: false });
 

@@ -177,7 +177,8 @@ class Model {
       ...{ baseTip: "base", fork: "base", changes, purged: [], checksOnFork: [], checksOnBaseTip: [] },
       commits: this.commits.map(({ sha }) => sha),
       due: [{ path: WORKFLOW }],
-      notRun: head.results.has("test") ? [] : [WORKFLOW],
+      housekeeping: [],
+      notRun: head.results.has("test") ? [] : [{ path: WORKFLOW }],
     };
     return {
       depth,
