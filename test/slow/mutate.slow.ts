@@ -23,6 +23,11 @@ test.each(MUTATIONS)("in %s, %j as %j", async (file, from, to, tests) => {
   const bun = (...args) => Bun.spawn([process.execPath, ...args], { cwd: copy, stdout: "ignore", stderr: "pipe" });
   if (tests !== "decide") expect(await bun("scripts/lib/build.ts").exited).toBe(0);
   // Not with --bail, which would leave the other tests' drivers running.
-  const report = await bun("test", `/${tests}.test.ts`, "--max-concurrency=6", "--timeout=90000").stderr.text();
+  const report = await bun(
+    "test",
+    `${tests === "decide" ? "pull" : "e2e"}/${tests}.test.ts`,
+    "--max-concurrency=6",
+    "--timeout=90000",
+  ).stderr.text();
   expect(report).toContain("(fail)");
 });
