@@ -69,8 +69,8 @@ test("a commit that skips CI is untested although another check passes, until a 
   await using world = new World();
   world.repo.addWorkflow("ci.yml", "pull_request");
   alsoOnEachHead(world, (commit) => commit.status("license/cla", "success"));
-  world.agent.script(commits("touch broken", "Work [skip ci]"));
-  expect(await merge(world)).toEqual(held(["untested"], "says to skip CI (.github/workflows/ci.yml)"));
+  world.agent.script(commits("touch broken", "Work [skip ci]"), NOTHING);
+  expect(await merge(world)).toEqual(held(["Inspection", "untested"], "says to skip CI (.github/workflows/ci.yml)"));
   world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
   expect((await carryOn(world)).code).toBe(0);
 });
@@ -79,8 +79,8 @@ test("a commit that skips another CI, which the Base commit has, is untested", a
   await using world = new World();
   world.repo.commit(world.repo.tip("main")).status("ci/circle", "success");
   world.repo.ci = (commit) => commit.status("license/cla", "success");
-  world.agent.script(commits("touch a", "Work [ci skip]"));
-  expect(await merge(world)).toEqual(held(["untested"], "ci/circle"));
+  world.agent.script(commits("touch a", "Work [ci skip]"), NOTHING);
+  expect(await merge(world)).toEqual(held(["Inspection", "untested"], "ci/circle"));
 });
 
 test.each([
@@ -128,6 +128,19 @@ test("a path-filtered workflow that passed needn't run again for a Repair elsewh
   monorepo(world, "push");
   world.agent.script(commits("mkdir api web && touch api/a web/a web/broken"), commits("rm web/broken"));
   expect(await merge(world)).toEqual(MERGED);
+});
+
+test("but it must, if the Repair touches its paths", async () => {
+  await using world = new World();
+  monorepo(world, "push");
+  const { ci } = world.repo;
+  // Only the first push starts workflows for both packages.
+  world.repo.ci = (commit, pull, before) => {
+    ci(commit, pull, before);
+    if (before) commit.workflowRuns = commit.workflowRuns.filter(({ path }) => !path.includes("api"));
+  };
+  world.agent.script(commits("mkdir api web && touch api/a web/a web/broken"), commits("rm web/broken; touch api/b"));
+  expect(await merge(world)).toEqual(held(["untested"], "api.yml"));
 });
 
 test("a check of the same name in another workflow, or one that is skipped, doesn't make up for the red one", async () => {

@@ -104,9 +104,9 @@ test("only a writer's approval of the present head lifts a Hold", async () => {
   await world.run("merge", ISSUE);
   expect(world.ending().cause).toEndWith("run it again once a writer has approved its present head");
   const [pull] = world.repo.pulls;
-  for (const by of ["stranger", "helper[bot]"]) world.repo.review(pull, by, "APPROVED");
   world.repo.review(pull, "maintainer", "APPROVED");
   world.repo.push("issue-7", { later: "x" });
+  for (const by of ["stranger", "helper[bot]"]) world.repo.review(pull, by, "APPROVED");
   await carryOn(world);
   expect(world.ending().holds).toEqual(["others' commits", "protected path"]);
   world.repo.review(pull, "maintainer", "APPROVED");

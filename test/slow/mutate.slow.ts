@@ -21,7 +21,9 @@ test.each(MUTATIONS)("in %s, %j as %j", async (file, from, to, tests) => {
   );
 
   const bun = (...args) => Bun.spawn([process.execPath, ...args], { cwd: copy, stdout: "ignore", stderr: "pipe" });
-  if (tests !== "decide") expect(await bun("scripts/lib/build.ts").exited).toBe(0);
+  // Not the release's build, which also checks types and would refuse most of these.
+  const build = ["build", "--compile", "--no-compile-autoload-bunfig", "src/main.ts", "--outfile", "dist/thirdshift"];
+  if (tests !== "decide") expect(await bun(...build).exited).toBe(0);
   // Not with --bail, which would leave the other tests' drivers running.
   const report = await bun(
     "test",

@@ -34,7 +34,7 @@ export const MUTATIONS = [
   ["pull/holds.ts", "...(issue?.labels ?? [])", "", "decide"],
   ["pull/holds.ts", 'ledger.work !== "done"', "false", "decide"],
   ["pull/ways-out.ts", "WAYS_OUT[kind] === APPROVE", "true", "decide"],
-  ["pull/red-checks.ts", 'result === "success"', 'result !== "failure"', "decide"],
+  ["pull/red-checks.ts", 'result === "success"', 'result !== "failure"', "false-green"],
   ["pull/red-checks.ts", "origin !== passed.origin", "false", "false-green"],
   ["github/verdict.ts", "isNamedBy(ignore, name) && !isRequired(name)", "isNamedBy(ignore, name)", "decide"],
   ["github/verdict.ts", " && !isStartedByGitHub(check)", "", "false-green"],
