@@ -19,12 +19,13 @@ const LAYERS = [
   "github",
   "git",
   "record",
+  "sandbox",
   "proc",
   "config",
   "base",
 ];
 const READERS_SIDE = ["status", "record", "proc"];
-const DRIVERS_SIDE = ["command", "run", "pull", "session", "driver", "ledger", "harness", "github", "git"];
+const DRIVERS_SIDE = ["command", "run", "pull", "session", "driver", "ledger", "harness", "github", "git", "sandbox"];
 
 const textOf = (pattern) =>
   [...new Bun.Glob(pattern).scanSync(ROOT)].map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));

@@ -38,3 +38,10 @@ export function someOf(names: string[], most = 8): string {
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+/** In any letter case. Names hold slashes and brackets, so only `*` and `?` are special. */
+export function isNamedBy(patterns: string[], name: string): boolean {
+  const sourceOf = (pattern: string): string =>
+    RegExp.escape(pattern.trim()).replaceAll("\\*", ".*").replaceAll("\\?", ".");
+  return patterns.some((pattern) => new RegExp(`^${sourceOf(pattern)}$`, "is").test(name));
+}

@@ -25,6 +25,29 @@ export function workspacePath(repository: string, issueBranch: string): string {
   return join(workspacesPath(), repository, issueBranch);
 }
 
+export function sandboxesPath(): string {
+  return join(home(), "sandboxes");
+}
+
+/** What a Workspace's Sandbox keeps: its conversations, and the scratch folders of launches that are under way. */
+export function sandboxPath(repository: string, issueBranch: string): string {
+  return join(sandboxesPath(), repository, issueBranch);
+}
+
+/** What package managers and compilers keep from one of a repository's Sessions to the next. */
+export function buildCachesPath(repository: string): string {
+  return join(home(), "caches", repository);
+}
+
+export function loginPath(name: string): string {
+  return join(home(), "logins", name);
+}
+
+/** Where a service gets the token and the agents' keys from, since no record holds them. */
+export function secretsPath(ofHome: string): string {
+  return join(ofHome, "env");
+}
+
 export function ledgerPath(repository: string, issueBranch: string): string {
   return join(home(), "ledgers", repository, issueBranch);
 }

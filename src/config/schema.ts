@@ -28,7 +28,13 @@ const address = v.pipe(
   v.transform((value) => new URL(value).href.replace(/\/+$/, "")),
 );
 
-const harness = table({ model: v.optional(text), effort: v.optional(text), permission_args: v.optional(texts) });
+const harness = table({
+  model: v.optional(text),
+  effort: v.optional(text),
+  permission_args: v.optional(texts),
+  extra_args: v.optional(texts, []),
+  mcp_servers: v.optional(texts, []),
+});
 
 export const SettingsFile = v.object({
   logs: table({
@@ -42,6 +48,12 @@ export const SettingsFile = v.object({
     codex: harness,
     opencode: harness,
     gemini: harness,
+  }),
+  sandbox: table({
+    enabled: v.optional(flag, true),
+    read: paths(/^(\/|~\/+[^/])/, 'a path that starts with "/" or "~/", and not the whole home'),
+    write: paths(/^(\/|~\/+[^/])/, 'a path that starts with "/" or "~/", and not the whole home'),
+    caches: paths(/^~\/+(?!(.*\/)?\.\.(\/|$))[^/]/, 'a folder under the home, such as "~/.m2"'),
   }),
   security: table({ review: v.optional(flag, false) }),
   merge: table({
@@ -74,6 +86,11 @@ function table<Entries extends v.ObjectEntries>(
   // To valibot a list is an object too.
   const notList = v.custom((value) => !Array.isArray(value), TABLE);
   return v.optional(v.pipe(notList, v.object(entries, TABLE) as v.GenericSchema), {}) as never;
+}
+
+function paths(form: RegExp, allowed: string): v.GenericSchema<unknown, string[]> {
+  const path = v.pipe(v.string(allowed), v.trim(), v.regex(form, allowed));
+  return v.optional(v.array(path, `a list in brackets, each ${allowed}`), []);
 }
 
 function oneOf<const Name extends string>(names: readonly Name[]): v.GenericSchema<string, Name> {

@@ -9,6 +9,8 @@ export interface ExecOptions {
   input?: string;
   timeout?: number;
   signal?: AbortSignal;
+  /** Keeps only the end of stdout too, for a program that may print without end. */
+  onlyEnd?: boolean;
 }
 
 export interface ExecResult {
@@ -16,14 +18,16 @@ export interface ExecResult {
   code: number | null;
   stdout: string;
   stderr: string;
+  timedOut?: boolean;
 }
 
 /** Output still in the pipe at exit arrives at once. What takes longer comes from a child that kept the pipe. */
 const DRAIN_TIME = 1000;
+const END_KEPT = 256 * 1024;
 
 /** Runs a helper program to its end, away from the terminal, so that it can neither prompt nor catch a Ctrl-C. */
 export async function exec(command: string[], options: ExecOptions = {}): Promise<ExecResult> {
-  const { cwd, env = process.env, input, timeout, signal } = options;
+  const { cwd, env = process.env, input, timeout, signal, onlyEnd } = options;
   signal?.throwIfAborted();
   let child: Bun.Subprocess<"ignore" | Blob, "pipe", "pipe">;
   try {
@@ -32,12 +36,13 @@ export async function exec(command: string[], options: ExecOptions = {}): Promis
   } catch (error) {
     return { code: 127, stdout: "", stderr: messageOf(error) };
   }
-  const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
-  if (timeout && (await within(timeout, child.exited)) === undefined) sendSignal(-child.pid, "SIGKILL");
+  const [stdout, stderr] = [collect(child.stdout, onlyEnd ? END_KEPT : Infinity), collect(child.stderr, END_KEPT)];
+  const timedOut = timeout !== undefined && (await within(timeout, child.exited)) === undefined;
+  if (timedOut) sendSignal(-child.pid, "SIGKILL");
   await child.exited;
   signal?.throwIfAborted();
   const [out, err] = await Promise.all([stdout(), stderr()]);
-  return { code: child.exitCode, stdout: out, stderr: err };
+  return { code: child.exitCode, stdout: out, stderr: err, timedOut };
 }
 
 /** Starts reading a pipe. Call the result once the writer has exited: it takes what is left and lets go. */
@@ -52,8 +57,13 @@ export function readPipe(pipe: ReadableStream<Uint8Array>, onChunk: (chunk: Uint
   };
 }
 
-function collect(pipe: ReadableStream<Uint8Array>): () => Promise<string> {
+function collect(pipe: ReadableStream<Uint8Array>, kept: number): () => Promise<string> {
   const chunks: Uint8Array[] = [];
-  const drain = readPipe(pipe, (chunk) => chunks.push(chunk));
+  let size = 0;
+  const drain = readPipe(pipe, (chunk) => {
+    size += chunk.length;
+    chunks.push(chunk);
+    while (chunks[0] && size - chunks[0].length >= kept) size -= chunks.shift()?.length ?? 0;
+  });
   return () => drain().then(() => Buffer.concat(chunks).toString());
 }

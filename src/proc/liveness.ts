@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { bootId, isProcStart, pidNamespace, procStart } from "./procfs.ts";
+import { bootId, isProcStart, pidNamespace, readProcess } from "./procfs.ts";
 import { psStarts } from "./ps.ts";
 
 /** A pid alone is reused; with its start time it names one process for good. */
@@ -10,11 +10,11 @@ export interface ProcessIdentity {
   pid_namespace?: string | null;
 }
 
-export type Liveness = { state: "live" } | { state: "died" | "unknown"; reason: string | null };
+export type Liveness = { state: "live" | "died" | "unknown"; reason: string | null };
 
 export function ownIdentity(): Required<ProcessIdentity> {
   const pid = process.pid;
-  const start = process.platform === "linux" ? procStart(pid) : psStarts([pid]).get(pid);
+  const start = process.platform === "linux" ? readProcess(pid)?.start : psStarts([pid]).get(pid);
   if (start === undefined) throw new Error("can't read this process's own start time");
   return { hostname: hostname(), process_id: pid, process_start: start, pid_namespace: pidNamespace() };
 }
@@ -39,11 +39,14 @@ function probeProc(one: ProcessIdentity): Liveness {
   if (one.pid_namespace && one.pid_namespace !== pidNamespace()) {
     return { state: "unknown", reason: "started in another pid namespace" };
   }
-  return compare(one, procStart(one.process_id));
+  const found = readProcess(one.process_id);
+  const liveness = compare(one, found?.start);
+  if (liveness.state !== "live" || !found?.isStopped) return liveness;
+  return { state: "live", reason: `the driver is stopped. To let it go on: kill -CONT ${one.process_id}` };
 }
 
 function compare(one: ProcessIdentity, start: string | undefined): Liveness {
-  return start === one.process_start.replace(/\s+/g, " ").trim() ? { state: "live" } : { state: "died", reason: null };
+  return { state: start === one.process_start.replace(/\s+/g, " ").trim() ? "live" : "died", reason: null };
 }
 
 function attempt<T>(check: () => T): T | undefined {

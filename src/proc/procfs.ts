@@ -20,8 +20,17 @@ export function pidNamespace(): string | null {
   return namespace ?? null;
 }
 
-/** The start of the process with this pid, or undefined if none runs. Throws if that can't be told. */
-export function procStart(pid: number): string | undefined {
+/** Undefined if it has gone, or there is no /proc. */
+export function nameOf(pid: number): string | undefined {
+  try {
+    return readFileSync(`/proc/${pid}/comm`, "utf8").trim();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The process with this pid, or undefined if none runs. Throws if that can't be told. */
+export function readProcess(pid: number): { start: string; isStopped: boolean } | undefined {
   let stat: string;
   try {
     stat = readFileSync(`/proc/${pid}/stat`, "latin1");
@@ -30,16 +39,16 @@ export function procStart(pid: number): string | undefined {
     if (hasCode(error, "ENOENT", "ESRCH") && !exists(pid)) return undefined;
     throw error;
   }
-  const { running, ticks } = parseStat(stat);
-  return running ? `${bootId()}:${ticks}` : undefined;
+  const { running, isStopped, ticks } = parseStat(stat);
+  return running ? { start: `${bootId()}:${ticks}`, isStopped } : undefined;
 }
 
-export function parseStat(stat: string): { running: boolean; ticks: string } {
+export function parseStat(stat: string): { running: boolean; isStopped: boolean; ticks: string } {
   // The name in field 2 may hold spaces and parentheses, so count from the last `)`.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 21);
   const [state, ticks] = [fields[0], fields[19]];
   if (fields.length < 21 || !ticks || !/^\d+$/.test(ticks)) throw new Error("/proc gave a stat line that is cut off");
-  return { running: state !== "Z" && state !== "X", ticks };
+  return { running: state !== "Z" && state !== "X", isStopped: state === "T", ticks };
 }
 
 function exists(pid: number): boolean {

@@ -1,5 +1,6 @@
 import { SECOND, sleep } from "../base/time.ts";
 import { type Scan, scan as scanHost } from "./marks.ts";
+import { nameOf } from "./procfs.ts";
 
 const TIME_TO_EXIT = 2 * SECOND;
 const MOST_ROUNDS = 5;
@@ -18,7 +19,11 @@ export async function sweep(marks: string[], scan: Scan = scanHost): Promise<Set
     if (found.size === 0 || round === MOST_ROUNDS) return new Set(found.values());
     // The scan may have been slow. Checking again just before the signal spares a stranger with a reused pid.
     let left = await marked([...found.keys()]);
-    for (const pid of left.keys()) signal(pid, round === 0 ? "SIGTERM" : "SIGKILL");
+    for (const pid of left.keys()) {
+      if (round > 0) signal(pid, "SIGKILL");
+      // bwrap passes no signal on, and its own end would take all that is in it with no time to exit.
+      else if (nameOf(pid) !== "bwrap") signal(pid, "SIGTERM");
+    }
     const deadline = performance.now() + TIME_TO_EXIT;
     while (left.size > 0 && performance.now() < deadline) {
       await sleep(10);

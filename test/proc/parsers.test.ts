@@ -9,7 +9,10 @@ const stat = (command, state, ticks) => `42 (${command}) ${state} ${"7 ".repeat(
 
 test("a stat line is read right whatever the process is called", async () => {
   await forAll(name, fc.constantFrom(..."RSDTZX"), fc.nat(), (command, state, ticks) => {
-    expect(parseStat(stat(command, state, ticks))).toEqual({ running: !"ZX".includes(state), ticks: String(ticks) });
+    expect(parseStat(stat(command, state, ticks))).toMatchObject({
+      running: !"ZX".includes(state),
+      ticks: String(ticks),
+    });
   });
 });
 

@@ -1,0 +1,55 @@
+import { symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { makeFolder, PRIVATE_FILE } from "../base/files.ts";
+import type { Environment } from "../proc/self.ts";
+import type { View } from "./view.ts";
+
+/**
+ * One launch's own part of the Sandbox. All paths are as they are inside. Its scratch folders are new each time,
+ * because bwrap before 0.12 follows links as it makes mount points.
+ */
+export class Room {
+  #folders = 0;
+
+  constructor(
+    readonly view: View,
+    readonly env: Environment,
+    private readonly root: string,
+    /** For what is kept from one launch in this Workspace to the next. */
+    private readonly keptRoot: string,
+  ) {}
+
+  /** An empty folder that is thrown away afterwards. Returns where it is on the host, unless it can't be made. */
+  scratch(path: string): string | undefined {
+    const real = this.view.reach(path);
+    const there = this.view.mountOver(real);
+    if (there?.path === real && there.mount.is === "scratch") return there.mount.source;
+    const source = join(this.root, String(++this.#folders));
+    makeFolder(source);
+    return this.view.replace(real, { is: "scratch", source }) ? source : undefined;
+  }
+
+  /** A folder whose content the Workspace's next launch finds again, under this name. */
+  keep(path: string, name: string): void {
+    const source = join(this.keptRoot, name);
+    makeFolder(source);
+    this.view.replace(this.view.reachUpTo(path), { is: "kept", source });
+  }
+
+  write(path: string, text: string): void {
+    writeFileSync(this.#onHost(path), text, { mode: PRIVATE_FILE });
+  }
+
+  link(path: string, target: string): void {
+    symlinkSync(target, this.#onHost(path));
+  }
+
+  #onHost(path: string): string {
+    const real = this.view.reachUpTo(path);
+    const over = this.view.mountOver(dirname(real));
+    if (over?.mount.is !== "scratch") throw new Error(`${path} is not in a scratch folder of the Sandbox`);
+    const onHost = join(over.mount.source, relative(over.path, real));
+    makeFolder(dirname(onHost));
+    return onHost;
+  }
+}

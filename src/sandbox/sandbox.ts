@@ -1,0 +1,147 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { isWithin, makeFolder, removeTree } from "../base/files.ts";
+import {
+  buildCachesPath,
+  cachePath,
+  expandTilde,
+  home,
+  sandboxesPath,
+  sandboxPath,
+  workspacePath,
+  workspacesPath,
+} from "../config/paths.ts";
+import { type Environment, unset } from "../proc/self.ts";
+import { bwrapCommand, socketFiles, systemView } from "./bwrap.ts";
+import type { Launch, Launcher, Withheld } from "./launcher.ts";
+import { follow } from "./links.ts";
+import { Room } from "./room.ts";
+import { toolchainPaths } from "./toolchains.ts";
+import type { View } from "./view.ts";
+
+const CACHES = ["~/.cache", "~/.npm", "~/.cargo/registry", "~/.cargo/git", "~/go/pkg"];
+
+/** Each names a place that isn't there inside. Without them, tools fall back to the launch's own home. */
+const PLACE_VARIABLES = [
+  ...["SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "TMPDIR", "TMP", "TEMP", "GIT_CONFIG_GLOBAL"],
+  ...["XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"],
+  ...["CARGO_HOME", "CARGO_TARGET_DIR", "GOPATH", "GOCACHE", "GOMODCACHE", "GOBIN", "PIP_CACHE_DIR", "UV_CACHE_DIR"],
+  ...["npm_config_cache", "NPM_CONFIG_CACHE", "GRADLE_USER_HOME"],
+];
+
+const COMPLAINT =
+  /No such file|not found|ENOENT|cannot (find|open)|can't open|does not exist|Read-only file system|EROFS/i;
+
+export interface SandboxPlan {
+  repository: string;
+  branch: string;
+  /** The settings `sandbox.read`, `sandbox.write` and `sandbox.caches`. */
+  read: string[];
+  write: string[];
+  caches: string[];
+  logsDir: string;
+  /** Those that must run inside even if they are not on PATH. */
+  programs: string[];
+  /** What git is to know of the user's own settings, and the files that those name. */
+  git: { config: string; paths: string[] };
+}
+
+/** Confines with bubblewrap. Nothing of the host is there unless it is named here. */
+export class Sandbox implements Launcher {
+  readonly isConfined = true;
+  readonly #workspace: string;
+  readonly #folder: string;
+  readonly #read: string[];
+  readonly #write: string[];
+  readonly #userHome = follow(homedir()).real;
+  #standing: View | undefined;
+
+  constructor(private readonly plan: SandboxPlan) {
+    this.#workspace = workspacePath(plan.repository, plan.branch);
+    this.#folder = sandboxPath(plan.repository, plan.branch);
+    this.#read = plan.read.map((path) => resolve(expandTilde(path)));
+    this.#write = plan.write.map((path) => resolve(expandTilde(path)));
+  }
+
+  prepare(env: Environment, furnish?: (room: Room) => void): Launch {
+    const scratch = join(this.#folder, "launches", crypto.randomUUID());
+    using undo = new DisposableStack();
+    undo.defer(() => removeTree(scratch));
+    const view = this.#standingView().copy();
+    const room = new Room(view, this.#environmentFrom(env), scratch, join(this.#folder, "kept"));
+
+    for (const path of ["/tmp", "/var/tmp", homedir()]) room.scratch(path);
+    for (const path of [home(), this.plan.logsDir]) view.hide(path, "empty folder");
+    view.show(this.#workspace, "writable");
+    for (const part of ["objects", "lfs"]) view.show(join(cachePath(this.plan.repository), part));
+    room.write(join(homedir(), ".gitconfig"), this.plan.git.config);
+    furnish?.(room);
+    this.#addCaches(room);
+    // One that the settings name is wanted. One in the Workspace is the agent's own.
+    const covered = socketFiles().filter((path) => ![...this.#read, ...this.#write].includes(path));
+    for (const path of covered) if (!isWithin(path, follow(this.#workspace).real)) view.hide(path, "empty file");
+
+    const prefix = bwrapCommand(view, view.reach(this.#workspace));
+    return Object.assign(undo.move(), { prefix, env: room.env });
+  }
+
+  withheldIn(text: string): Withheld[] {
+    const view = this.#standingView();
+    return text.split("\n").flatMap((line) => {
+      if (!COMPLAINT.test(line)) return [];
+      const paths = line.match(/(?<![\w./])~?(\/[\w.@+-]+){2,}|~\/[\w.@+-]+/g) ?? [];
+      return paths.map(expandTilde).flatMap((path): Withheld[] => {
+        const { real } = follow(path);
+        if ([home(), "/proc", "/dev"].some((own) => isWithin(real, follow(own).real))) return [];
+        const isShown = view.mountOver(real)?.mount.is === "shown";
+        if (/Read-only|EROFS/i.test(line)) return isShown ? [{ path, setting: "sandbox.write" }] : [];
+        return existsSync(path) && !view.isHosts(real) ? [{ path, setting: "sandbox.read" }] : [];
+      });
+    });
+  }
+
+  /** What is the same for every launch. */
+  #standingView(): View {
+    if (this.#standing) return this.#standing;
+    const view = systemView();
+    const guarded = [this.#userHome, follow(home()).real, follow(this.plan.logsDir).real, "/tmp"];
+    const agents = [...this.#write, workspacesPath(), sandboxesPath()].map((path) => follow(path).real);
+    const isOffLimits = (real: string): boolean =>
+      guarded.some((path) => isWithin(path, real)) || agents.some((folder) => isWithin(real, folder));
+    const toolchains = toolchainPaths({ env: process.env, home: this.#userHome, isOffLimits }, this.plan.programs);
+
+    for (const path of this.#write) view.show(path, "writable");
+    const gits = this.plan.git.paths.filter((path) => !isOffLimits(follow(path).real));
+    for (const path of [...this.#read, ...toolchains, ...gits]) view.show(path);
+    // What lies in the home is hidden even if the home lies in something that is shown.
+    view.hide(this.#userHome, "empty folder");
+    this.#standing = view;
+    return view;
+  }
+
+  #environmentFrom(env: Environment): Environment {
+    const isNamed = (place = ""): boolean => [...this.#read, ...this.#write].some((path) => isWithin(place, path));
+    const gone = PLACE_VARIABLES.filter((name) => !isNamed(env[name]));
+    return { ...env, ...unset(gone), HOME: homedir() };
+  }
+
+  #addCaches({ view, env }: Room): void {
+    for (const cache of new Set([...CACHES, ...this.plan.caches])) {
+      const source = join(buildCachesPath(this.plan.repository), encodeURIComponent(cache.slice("~/".length)));
+      makeFolder(source);
+      const path = view.reachUpTo(resolve(expandTilde(cache)));
+      // Nothing may be mounted in a folder that an agent has written, so there the cache gives way.
+      if (!view.hasAnythingIn(path)) view.replace(path, { is: "kept", source });
+      else if (cache === "~/.cache") {
+        view.show(source, "writable");
+        env.XDG_CACHE_HOME ??= source;
+      }
+    }
+  }
+}
+
+/** The scratch folders that a crash has left. The caller owns the issue. */
+export function removeOldLaunches(repository: string, branch: string): void {
+  removeTree(join(sandboxPath(repository, branch), "launches"));
+}
