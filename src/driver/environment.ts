@@ -1,10 +1,12 @@
 import { holdsSecret } from "../base/redact.ts";
+import { isNamedBy } from "../base/text.ts";
 import { REPOSITORY_VARIABLES } from "../git/git.ts";
 import { TOKEN_VARIABLES } from "../github/token.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { MARK_VARIABLE } from "../proc/marks.ts";
 import type { Environment } from "../proc/self.ts";
+import { looksSecret } from "./secrets.ts";
 
 /** What a boot environment lacks, and git, gh or a Harness needs to find its programs, settings and network. */
 const HOST_VARIABLES = [
@@ -18,13 +20,22 @@ const HOST_VARIABLES = [
 const MAY_HOLD_SECRET = /:[^/]*@|:\/\/.*[@?]/;
 
 /** For everything that the driver starts: marked, without the token, and without the identity of an agent above. */
-export function childEnvironment(mark: string, token: string, passed: string[] = []): Environment {
+export function childEnvironment(mark: string, token: string): Environment {
   const identities = Object.values(ADAPTERS).flatMap((adapter) => adapter.identityVariables);
   const withheld = new Set([...TOKEN_VARIABLES, ...REPOSITORY_VARIABLES, ...identities]);
   const kept = Object.entries(process.env).filter(
-    ([name, value = ""]) => passed.includes(name) || !(withheld.has(name) || holdsSecret(value, token)),
+    ([name, value = ""]) => !(withheld.has(name) || holdsSecret(value, token)),
   );
   return { ...Object.fromEntries(kept), [MARK_VARIABLE]: mark };
+}
+
+/** For what runs in a Workspace: without the secrets, other than those that `allowed` has a name or a pattern for. */
+export function withoutSecretVariables(env: Environment, allowed: string[]): Environment {
+  // Without its proxy, password and all, nothing reaches the network.
+  const isAllowed = (name: string): boolean => isNamedBy([...allowed, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], name);
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value = ""]) => !looksSecret(name, value) || isAllowed(name)),
+  );
 }
 
 /** Null for a Harness setting that is unset, so that a Restore doesn't look for the conversation elsewhere. */

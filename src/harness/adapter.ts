@@ -12,8 +12,12 @@ export interface Adapter {
   identityVariables: string[];
   /** Variables that say where the CLI's settings are. They hold no secrets, so a Restore may record them. */
   settingsVariables: string[];
-  /** The most restrictive flags with which the CLI can build, test and commit. */
-  permissionArgs(workspace: string): string[];
+  /** Patterns for the secret variables that the CLI itself needs, such as its model's key. */
+  keyVariables(env: Environment): string[];
+  /** Unconfined, the most restrictive flags with which the CLI can build, test and commit. Confined, it never asks. */
+  permissionArgs(launch: Pick<Launch, "workspace" | "isConfined">): string[];
+  /** Where it keeps its files, and which of the user's a confined Session gets. */
+  folders(env: Environment): HarnessFolder[];
   /** The arguments of a launch that reads its prompt from stdin. A resume must repeat every flag. */
   args(launch: Launch): string[];
   environment?(launch: Launch): Environment;
@@ -31,10 +35,42 @@ export interface Launch {
   workspace: string;
   model: string | null;
   effort: string | null;
+  isConfined: boolean;
   /** Null for the adapter's own. */
   permissionArgs: string[] | null;
+  extraArgs: string[];
   /** The conversation to resume. */
   conversation: string | null;
+}
+
+export interface HarnessFolder {
+  path: string;
+  /** Its path in the Sandbox, if that is another. */
+  inside?: string;
+  /** Files that are copied in, each after its edit if it has one. What the CLI writes to them is thrown away. */
+  copied?: Record<string, SettingsEdit | null>;
+  /** Folders that are there read-only. */
+  shown?: string[];
+  /** The folder of its conversations, which is the Workspace's own. */
+  kept?: string;
+  /** The file of a stored login. */
+  login?: string;
+  /** What makes the CLI look there. `loginFolder` is shared by all launches. */
+  environment?(places: { inside: string; loginFolder: string | undefined }): Environment;
+}
+
+export type Table = Record<string, unknown>;
+
+/** Takes out of a settings file what a Session must not have. */
+export type SettingsEdit = (settings: Table, keep: Sieve) => Table;
+
+export interface Sieve {
+  /** Of a table of MCP servers, those in `mcp_servers`. */
+  servers(table: unknown): Table;
+  /** Of a table of variables, those that a Session would get from the environment. */
+  variables(table: unknown): Table;
+  /** Notes a variable that the settings take the model's key from. */
+  needs(name: string): void;
 }
 
 export interface Exit {
@@ -78,6 +114,11 @@ export function kindOfStatus(httpStatus: number): Trouble["kind"] {
 
 export function unlessAmong(effort: string, efforts: string[]): string[] | undefined {
   return efforts.includes(effort) ? undefined : efforts;
+}
+
+/** The flags that say what the CLI may do, with the user's additions. */
+export function permissionFlags(adapter: Adapter, launch: Launch): string[] {
+  return [...(launch.permissionArgs ?? adapter.permissionArgs(launch)), ...launch.extraArgs];
 }
 
 export function flag(name: string, value: string | null): string[] {

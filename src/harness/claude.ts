@@ -1,12 +1,18 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { field, list, number, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
+import type { Environment } from "../proc/self.ts";
 import type { Usage } from "../record/schema.ts";
+import { isRoot } from "../sandbox/bwrap.ts";
 import {
   type Adapter,
   describeTool,
   flag,
   type HarnessEvent,
+  type HarnessFolder,
   kindOfStatus,
+  permissionFlags,
   type Trouble,
   unlessAmong,
 } from "./adapter.ts";
@@ -44,10 +50,20 @@ export const claude: Adapter = {
     "ANTHROPIC_VERTEX_PROJECT_ID",
     "CLOUD_ML_REGION",
   ],
-  permissionArgs: () => ["--permission-mode", "auto"],
+  keyVariables: (env) => [
+    ...["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_FOUNDRY_*", "CLAUDE_CODE_*"],
+    ...(env.CLAUDE_CODE_USE_BEDROCK ? ["AWS_*"] : []),
+  ],
+  permissionArgs({ isConfined }) {
+    if (!isConfined) return ["--permission-mode", "auto"];
+    // As root it refuses to bypass them.
+    const tools = ["Bash", "Read", "Edit", "Write", "WebFetch", "WebSearch"];
+    return ["--permission-mode", ...(isRoot() ? ["acceptEdits", "--allowedTools", ...tools] : ["bypassPermissions"])];
+  },
+  folders,
   args: (launch) => [
     ...["-p", "--output-format", "stream-json", "--verbose"],
-    ...(launch.permissionArgs ?? claude.permissionArgs(launch.workspace)),
+    ...permissionFlags(claude, launch),
     ...flag("--model", launch.model),
     ...flag("--effort", launch.effort),
     ...flag("--resume", launch.conversation),
@@ -63,6 +79,39 @@ export const claude: Adapter = {
     return [{ type: "conversation", id: text(line, "session_id") }, ...events];
   },
 };
+
+function folders(env: Environment): HarnessFolder[] {
+  const path = env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+  return [
+    {
+      path,
+      copied: {
+        "CLAUDE.md": null,
+        "settings.json": (settings, keep) => ({ ...settings, env: keep.variables(settings.env) }),
+      },
+      shown: ["skills", "agents", "commands", "rules", "hooks", "output-styles", "plugins"],
+      kept: "projects",
+      login: ".credentials.json",
+      environment: ({ loginFolder }) => ({
+        // Its lock on refreshing lies beside the login, and has to be shared too.
+        CLAUDE_SECURESTORAGE_CONFIG_DIR: loginFolder,
+        // A subscription brings the account's connectors, such as mail, unless told not to.
+        ENABLE_CLAUDEAI_MCP_SERVERS: "false",
+      }),
+    },
+    {
+      path: env.CLAUDE_CONFIG_DIR || homedir(),
+      copied: {
+        // `projects` holds the user's other work, with more MCP servers.
+        ".claude.json": ({ projects, githubRepoPaths, ...state }, keep) => ({
+          ...state,
+          mcpServers: keep.servers(state.mcpServers),
+          env: state.env && keep.variables(state.env),
+        }),
+      },
+    },
+  ];
+}
 
 function eventsOf(line: unknown): HarnessEvent[] {
   switch (text(line, "type")) {

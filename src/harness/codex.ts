@@ -1,6 +1,18 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { field, list, number, parseJson, text } from "../base/json.ts";
 import { DAY, MINUTE } from "../base/time.ts";
-import { type Adapter, flag, type HarnessEvent, kindOfStatus, type Trouble, unlessAmong } from "./adapter.ts";
+import {
+  type Adapter,
+  flag,
+  type HarnessEvent,
+  kindOfStatus,
+  permissionFlags,
+  type Sieve,
+  type Table,
+  type Trouble,
+  unlessAmong,
+} from "./adapter.ts";
 
 /** Every Model in the catalogue takes these, so the CLI needn't be asked. */
 const COMMON_EFFORTS = ["low", "medium", "high", "xhigh"];
@@ -13,14 +25,34 @@ export const codex: Adapter = {
   login: "run `codex login`, or set CODEX_API_KEY",
   identityVariables: [...OWN_NAMES, "MANAGED_BY_NPM", "MANAGED_PACKAGE_ROOT"].map((name) => `CODEX_${name}`),
   settingsVariables: ["CODEX_HOME", "OPENAI_BASE_URL"],
-  // The sandbox keeps .git read-only, and the network shut, unless told otherwise.
-  permissionArgs: (workspace) => [
-    ...["-s", "workspace-write", "--add-dir", `${workspace}/.git`],
-    ...["-c", "sandbox_workspace_write.network_access=true", "-c", 'approval_policy="never"'],
+  keyVariables: () => ["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
+  permissionArgs({ workspace, isConfined }) {
+    // Its own sandbox would make the caches read-only.
+    if (isConfined) return ["-s", "danger-full-access", "-c", 'approval_policy="never"'];
+    // That keeps .git read-only, and the network shut, unless told otherwise.
+    return [
+      ...["-s", "workspace-write", "--add-dir", `${workspace}/.git`],
+      ...["-c", "sandbox_workspace_write.network_access=true", "-c", 'approval_policy="never"'],
+    ];
+  },
+  folders: (env) => [
+    {
+      path: env.CODEX_HOME || join(homedir(), ".codex"),
+      copied: {
+        "AGENTS.md": null,
+        "hooks.json": null,
+        "config.toml": editConfig,
+        ".env": (all, keep) => keep.variables(all),
+      },
+      shown: ["rules", "skills", "prompts"],
+      kept: "sessions",
+      login: "auth.json",
+    },
+    { path: join(homedir(), ".agents"), shown: ["skills"] },
   ],
   args: (launch) => [
     ...["exec", "--json", "-C", launch.workspace],
-    ...(launch.permissionArgs ?? codex.permissionArgs(launch.workspace)),
+    ...permissionFlags(codex, launch),
     ...flag("-m", launch.model),
     ...flag("-c", launch.effort && `model_reasoning_effort="${launch.effort}"`),
     ...flag("resume", launch.conversation),
@@ -63,6 +95,21 @@ export const codex: Adapter = {
   explainExit: ({ stderr }, failed) =>
     !failed && /^Error: .*no rollout found/m.test(stderr) ? { kind: "no conversation", message: stderr } : undefined,
 };
+
+function editConfig({ notify, projects, ...config }: Table, keep: Sieve): Table {
+  for (const provider of Object.values(config.model_providers ?? {})) {
+    const headers = Object.values(field(provider, "env_http_headers") ?? {});
+    for (const name of [text(provider, "env_key"), ...headers]) keep.needs(String(name));
+  }
+  const profiles = Object.entries(config.profiles ?? {}).map(([name, profile]) => [name, editConfig(profile, keep)]);
+  const policy = config.shell_environment_policy;
+  return {
+    ...config,
+    ...(config.mcp_servers ? { mcp_servers: keep.servers(config.mcp_servers) } : {}),
+    ...(config.profiles ? { profiles: Object.fromEntries(profiles) } : {}),
+    ...(policy ? { shell_environment_policy: { ...policy, set: keep.variables(field(policy, "set")) } } : {}),
+  };
+}
 
 function toolCall(item: unknown): HarnessEvent[] {
   const command = text(item, "command").replace(/^\S*\/\w*sh -l?c (["']?)(.*)\1$/s, "$2");

@@ -1,5 +1,15 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { field, number, text } from "../base/json.ts";
-import { type Adapter, describeTool, flag, type HarnessEvent, kindOfStatus, type Trouble } from "./adapter.ts";
+import {
+  type Adapter,
+  describeTool,
+  flag,
+  type HarnessEvent,
+  kindOfStatus,
+  permissionFlags,
+  type Trouble,
+} from "./adapter.ts";
 
 const EXIT_NOT_LOGGED_IN = 41;
 const EXIT_BAD_INPUT = 42;
@@ -20,10 +30,27 @@ export const gemini: Adapter = {
     "GOOGLE_CLOUD_LOCATION",
     "GOOGLE_APPLICATION_CREDENTIALS",
   ],
-  permissionArgs: () => ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"],
+  keyVariables: () => ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"],
+  permissionArgs: ({ isConfined }) =>
+    isConfined ? ["--approval-mode", "yolo"] : ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"],
+  folders: (env) => [
+    {
+      path: join(env.GEMINI_CLI_HOME || homedir(), ".gemini"),
+      copied: {
+        "GEMINI.md": null,
+        "google_accounts.json": null,
+        "settings.json": (settings, keep) => ({ ...settings, mcpServers: keep.servers(settings.mcpServers) }),
+        ".env": (all, keep) => keep.variables(all),
+      },
+      shown: ["skills", "commands", "policies"],
+      kept: "tmp",
+      login: "oauth_creds.json",
+    },
+    { path: join(homedir(), ".agents"), shown: ["skills"] },
+  ],
   args: (launch) => [
     ...["-o", "stream-json", "--skip-trust"],
-    ...(launch.permissionArgs ?? gemini.permissionArgs(launch.workspace)),
+    ...permissionFlags(gemini, launch),
     ...flag("-m", launch.model),
     ...flag("--resume", launch.conversation),
   ],

@@ -1,16 +1,26 @@
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
 import { field, number, parseJson, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
+import type { Environment } from "../proc/self.ts";
 import {
   type Adapter,
   describeTool,
   flag,
   type HarnessEvent,
+  type HarnessFolder,
   kindOfStatus,
+  permissionFlags,
+  type Sieve,
+  type Table,
   type Trouble,
   unlessAmong,
 } from "./adapter.ts";
 
 const STEP = "step";
+const PROVIDERS = "OPENCODE ANTHROPIC OPENAI GEMINI OPENROUTER AZURE GROQ XAI DEEPSEEK MISTRAL TOGETHER CEREBRAS".split(
+  " ",
+);
 
 export const opencode: Adapter = {
   name: "opencode",
@@ -18,18 +28,25 @@ export const opencode: Adapter = {
   login: "run `opencode auth login`",
   identityVariables: ["OPENCODE", "OPENCODE_PID", "AGENT"],
   settingsVariables: ["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DISABLE_MODELS_FETCH"],
-  permissionArgs: () => [],
+  keyVariables: () => [
+    ...PROVIDERS.map((provider) => `${provider}_API_KEY`),
+    ...["GOOGLE_GENERATIVE_AI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"],
+  ],
+  permissionArgs: ({ isConfined }) => (isConfined ? ["--auto"] : []),
+  folders,
   args: (launch) => [
     // Without --dir it trusts an inherited PWD, and hangs when it resumes.
     ...["run", "--format", "json", "--dir", launch.workspace, "--print-logs", "--log-level", "ERROR"],
-    ...(launch.permissionArgs ?? []),
+    ...permissionFlags(opencode, launch),
     ...flag("-m", launch.model),
     ...flag("--variant", launch.effort),
     ...flag("--session", launch.conversation),
   ],
   // Left to ask about a path outside the Workspace, it would end its turn there, with exit 0. Denied, it carries on.
-  environment: ({ permissionArgs }) =>
-    permissionArgs || process.env.OPENCODE_PERMISSION ? {} : { OPENCODE_PERMISSION: '{"external_directory":"deny"}' },
+  environment: ({ permissionArgs, isConfined }) =>
+    isConfined || permissionArgs || process.env.OPENCODE_PERMISSION
+      ? {}
+      : { OPENCODE_PERMISSION: '{"external_directory":"deny"}' },
 
   async refuseEffort(effort, model, ask) {
     if (!model) return [];
@@ -55,6 +72,50 @@ export const opencode: Adapter = {
     return lost ? { kind: "no conversation", message: "Session not found" } : undefined;
   },
 };
+
+function folders(env: Environment): HarnessFolder[] {
+  const usual = (variable: string, folder: string): Pick<HarnessFolder, "path" | "inside"> => ({
+    path: join(env[variable] || join(homedir(), folder), "opencode"),
+    inside: join(homedir(), folder, "opencode"),
+  });
+  const settings = {
+    copied: {
+      "AGENTS.md": null,
+      "package.json": null,
+      "opencode.json": editConfig,
+      "opencode.jsonc": editConfig,
+      "config.json": editConfig,
+    },
+    shown: ["agent", "command", "skill", "plugin", "tool"].flatMap((name) => [name, `${name}s`]).concat("node_modules"),
+  };
+  const named = env.OPENCODE_CONFIG;
+  return [
+    { ...usual("XDG_CONFIG_HOME", ".config"), ...settings },
+    ...(env.OPENCODE_CONFIG_DIR ? [{ path: env.OPENCODE_CONFIG_DIR, ...settings }] : []),
+    ...(named ? [namedConfig(named)] : []),
+    {
+      ...usual("XDG_DATA_HOME", ".local/share"),
+      kept: "conversations",
+      login: "auth.json",
+      environment: ({ inside }) => ({ OPENCODE_DB: join(inside, "conversations/opencode.db") }),
+    },
+    { path: join(homedir(), ".agents"), shown: ["skills"] },
+  ];
+}
+
+function namedConfig(path: string): HarnessFolder {
+  return {
+    path: dirname(path),
+    inside: join(homedir(), ".config/opencode-named"),
+    copied: { [basename(path)]: editConfig },
+    environment: ({ inside }) => ({ OPENCODE_CONFIG: join(inside, basename(path)) }),
+  };
+}
+
+function editConfig(config: Table, keep: Sieve): Table {
+  for (const [, name = ""] of JSON.stringify(config.provider ?? {}).matchAll(/\{env:(\w+)\}/g)) keep.needs(name);
+  return { ...config, mcp: keep.servers(config.mcp) };
+}
 
 function eventsOf(line: unknown, part: unknown): HarnessEvent[] {
   switch (text(line, "type")) {

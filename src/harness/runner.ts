@@ -4,6 +4,7 @@ import { SECOND } from "../base/time.ts";
 import { readPipe } from "../proc/exec.ts";
 import type { Environment } from "../proc/self.ts";
 import { sweep } from "../proc/sweep.ts";
+import { throwIfNotStarted } from "../sandbox/bwrap.ts";
 import type { Adapter, Exit, HarnessEvent, Launch, Trouble } from "./adapter.ts";
 import { JsonLines } from "./json-lines.ts";
 import { Progress } from "./progress.ts";
@@ -16,7 +17,8 @@ const STDERR_KEPT = 16 * 1024;
 
 export interface SessionRequest {
   adapter: Adapter;
-  executable: string;
+  /** The CLI, after whatever confines it. */
+  command: string[];
   launch: Launch;
   prompt: string;
   /** Holds `mark`. */
@@ -83,13 +85,14 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   lines.end();
   signal.throwIfAborted();
 
+  if (progress.named === undefined && request.launch.isConfined) throwIfNotStarted({ code: child.exitCode, stderr });
   const exit = { code: before ? null : child.exitCode, stderr: before?.stderr ?? stderr, silent: stop === "silent" };
   return endOf(adapter, stop, exit, before ? before.result : progress.result, progress);
 }
 
-function spawn({ adapter, executable, launch, prompt, env }: SessionRequest): Bun.Subprocess<Blob, "pipe", "pipe"> {
+function spawn({ adapter, command, launch, prompt, env }: SessionRequest): Bun.Subprocess<Blob, "pipe", "pipe"> {
   try {
-    return Bun.spawn([executable, ...adapter.args(launch)], {
+    return Bun.spawn([...command, ...adapter.args(launch)], {
       cwd: launch.workspace,
       env: { ...env, ...adapter.environment?.(launch), PWD: launch.workspace },
       stdio: [new Blob([prompt]), "pipe", "pipe"],
