@@ -9,7 +9,7 @@ import type { CommandRecord } from "../record/schema.ts";
 import { childEnvironment } from "./environment.ts";
 import { CommandLog } from "./log.ts";
 import type { Options } from "./options.ts";
-import { redactor } from "./secrets.ts";
+import { type Secrets, secretsIn, withoutSecrets } from "./secrets.ts";
 
 type Waiting = NonNullable<CommandRecord["waiting"]>;
 
@@ -28,9 +28,13 @@ export class Driver implements GitContext {
   readonly mark: string = crypto.randomUUID();
   readonly log: CommandLog;
   token = "";
+  /** The token, and every other value that is known to be secret. */
+  readonly secrets: Secrets = secretsIn(process.env);
   env: Environment = childEnvironment(this.mark, "");
   /** After SIGTERM. There is no time for more than ending the Session. */
   shuttingDown = false;
+  /** After SIGINT, when a person is waiting for the end. */
+  isStopping = false;
   /** Called on SIGINT. */
   onInterrupt: () => void = () => {};
   /** While true, trouble that passes is outlasted for as long as it takes. */
@@ -44,8 +48,10 @@ export class Driver implements GitContext {
 
   constructor(inForeground: boolean) {
     this.log = new CommandLog(inForeground);
+    this.log.redact = (text) => withoutSecrets(text, this.secrets);
     this.keep(startGuard(this.mark));
     process.on("SIGINT", () => {
+      this.isStopping = true;
       this.onInterrupt();
       this.cutShort("stopped by a person");
     });
@@ -63,9 +69,13 @@ export class Driver implements GitContext {
 
   async connect({ github_host, api_url }: Options): Promise<Client> {
     this.token = await findToken(github_host);
-    this.log.redact = redactor(this.token);
+    this.learn(new Map([[this.token, "the GitHub token"]]));
     this.env = childEnvironment(this.mark, this.token);
     return new Client({ apiUrl: api_url, token: this.token }, this);
+  }
+
+  learn(secrets: Secrets): void {
+    for (const [value, name] of secrets) this.secrets.set(value, name);
   }
 
   /** Until this process is done. */

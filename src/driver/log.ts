@@ -4,11 +4,15 @@ import { oneLine } from "../base/text.ts";
 /** A reader that has stopped reading must not cost the driver its memory. The Command log still gets every line. */
 const MOST_UNREAD = 1024 * 1024;
 
+const MOST_AGENT_LINES = 20_000;
+
 /** All that a Command prints: to stderr while someone listens, and to the Command log once there is one. */
 export class CommandLog {
   redact = (text: string): string => text;
   /** What was said before the Command log existed. */
   readonly early: string[] = [];
+  readonly #said = new Set<string>();
+  #agentLines = 0;
   #append: ((line: string) => void) | undefined;
   readonly #consola: ConsolaInstance = createConsola({
     level: LogLevels.info,
@@ -29,6 +33,17 @@ export class CommandLog {
 
   info(message: string): void {
     this.#consola.info(message);
+  }
+
+  once(message: string): void {
+    if (!this.#said.has(message)) this.info(message);
+    this.#said.add(message);
+  }
+
+  /** What an agent does. There may be no end to that, so it has only so much room. */
+  agent(message: string): void {
+    if (this.#agentLines++ < MOST_AGENT_LINES) this.info(message);
+    else this.once(`The agent's steps after the first ${MOST_AGENT_LINES} are left out of this log`);
   }
 
   warn(message: string): void {

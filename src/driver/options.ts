@@ -11,6 +11,7 @@ export const Options = v.object({
   /** As the user would type them again. */
   flags: v.array(text),
   continue: flag,
+  force: flag,
   merge: flag,
   merge_method: v.nullable(v.picklist(MERGE_METHODS)),
   hold_labels: v.array(text),
@@ -20,6 +21,9 @@ export const Options = v.object({
   model: maybeText,
   effort: maybeText,
   permission_args: v.nullable(v.array(text)),
+  extra_args: v.array(text),
+  mcp_servers: v.array(text),
+  sandbox: v.object({ enabled: flag, read: v.array(text), write: v.array(text), caches: v.array(text) }),
   pass_env: v.array(text),
   github_host: text,
   api_url: text,

@@ -1,17 +1,27 @@
 import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { Failure } from "../base/errors.ts";
 import { makeFolder, readIfPresent } from "../base/files.ts";
+import { shellQuote } from "../base/text.ts";
 import { cachePath, lockPath } from "../config/paths.ts";
 import { waitForLock } from "../proc/lock.ts";
+import { throwIfNotStarted } from "../sandbox/bwrap.ts";
+import { isPlainPath } from "../sandbox/untrusted.ts";
+import { Contents } from "./contents.ts";
 import { configText, removeStaleLocks } from "./files.ts";
-import { type GitContext, git, tryGit } from "./git.ts";
+import { type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
 import { History } from "./history.ts";
 import { type Remote, transferError } from "./remote.ts";
+import type { Workspace } from "./workspace.ts";
+
+const LFS_FILES = ".git/lfs/objects";
 
 /** The bare clone that a repository's Workspaces borrow objects from, and the only way between them and GitHub. */
 export class Cache {
   readonly path: string;
   readonly history: History = new History((args, input) => git(this.context, this.path, args, { input }));
+  readonly contents: Contents;
+  #taken: string | undefined;
 
   constructor(
     private readonly context: GitContext,
@@ -19,6 +29,7 @@ export class Cache {
     readonly remote: Remote,
   ) {
     this.path = cachePath(repository);
+    this.contents = new Contents(context, this.path);
   }
 
   /** Fetches a branch as it is on GitHub now. Returns its tip, or undefined if there is no such branch. */
@@ -32,13 +43,20 @@ export class Cache {
     return await git(this.context, this.path, ["rev-parse", "--verify", ref]);
   }
 
-  /** Copies a commit out of a Workspace. This git holds no token: it starts one under the Workspace's settings. */
-  async take(workspace: string, commit: string, branch: string): Promise<void> {
+  /** Copies a commit out of a Workspace. The git that reads it there is confined, and neither holds the token. */
+  async take(workspace: Workspace, commit: string): Promise<void> {
+    if (this.#taken === commit) return;
     using _lock = await this.#open();
-    const refspec = `+${commit}:refs/thirdshift/${branch}`;
-    await git(this.context, this.path, ["fetch", "--quiet", "--no-tags", "--no-auto-gc", workspace, refspec], {
-      config: [["protocol.version", "2"]],
+    const refspec = `+${commit}:refs/thirdshift/${workspace.branch}`;
+    await workspace.git.launching("git upload-pack", async ({ prefix, env, signal }) => {
+      const uploadPack = `--upload-pack=${[...prefix, "git", "upload-pack"].map(shellQuote).join(" ")}`;
+      const args = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", uploadPack, workspace.path, refspec];
+      const timeout = workspace.git.context.deadlineMs();
+      const result = await tryGit({ env, signal }, this.path, args, { config: [["protocol.version", "2"]], timeout });
+      throwIfNotStarted(result);
+      if (result.code !== 0) throw new Failure(gitComplaint(args, result));
     });
+    this.#taken = commit;
   }
 
   /** Only ever adds commits. False unless the branch is still at `from` on GitHub, or still absent. */
@@ -60,10 +78,6 @@ export class Cache {
 
   mergeBase(one: string, other: string): Promise<string> {
     return git(this.context, this.path, ["merge-base", one, other]);
-  }
-
-  messageOf(commit: string): Promise<string> {
-    return git(this.context, this.path, ["log", "-1", "--no-show-signature", "--format=%B", commit]);
   }
 
   async hasAny(commit: string, paths: string[]): Promise<boolean> {
@@ -97,17 +111,30 @@ export class Cache {
     await this.remote.git(this.path, ["lfs", "fetch", "origin", commit]);
   }
 
-  async pushLfs(workspace: string, commit: string): Promise<void> {
-    const files = join(workspace, ".git/lfs/objects");
-    if (!existsSync(files)) return;
+  /** Copies a Workspace's new LFS files. One whose content isn't what its name says would spoil other Runs' checkouts. */
+  async takeLfs(workspace: string): Promise<void> {
+    if (!isPlainPath(workspace, LFS_FILES) || !existsSync(join(workspace, LFS_FILES))) return;
     using _lock = await this.#open();
-    for (const name of new Bun.Glob("*/*/*").scanSync(files)) {
-      const copy = join(this.path, "lfs/objects", name);
-      if (existsSync(copy)) continue;
+    for (const name of new Bun.Glob("*/*/*").scanSync(join(workspace, LFS_FILES))) {
+      const copy = this.lfsFile(basename(name));
+      if (existsSync(copy) || !isPlainPath(workspace, `${LFS_FILES}/${name}`)) continue;
       // By a rename, because a file that a crash cut short would pass for the whole.
-      cpSync(join(files, name), `${copy}.tmp`);
-      renameSync(`${copy}.tmp`, copy);
+      cpSync(join(workspace, LFS_FILES, name), `${copy}.tmp`);
+      const hash = new Bun.CryptoHasher("sha256");
+      for await (const chunk of Bun.file(`${copy}.tmp`).stream()) hash.update(chunk);
+      if (hash.digest("hex") === basename(name)) renameSync(`${copy}.tmp`, copy);
+      else rmSync(`${copy}.tmp`);
     }
+  }
+
+  lfsFile(id: string): string {
+    return join(this.path, "lfs/objects", id.slice(0, 2), id.slice(2, 4), id);
+  }
+
+  async pushLfs(workspace: string, commit: string): Promise<void> {
+    if (!existsSync(join(workspace, LFS_FILES))) return;
+    await this.takeLfs(workspace);
+    using _lock = await this.#open();
     await this.remote.git(this.path, ["lfs", "push", "origin", commit]);
   }
 
@@ -150,6 +177,11 @@ export class Cache {
       ["maintenance.autoDetach", "false"],
     ]);
   }
+}
+
+/** Where the tags that came from GitHub point. */
+export async function tagsInCache(context: GitContext, repository: string): Promise<string[]> {
+  return lines((await tryGit(context, cachePath(repository), ["rev-parse", "--tags"])).stdout);
 }
 
 /** Flat, so that a branch `release` that was once here can't block a later `release/2`. */

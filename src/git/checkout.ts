@@ -1,7 +1,8 @@
-import { appendFileSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, messageOf, Unavailable } from "../base/errors.ts";
 import { makeFolder } from "../base/files.ts";
+import { isPlainPath, writePlainFile } from "../sandbox/untrusted.ts";
 import { type Cache, refFor } from "./cache.ts";
 import { configText } from "./files.ts";
 import { type GitConfig, type GitContext, git, tryGit } from "./git.ts";
@@ -53,11 +54,11 @@ export async function checkOut(context: GitContext, cache: Cache, checkout: Chec
   renameSync(draft, path);
 }
 
-export function borrowObjects(workspace: string, cache: Cache): void {
-  const alternates = join(workspace, ".git/objects/info/alternates");
-  makeFolder(join(alternates, ".."));
-  writeFileSync(`${alternates}.tmp`, `${join(cache.path, "objects")}\n`);
-  renameSync(`${alternates}.tmp`, alternates);
+/** False if the folder for that is not the Workspace's own, but a link to somewhere else. */
+export function borrowObjects(workspace: string, cache: Cache): boolean {
+  const isOwn = isPlainPath(workspace, ".git/objects/info") && existsSync(join(workspace, ".git/objects"));
+  if (isOwn) writePlainFile(join(workspace, ".git/objects/info/alternates"), `${join(cache.path, "objects")}\n`);
+  return isOwn;
 }
 
 /** Gets a commit's LFS files into the cache. False if it has none. */

@@ -1,4 +1,6 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { isPlainPath } from "../sandbox/untrusted.ts";
 import type { GitConfig } from "./git.ts";
 
 /** The text of a git config file. Writing it whole is one step, where `git config` would be a process per key. */
@@ -14,7 +16,13 @@ export function configText(config: GitConfig): string {
 
 /** git leaves these when it is killed. Call only while nothing else may be writing to the repository. */
 export function removeStaleLocks(gitDir: string): void {
-  for (const pattern of ["*.lock", "refs/**/*.lock", "logs/**/*.lock", "modules/**/*.lock"]) {
-    for (const path of new Bun.Glob(pattern).scanSync({ cwd: gitDir, absolute: true })) rmSync(path, { force: true });
+  const folders = ["refs", "logs", "modules"].filter(
+    (name) => isPlainPath(gitDir, name) && existsSync(join(gitDir, name)),
+  );
+  if (!statSync(gitDir, { throwIfNoEntry: false })?.isDirectory()) return;
+  for (const pattern of ["*.lock", ...folders.map((name) => `${name}/**/*.lock`)]) {
+    for (const path of new Bun.Glob(pattern).scanSync(gitDir)) {
+      if (isPlainPath(gitDir, path)) rmSync(join(gitDir, path), { force: true });
+    }
   }
 }

@@ -1,8 +1,10 @@
 import { dirname } from "node:path";
 import { Failure, Transient, Unavailable } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
+import { formatDuration } from "../base/time.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
 import { type Environment, unset } from "../proc/self.ts";
+import { throwIfNotStarted } from "../sandbox/bwrap.ts";
 
 /** What git runs with. The environment holds no token. */
 export interface GitContext {
@@ -16,6 +18,9 @@ export interface GitOptions {
   config?: GitConfig;
   env?: Environment;
   input?: string;
+  timeout?: number;
+  /** What starts it in the Sandbox. */
+  prefix?: string[];
 }
 
 /** Left by a hook or an alias that started thirdshift, these would point git at another repository. */
@@ -55,7 +60,45 @@ export async function tryGit(
   args: string[],
   options: GitOptions = {},
 ): Promise<ExecResult> {
-  const env = {
+  const { input, timeout, prefix = [] } = options;
+  const env = gitEnvironment(context, cwd, options);
+  const result = await exec([...prefix, "git", "-C", cwd, ...args], {
+    cwd: "/",
+    env,
+    input,
+    timeout,
+    signal: context.signal,
+  });
+  if (prefix.length > 0) throwIfNotStarted(result);
+  if (result.code === 127) throw new Unavailable(`git can't be run (${oneLine(result.stderr)}). Install git.`);
+  if (result.timedOut)
+    throw new Failure(`git ${verbOf(args)} did not finish within ${formatDuration(timeout ?? 0)} in ${cwd}`);
+  // In a shutdown git may get its signal before the driver does, and that must not fail the Run.
+  const wasKilled = result.code === null || result.code === 128 + 9 || result.code === 128 + 15;
+  if (wasKilled || /died of signal/.test(result.stderr)) throw new Transient(`git ${args[0]} was killed`);
+  return result;
+}
+
+/** For output that may be larger than memory. git waits while the caller doesn't read. */
+export async function* streamGit(
+  context: GitContext,
+  cwd: string,
+  args: string[],
+  input: string,
+): AsyncGenerator<Uint8Array> {
+  await using child = Bun.spawn(["git", "-C", cwd, ...args], {
+    cwd: "/",
+    env: gitEnvironment(context, cwd),
+    stdio: [new Blob([input]), "pipe", "ignore"],
+    signal: context.signal,
+    detached: true,
+  });
+  yield* child.stdout;
+  if ((await child.exited) !== 0) throw new Transient(`git ${verbOf(args)} was cut short`);
+}
+
+function gitEnvironment(context: GitContext, cwd: string, options: GitOptions = {}): Environment {
+  return {
     ...context.env,
     ...unset(REPOSITORY_VARIABLES),
     ...configVariables([...ALWAYS, ...(options.config ?? [])]),
@@ -67,16 +110,6 @@ export async function tryGit(
     LC_ALL: "C",
     ...options.env,
   };
-  const result = await exec(["git", "-C", cwd, ...args], {
-    cwd: "/",
-    env,
-    input: options.input,
-    signal: context.signal,
-  });
-  if (result.code === 127) throw new Unavailable(`git can't be run (${oneLine(result.stderr)}). Install git.`);
-  // In a shutdown git may get its signal before the driver does, and that must not fail the Run.
-  if (result.code === null || /died of signal/.test(result.stderr)) throw new Transient(`git ${args[0]} was killed`);
-  return result;
 }
 
 /** Fails for a git too old to take its settings, and so the token, from the environment. */
@@ -88,7 +121,11 @@ export async function gitVersion(context: GitContext): Promise<string> {
 
 export function gitComplaint(args: string[], result: ExecResult): string {
   const said = result.stderr.replace(/^hint:.*$/gm, "") + result.stdout;
-  return `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"))} failed: ${clip(oneLine(said), 600)}`;
+  return `git ${verbOf(args)} failed: ${clip(oneLine(said), 600)}`;
+}
+
+export function verbOf(args: string[]): string | undefined {
+  return args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
 }
 
 export function lines(output: string): string[] {

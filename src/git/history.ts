@@ -7,7 +7,7 @@ export class History {
 
   /** The commits in `tips` that are in none of `others`, newest first. */
   commitsOnlyIn(tips: string[], others: string[]): Promise<string[]> {
-    return this.#walk([], tips, others);
+    return this.#walk(["--topo-order"], tips, others);
   }
 
   /** Likewise the contents of files, each with a path that it has. */
