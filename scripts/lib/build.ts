@@ -1,27 +1,33 @@
 import { rmSync } from "node:fs";
-import { $ } from "bun";
 
 const PLATFORMS = ["linux-x64", "linux-arm64", "darwin-arm64", "darwin-x64"];
 const HERE = `${process.platform}-${process.arch}`;
 
 /** Otherwise the binary would read `.env`, and run the scripts of a `bunfig.toml`, in whatever folder it starts in. */
-const ALWAYS = ["--no-compile-autoload-dotenv", "--no-compile-autoload-bunfig"];
+const ALWAYS = { autoloadDotenv: false, autoloadBunfig: false };
+
+/** secretlint's rules look globals up by name, so the compiler can't prove by itself that these parts of Bun are unused. */
+const UNUSED = `interpreter webassembly inspector profiler image archive sql redis s3 ffi native-addons shell udp
+  password xml color cookie secrets terminal url-pattern fs-router plugin html-rewriter`.split(/\s+/);
 
 /**
- * Machine code is under a third of the size, and starts faster. It is experimental in Bun and can't be cross-compiled,
- * so it is only used for the platform on which the whole end-to-end suite has passed with it.
+ * Machine code is a third of the size, and starts faster. It is experimental in Bun and can't be cross-compiled, so it
+ * is only used for the platform on which the whole end-to-end suite has passed with it.
  */
-const MACHINE_CODE = ["--aot", "--trim", "--disallow-code-generation-from-strings=strict"];
+const MACHINE_CODE = {
+  aot: true,
+  trim: { remove: UNUSED, locales: ["en"] },
+  functionSource: false,
+  disallowCodeGenerationFromStrings: "strict",
+};
 const MACHINE_CODE_PLATFORM = "linux-x64";
-const BYTECODE = ["--bytecode", "--format=esm", "--splitting", "--minify"];
+const BYTECODE = { bytecode: true, splitting: true, minify: true };
 
 async function build(platform: string, outfile: string): Promise<void> {
-  const target = platform === HERE ? [] : [`--target=bun-${platform}`];
-  const flags = platform === HERE && platform === MACHINE_CODE_PLATFORM ? MACHINE_CODE : BYTECODE;
-  const result = await $`bun build --compile ${ALWAYS} ${flags} ${target} src/main.ts --outfile ${outfile}`
-    .nothrow()
-    .quiet();
-  if (result.exitCode !== 0) throw new Error(`${outfile} could not be built:\n${result.stderr}`);
+  const isMachineCode = platform === HERE && platform === MACHINE_CODE_PLATFORM;
+  const target = platform === HERE ? {} : { target: `bun-${platform}` as Bun.Build.CompileTarget };
+  const compile = { outfile, ...ALWAYS, ...target, ...(isMachineCode ? MACHINE_CODE : {}) };
+  await Bun.build({ entrypoints: ["src/main.ts"], format: "esm", compile, ...(isMachineCode ? {} : BYTECODE) });
   console.error(`Built ${outfile} (${Math.round(Bun.file(outfile).size / 1e6)} MB)`);
 }
 

@@ -23,6 +23,7 @@ const Issue = v.object({
   state: v.string(),
   state_reason: v.nullish(v.string()),
   labels: Labels,
+  user: User,
   html_url: v.string(),
   pull_request: v.optional(v.unknown()),
 });

@@ -1,3 +1,4 @@
+import { isNamedBy } from "../base/text.ts";
 import { type Check, isStartedByGitHub, latestAttempts } from "./attempts.ts";
 import type { Checks } from "./checks.ts";
 import type { RequiredCheck, Rules } from "./rules.ts";
@@ -66,13 +67,6 @@ export function judge(evidence: Evidence): Verdict {
 /** Jobs that are skipped, as many are for a draft, have tested nothing. */
 export function hasTested(check: Check): boolean {
   return check.state === "passed" && check.result !== "skipped" && !isStartedByGitHub(check);
-}
-
-/** In any letter case. Names hold slashes and brackets, so only `*` and `?` are special. */
-export function isNamedBy(patterns: string[], name: string): boolean {
-  const sourceOf = (pattern: string): string =>
-    RegExp.escape(pattern.trim()).replaceAll("\\*", ".*").replaceAll("\\?", ".");
-  return patterns.some((pattern) => new RegExp(`^${sourceOf(pattern)}$`, "is").test(name));
 }
 
 /** As `continue-on-error` leaves it. */

@@ -28,6 +28,7 @@ export function blankLedger(repository: string, branch: string, base: string): L
     unpushed: false,
     question: null,
     unfinished: null,
+    stopped: null,
     reviewed: null,
     findings: [],
     fixed: [],

@@ -23,6 +23,7 @@ const HOLD_KINDS = [
   "untested",
   "vanished check",
   "purged commit",
+  "Inspection",
   "Security finding",
   "partial",
   "leftovers",
@@ -109,6 +110,8 @@ export const Ledger = v.object({
       }),
     ]),
   ),
+  /** The last commit whose push Inspection stopped, and why. */
+  stopped: v.nullable(v.object({ commit, findings: v.array(text) })),
   /** The last commit that a Security review has seen, or that only merges others' commits into one. */
   reviewed: maybeCommit,
   findings: v.array(Finding),
