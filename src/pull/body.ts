@@ -1,4 +1,5 @@
 import { clip, plainText } from "../base/text.ts";
+import { sameName } from "../github/issue-ref.ts";
 import type { Passage } from "../ledger/schema.ts";
 
 const BEGIN = "<!-- thirdshift: begin -->";
@@ -57,9 +58,18 @@ export function withDescription(description: Description, { body, posted }: Writ
 
 /** Whether GitHub would close the issue for this body. */
 export function closesIssue(body: string, repository: string, issue: number): boolean {
-  const name = RegExp.escape(repository);
-  const reference = `(?:#|GH-|${name}#|https?://[^/\\s]+/${name}/issues/)${issue}`;
-  return new RegExp(`\\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\\s+${reference}\\b`, "i").test(body);
+  return closedIssues(body, repository).includes(`#${issue}`);
+}
+
+/** Those that a body or a commit message closes: `#7` in this repository, else `owner/repo#7`. */
+export function closedIssues(text: string, repository: string): string[] {
+  const references = text.matchAll(
+    /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s{1,20}(?:GH-|([\w.-]+\/[\w.-]+)?#|https?:\/\/[^/\s]+\/([\w.-]+\/[\w.-]+)\/issues\/)(\d+)\b/gi,
+  );
+  return [...references].map(([, named, linked, number]) => {
+    const name = named ?? linked ?? repository;
+    return `${sameName(name, repository) ? "" : name}#${Number(number)}`;
+  });
 }
 
 function referenceTo({ issue, isWhole }: Pick<Description, "issue" | "isWhole">): string {

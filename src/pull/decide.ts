@@ -1,6 +1,7 @@
 // From what was seen to the one thing to do about it. Pure, as are the files that it calls.
+import { isNamedBy } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
-import { isNamedBy, type Verdict } from "../github/verdict.ts";
+import type { Verdict } from "../github/verdict.ts";
 import { towardsMerge, whileQueued } from "./decide-merge.ts";
 import { afterRed } from "./decide-red.ts";
 import { waitForCi, waitForGitHub } from "./decide-wait.ts";

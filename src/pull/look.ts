@@ -67,18 +67,27 @@ async function compare(looking: Looking): Promise<Comparison> {
   // The cache may have been deleted, and a Run that only watches has had no other need of the branch.
   if (!(await cache.contains(head, head))) await cache.fetch(ledger.branch);
   const fork = await cache.mergeBase(head, baseTip);
-  const [commits, changes, offBase, message] = await Promise.all([
+  const [commits, changes, offBase, messages] = await Promise.all([
     cache.history.commitsOnlyIn([head], [baseTip]),
     cache.history.changesBetween(fork, head),
     cache.history.commitsOnlyIn(receivedOf(ledger, ledger.base), [baseTip]),
-    cache.messageOf(head),
+    cache.contents.messagesOf([head]),
   ]);
   const purged = [...new Set(commits).intersection(new Set(offBase))];
   const [workflows, hasOtherCi] = await Promise.all([
     readWorkflows(looking, { head, baseTip, changes }),
     cache.hasAny(baseTip, OTHER_CI_FILES),
   ]);
-  return { baseTip, fork, commits, changes, purged, skipsCi: skipsCi(message), hasOtherCi, ...workflows };
+  return {
+    baseTip,
+    fork,
+    commits,
+    changes,
+    purged,
+    skipsCi: skipsCi(messages.get(head) ?? ""),
+    hasOtherCi,
+    ...workflows,
+  };
 }
 
 async function readDetail(looking: Looking, comparison: Comparison, checks: Checks): Promise<Detail> {

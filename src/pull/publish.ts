@@ -2,9 +2,11 @@
 // Where something must come first, such as a Repair of a conflict, these give that result. Otherwise they give nothing.
 import { Failure, Transient } from "../base/errors.ts";
 import { fetchLfsFiles } from "../git/checkout.ts";
-import { andReceived, arrived, remember } from "../ledger/ledger.ts";
+import { sign } from "../git/signing.ts";
+import { andReceived, arrived, remember, withHolds } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
+import { inspect, refusalFor, stopsPush } from "./inspection/inspect.ts";
 import { findPurge, type Tips } from "./purged.ts";
 
 /** Pushes the Issue branch, with whatever others pushed to it merged in. */
@@ -99,15 +101,20 @@ async function mergeIn(delivery: Delivery, branch: string, commit: string): Prom
 }
 
 /** False if GitHub has commits on the branch that the Workspace lacks. */
-async function push({ driver, cache, workspace, ledger }: Delivery, { base, theirs }: Tips): Promise<boolean> {
+async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean> {
+  const { driver, cache, workspace, ledger } = delivery;
   const { branch } = ledger;
-  const tip = await workspace.tip();
+  let tip = await workspace.tip();
   if (tip !== theirs) {
-    await cache.take(workspace.path, tip, branch);
-    // Noted before the push, so that a crash can't make strangers of them. Made here is what never came from GitHub.
+    await passInspection(delivery, tip);
+    // Made here is what never came from GitHub.
     const received = [base, ...Object.values(ledger.received).flat(), ...(await workspace.received())];
-    const made = new Set([...ledger.made, ...(await cache.history.commitsOnlyIn([tip], received))]);
-    await remember(ledger, { made: [...made], offered: tip });
+    const found = { tip, made: await cache.history.commitsOnlyIn([tip], received) };
+    const { launcher, user } = workspace.git.context;
+    const offer = launcher.isConfined && user.signsCommits ? await signed(delivery, found) : found;
+    tip = offer.tip;
+    // Noted before the push, so that a crash can't make strangers of them.
+    await remember(ledger, { made: [...new Set([...ledger.made, ...offer.made])], offered: tip });
     await cache.pushLfs(workspace.path, tip);
     if (!(await cache.push(tip, branch, theirs))) return false;
     driver.log.info(`Pushed ${branch} at ${tip.slice(0, 7)}`);
@@ -116,4 +123,33 @@ async function push({ driver, cache, workspace, ledger }: Delivery, { base, thei
   await remember(ledger, { ...arrived(tip), head: tip, on_github: true, received });
   await workspace.track(branch, tip);
   return true;
+}
+
+/** Fails if anything stops the push. The rest of what is found becomes Holds. */
+async function passInspection(delivery: Delivery, tip: string): Promise<void> {
+  const { driver, ledger } = delivery;
+  const findings = await inspect(delivery, tip, ledger.work === "done");
+  const stopping = findings.filter(stopsPush).map(({ what }) => driver.log.redact(what));
+  const held = findings.filter(({ effect }) => effect === "hold").map(({ what }) => driver.log.redact(what));
+  if (stopping.length === 0)
+    return remember(ledger, { stopped: null, holds: withHolds(ledger.holds, "Inspection", held) });
+  await remember(ledger, { stopped: { commit: tip, findings: stopping } });
+  throw new Failure(refusalFor(findings));
+}
+
+/** Signs what is not signed yet, and moves the Workspace along. Returns the new tip, and the commits that it brings. */
+async function signed(
+  { driver, cache, workspace, ledger }: Delivery,
+  unsigned: { tip: string; made: string[] },
+): Promise<{ tip: string; made: string[] }> {
+  const offered = new Set(ledger.made);
+  const ids = await sign(driver, cache.path, unsigned.made.filter((commit) => !offered.has(commit)).reverse());
+  const now = (commit: string): string => ids.get(commit) ?? commit;
+  const tip = now(unsigned.tip);
+  await workspace.replaceTip(unsigned.tip, tip);
+  await remember(ledger, {
+    reviewed: ledger.reviewed && now(ledger.reviewed),
+    findings: ledger.findings.map((finding) => ({ ...finding, commit: now(finding.commit) })),
+  });
+  return { tip, made: unsigned.made.map(now) };
 }

@@ -27,7 +27,7 @@ export async function findPurge(
   const earlier = [...new Set([...received, ...fetched]).difference(new Set(present))];
   if (earlier.length === 0) return undefined;
 
-  await cache.take(workspace.path, tip, ledger.branch);
+  await cache.take(workspace, tip);
   for (const history of [cache.history, workspace.history]) {
     const removed = new Set(await history.commitsOnlyIn(earlier, present));
     if (removed.size === 0) continue;

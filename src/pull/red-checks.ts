@@ -1,6 +1,7 @@
 // A check that was seen red must be seen to pass. Otherwise deleting it, or not starting it, would do for a fix.
+import { isNamedBy } from "../base/text.ts";
 import { type Check, isStartedByGitHub } from "../github/attempts.ts";
-import { isAllowedFailure, isAttemptOf, isNamedBy, type Verdict } from "../github/verdict.ts";
+import { isAllowedFailure, isAttemptOf, type Verdict } from "../github/verdict.ts";
 import type { RedCheck } from "../ledger/schema.ts";
 import type { Situation } from "./situation.ts";
 

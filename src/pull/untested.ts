@@ -1,6 +1,6 @@
-import { someOf } from "../base/text.ts";
+import { isNamedBy, someOf } from "../base/text.ts";
 import { type Check, isStartedByGitHub } from "../github/attempts.ts";
-import { hasTested, isNamedBy, type Verdict } from "../github/verdict.ts";
+import { hasTested, type Verdict } from "../github/verdict.ts";
 import type { Situation } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
 import { isRunOf } from "./workflows.ts";

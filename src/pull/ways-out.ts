@@ -17,6 +17,7 @@ const WAYS_OUT: Record<Hold["kind"], string | null> = {
   "rewritten branch": APPROVE,
   retarget: APPROVE,
   submodule: APPROVE,
+  Inspection: APPROVE,
   untested: APPROVE,
   "vanished check": APPROVE,
   "purged commit": "once the branch is rebased without that",

@@ -1,12 +1,11 @@
 import { timestamp } from "../base/time.ts";
-import { workspacePath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Driver } from "../driver/driver.ts";
 import type { CommandLog } from "../driver/log.ts";
 import type { Options } from "../driver/options.ts";
 import { Cache } from "../git/cache.ts";
 import { Remote } from "../git/remote.ts";
-import { Workspace } from "../git/workspace.ts";
+import type { Workspace } from "../git/workspace.ts";
 import type { Client, Repo } from "../github/client.ts";
 import type { Repository } from "../github/repository.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
@@ -38,7 +37,6 @@ export class Run implements Delivery {
   readonly repo: Repo;
   readonly issueNumber: number;
   readonly cache: Cache;
-  readonly workspace: Workspace;
   restored = false;
 
   constructor(
@@ -46,6 +44,7 @@ export class Run implements Delivery {
     readonly address: CommandAddress,
     readonly record: RunRecord,
     readonly ledger: Ledger,
+    readonly workspace: Workspace,
   ) {
     this.driver = driver;
     this.log = driver.log;
@@ -56,7 +55,6 @@ export class Run implements Delivery {
     this.repo = { client, name: repository.full_name };
     this.issueNumber = record.issue.number;
     this.cache = new Cache(driver, record.repository, new Remote(driver, repository.clone_url, driver.token));
-    this.workspace = new Workspace(driver, workspacePath(record.repository, ledger.branch), ledger.branch);
     this.recorder = new Recorder(address, record, (message) => this.log.warn(message));
 
     // Stopped this early, it leaves no record, or leaves an old one as it is.
@@ -113,6 +111,13 @@ export class Run implements Delivery {
     if (this.state.restores_without_progress + this.state.logged_out === 0) return;
     Object.assign(this.state, { restores_without_progress: 0, logged_out: 0 });
     this.save();
+  }
+
+  /** Looks through a failure's text for paths that the Sandbox hides, for the ending to name. */
+  noteFailure(text: string): void {
+    const found = this.workspace.git.context.launcher.withheldIn(text.slice(-20_000));
+    const byPath = new Map([...this.state.withheld, ...found].map((one) => [one.path, one]));
+    this.state.withheld = [...byPath.values()].slice(-3);
   }
 
   /** True if the record was written. */

@@ -1,10 +1,19 @@
 // What the stages that have a Session share.
 import { digestOfComments, readTrustedComments } from "../github/issues.ts";
+import { hasCommits } from "../ledger/commits.ts";
 import { remember } from "../ledger/ledger.ts";
 import { fetchIssueBranch } from "../pull/branches.ts";
+import { inspect } from "../pull/inspection/inspect.ts";
 import { issueTextPath } from "../record/layout.ts";
-import type { Brief } from "../session/prompts.ts";
-import { type Assignment, type Finished, type OpenSession, openSession, type SessionHost } from "../session/session.ts";
+import { type Brief, inspectionPrompt } from "../session/prompts.ts";
+import {
+  type Assignment,
+  type Finished,
+  type LooseEnd,
+  type OpenSession,
+  openSession,
+  type SessionHost,
+} from "../session/session.ts";
 import { work } from "../session/work.ts";
 import type { Run } from "./run.ts";
 import { ensureWanted } from "./wanted.ts";
@@ -34,10 +43,25 @@ function hostOf(run: Run): SessionHost {
     ...{ driver, settings, options, workspace, ledger, recorder },
     executable: run.state.executable,
     ensureWanted: () => ensureWanted(run),
+    inspect: (isWhole) => findingsToMend(run, isWhole),
     fetchHead: () => fetchIssueBranch(run),
     show: (stage, anew) => run.show(stage, anew),
+    noteFailure: (text) => run.noteFailure(text),
     madeProgress: () => run.madeProgress(),
   };
+}
+
+async function findingsToMend(run: Run, isWhole: boolean): Promise<LooseEnd[]> {
+  const tip = await run.workspace.tip();
+  if (tip === run.ledger.head || !(await hasCommits(run))) return [];
+  const findings = (await inspect(run, tip, isWhole)).filter(({ isPushed }) => !isPushed);
+  if (findings.length === 0) return [];
+  for (const { output } of findings) run.noteFailure(output ?? "");
+  // By their kinds, so that a finding of a new kind is told too, and the same one in a new commit is not.
+  return [...Map.groupBy(findings, ({ kind }) => kind)].map(([name, ofKind]) => ({
+    name,
+    reason: run.log.redact(inspectionPrompt(ofKind)),
+  }));
 }
 
 function briefOf({ record, ledger, recorder, address, state }: Run): Brief {

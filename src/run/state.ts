@@ -34,6 +34,8 @@ const DriverState = v.object({
   issue_digest: text,
   step: Step,
   tried: Tried,
+  /** The last few paths that something failed for, and that the Sandbox keeps from it. */
+  withheld: v.array(v.object({ path: text, setting: v.picklist(["sandbox.read", "sandbox.write"]) })),
   restores_without_progress: number,
   /** Restores in a row that found the Harness logged out. */
   logged_out: number,

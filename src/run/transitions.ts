@@ -10,13 +10,14 @@ export interface Start {
   /** Digests of the issue, and of its writers' comments, as they stand now. */
   issue: { digest: string; comments: string };
   isMerged: boolean;
+  force: boolean;
   /** Of the Issue branch in a kept Workspace. */
   tip: string | null;
   hasUncommittedWork: boolean;
 }
 
 /** A Run does what its issue needs next, and starts no Session unless there is work for an agent. */
-export function firstStep({ ledger, issue, isMerged, tip, hasUncommittedWork }: Start): Step {
+export function firstStep({ ledger, issue, isMerged, force, tip, hasUncommittedWork }: Start): Step {
   const { unfinished, question } = ledger;
   const hasUnpushedCommits = tip !== null && tip !== ledger.delivered;
   if (isMerged) return { at: "end", ending: { outcome: "merged", cause: null } };
@@ -32,6 +33,7 @@ export function firstStep({ ledger, issue, isMerged, tip, hasUncommittedWork }: 
     isEdited,
     ledger.holds.some(({ kind }) => kind === "leftovers"),
     hasUncommittedWork && !unfinished,
+    ledger.stopped?.commit === tip && !force,
   ];
   if (needsAgent.includes(true)) return { at: "implement", session: null };
 

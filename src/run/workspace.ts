@@ -4,6 +4,7 @@ import { borrowObjects, checkOut } from "../git/checkout.ts";
 import { andHold, andReceived, receivedOf, remember } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "../pull/branches.ts";
 import { bringUpToDate } from "../pull/publish.ts";
+import { removeOldLaunches } from "../sandbox/sandbox.ts";
 import type { Run } from "./run.ts";
 
 /** Gives a function that has the Workspace ready. It does the work once, and again after a retarget. */
@@ -19,13 +20,13 @@ export function preparerOf(run: Run): () => Promise<void> {
 async function prepareWorkspace(run: Run): Promise<void> {
   const { cache, workspace, ledger, record, log } = run;
   const isNew = record.sessions.length === 0;
+  removeOldLaunches(record.repository, ledger.branch);
   const intact = await workspace.isRepository();
   if (intact && !isNew && (await cacheIsWhole(run))) return workspace.tidy();
 
   const base = await fetchBase(run);
   const pushed = ledger.on_github ? await fetchIssueBranch(run) : undefined;
-  if (intact) borrowObjects(workspace.path, cache);
-  if (intact && (await workspace.isWhole())) {
+  if (intact && borrowObjects(workspace.path, cache) && (await workspace.isWhole())) {
     await workspace.tidy();
     await receive(run, ledger.base, base);
     if (!isNew) return;

@@ -15,7 +15,7 @@ export function noteEvent(session: Session, event: HarnessEvent, progress: Progr
     const line = clip(oneLine(driver.log.redact(text.slice(0, 2000))), 200);
     open.resume_reason = null;
     if (line && record.activity) record.activity.text = line;
-    if (line && logged) driver.log.info(`${options.harness}: ${line}`);
+    if (line && logged) driver.log.agent(`${options.harness}: ${line}`);
   };
 
   switch (event.type) {
@@ -35,6 +35,7 @@ export function noteEvent(session: Session, event: HarnessEvent, progress: Progr
     case "tool done":
       open.setbacks = null;
       host.madeProgress();
+      host.noteFailure(event.output);
       break;
     case "denied":
       if (!open.denied) {

@@ -44,12 +44,16 @@ export function implementing(host: SessionHost, brief: Brief): Assignment {
 }
 
 /** What has happened since an agent last worked on it. */
-function newsFor({ issue, question, work, holds }: Ledger, brief: Brief): string[] {
+function newsFor({ issue, question, work, holds, stopped }: Ledger, brief: Brief): string[] {
   const news: string[] = [];
   if (question)
     news.push(`This question was asked, and the issue has changed since:\n\n${asData("question", question.text)}`);
   else if (work === "partial") news.push("The work was last handed over as partial. Finish it.");
   if (holds.some(({ kind }) => kind === "leftovers")) news.push("Some of it was left uncommitted, or off the branch.");
+  if (stopped)
+    news.push(
+      `The commits could not be pushed. Mend this first:\n\n${asData("findings", stopped.findings.join("\n"))}`,
+    );
 
   if (!issue || issue.text === brief.issue.text) return news;
   if (issue.digest === brief.issue.digest && brief.issue.text.startsWith(issue.text)) {

@@ -1,18 +1,21 @@
 import { streamRedactor } from "../base/redact.ts";
+import { someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
-import { childEnvironment } from "../driver/environment.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
 import { Meter, noUsage } from "../harness/usage.ts";
 import { promptPath } from "../record/layout.ts";
 import { currentStage } from "../record/schema.ts";
+import type { Launch } from "../sandbox/launcher.ts";
 import { noteEvent } from "./events.ts";
+import { HarnessHome } from "./harness-home.ts";
 import { resumePrompt } from "./prompts.ts";
-import type { Session } from "./session.ts";
+import type { Session, SessionHost } from "./session.ts";
 import { takeSlot } from "./slots.ts";
 
 const AFTER_A_CRASH = "The host or the program supervising you stopped, and has been restarted.";
 const RESUME_TRIES = 3;
+const LONGEST_LOG = 100_000_000;
 
 /** Runs the Harness once: in the Session's conversation, else in the one before, else in a new one. */
 export async function converse(session: Session): Promise<SessionEnd> {
@@ -56,39 +59,79 @@ async function launch(session: Session, conversation: string | null): Promise<Se
   };
   const reported = conversation ? open.reported : noUsage();
   const meter = new Meter(entry.usage, reported);
-  const redacted = streamRedactor(driver.token);
+  const log = sessionLog(session);
   try {
-    const end = await runSession({
-      adapter: ADAPTERS[options.harness],
-      executable: host.executable,
-      launch: {
-        workspace: host.workspace.path,
-        model: options.model,
-        effort: options.effort,
-        permissionArgs: options.permission_args,
-        conversation,
-      },
-      prompt,
-      env: childEnvironment(driver.mark, driver.token, options.pass_env),
-      mark: driver.mark,
-      silenceMs: options.session.silence_minutes * MINUTE,
-      timeLeftMs: options.session.timeout_minutes * MINUTE - activeBefore * SECOND,
-      signal: driver.signal,
-      onOutput: (chunk) => recorder.append(entry.log, redacted(chunk)),
-      onEvent: (event, progress) => {
-        if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
-        if (progress.conversation) open.reported = reported;
-        meter.take(event);
-        noteEvent(session, event, progress);
-      },
-    });
+    const end = await inHarnessHome(host, ({ prefix, env }) =>
+      runSession({
+        adapter: ADAPTERS[options.harness],
+        command: [...prefix, host.executable],
+        launch: {
+          workspace: host.workspace.path,
+          model: options.model,
+          effort: options.effort,
+          isConfined: options.sandbox.enabled,
+          permissionArgs: options.permission_args,
+          extraArgs: options.extra_args,
+          conversation,
+        },
+        prompt,
+        env,
+        mark: driver.mark,
+        silenceMs: options.session.silence_minutes * MINUTE,
+        timeLeftMs: options.session.timeout_minutes * MINUTE - activeBefore * SECOND,
+        signal: driver.signal,
+        onOutput: log,
+        onEvent: (event, progress) => {
+          if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
+          if (progress.conversation) open.reported = reported;
+          meter.take(event);
+          noteEvent(session, event, progress);
+        },
+      }),
+    );
     // After a failure the time since the agent's last step went on the CLI's own retries, and isn't the Session's.
     if (end.how !== "failed") countTime();
     return end;
   } finally {
-    recorder.append(entry.log, redacted(new Uint8Array()));
+    log(new Uint8Array());
     recorder.record.activity = null;
   }
+}
+
+async function inHarnessHome(
+  { driver, options, workspace }: SessionHost,
+  run: (launch: Launch) => Promise<SessionEnd>,
+): Promise<SessionEnd> {
+  const home = new HarnessHome(driver.env, options);
+  driver.learn(home.secrets);
+  if (home.withheld.size > 0) {
+    driver.log.once(
+      `Withheld from the agent, unless harness.pass_env names them: ${someOf([...home.withheld].sort(), 50)}`,
+    );
+  }
+  using held = new DisposableStack();
+  held.defer(() => driver.learn(home.secrets));
+  const launch = held.use(workspace.git.context.launcher.prepare(home.env, (room) => home.furnish(room)));
+  held.use(home);
+  const end = await run(launch);
+  // Of launches that refresh one login together, only the first is let in. The others need only try again.
+  const lostRace =
+    end.how === "failed" && end.trouble.kind === "login" && (await home.wasLoginRefreshed(driver.signal));
+  return lostRace ? { ...end, trouble: { kind: "overload", message: "its login has just been refreshed" } } : end;
+}
+
+/** An agent that prints without end must not fill the disk. An empty chunk flushes what is held back. */
+function sessionLog({ host: { driver, recorder }, entry }: Session): (chunk: Uint8Array) => void {
+  const redacted = streamRedactor(driver.token);
+  let size = Bun.file(entry.log).size;
+  return (chunk) => {
+    if (size >= LONGEST_LOG) return;
+    size += chunk.length;
+    recorder.append(entry.log, redacted(chunk));
+    if (size < LONGEST_LOG) return;
+    recorder.append(entry.log, "\n");
+    driver.log.warn(`the Session log has reached ${LONGEST_LOG / 1e6} MB and is cut there. The Session goes on.`);
+  };
 }
 
 async function recordLaunch({ host, open, entry }: Session): Promise<void> {

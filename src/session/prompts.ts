@@ -50,6 +50,13 @@ export function securityReviewPrompt(brief: Brief, open: Finding[]): string {
   });
 }
 
+export function inspectionPrompt(findings: { what: string; remedy: string; output?: string }[]): string {
+  const found = findings
+    .map(({ what, output }) => [what, output?.slice(-20_000)].filter(Boolean).join(":\n"))
+    .join("\n");
+  return `thirdshift inspects commits before it pushes them, and found:\n\n${asData("findings", found)}\n\n${findings[0]?.remedy}`;
+}
+
 /** A Harness that was killed early may not have recorded the task, so it is given again. */
 export function resumePrompt(reason: string, task: string, sameConversation: boolean): string {
   const restated = sameConversation && task.length > LONGEST_RESTATED ? "It is in the first message above." : task;

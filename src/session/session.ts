@@ -47,10 +47,14 @@ export interface SessionHost {
   recorder: Recorder<CommandRecord & { sessions: SessionEntry[] }>;
   /** Throws if the work is no longer wanted. */
   ensureWanted(): Promise<void>;
+  /** What Inspection finds in the commits that the agent can still mend. `isWhole` if it says that the work is done. */
+  inspect(isWhole: boolean): Promise<LooseEnd[]>;
   /** Where the Issue branch is on GitHub now. */
   fetchHead(): Promise<string | undefined>;
   show(stage: "Resume", anew?: "anew"): Promise<void>;
   madeProgress(): void;
+  /** For output that may tell of a path which the Sandbox hides. */
+  noteFailure(text: string): void;
 }
 
 /** Something that an agent left undone. It is told once, in a Resume. */

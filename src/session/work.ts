@@ -1,6 +1,7 @@
 // What all kinds of Session share: running one until its work is done.
 import { Failure } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
+import { follow } from "../sandbox/links.ts";
 import { readHandover } from "./last-message.ts";
 import { converse } from "./launch.ts";
 import { cutOffWork, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
@@ -25,7 +26,7 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
     await sitOutWait(session);
     const end = await converse(session).finally(() => keepConversation(session));
     await host.workspace.tidy();
-    if (end.how === "finished") await afterFinish(session, host.driver.log.redact(end.text), end.cutOff);
+    if (end.how === "finished") await afterFinish(session, forOthers(host, end.text), end.cutOff);
     else await afterTrouble(session, end);
   }
 
@@ -33,6 +34,13 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
   const finished = { id: `${address.id}-${entry.kind}`, open, said: open.result, leftovers };
   await assignment.finish(finished);
   return finished;
+}
+
+/** The agent's words go into the pull request, where the paths of this host are of no use to anyone. */
+function forOthers({ driver, workspace }: SessionHost, words: string): string {
+  const places = [workspace.path, follow(workspace.path).real].sort((a, b) => b.length - a.length);
+  const relative = places.reduce((text, place) => text.replaceAll(`${place}/`, "").replaceAll(place, "."), words);
+  return driver.log.redact(relative);
 }
 
 async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<void> {
@@ -44,6 +52,11 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
     ...(await rewrittenHistory(host, open.began_on)),
     ...(await assignment.looseEnds(said)),
   ];
+  // Once the rest is in order, since a hook may take long.
+  if (looseEnds.every(({ name }) => open.told.includes(name)) && !looseEnds.some(({ fatal }) => fatal)) {
+    const saysDone = readHandover(said)?.result === "done";
+    looseEnds.push(...(await host.inspect(assignment.name === "implement" ? saysDone : host.ledger.work === "done")));
+  }
   const untold = looseEnds.filter(({ name }) => !open.told.includes(name));
   if (untold.length > 0 && entry.resumes < MOST_RESUMES) {
     open.told.push(...untold.map(({ name }) => name));

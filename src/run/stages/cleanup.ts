@@ -1,4 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
+import { tagsInCache } from "../../git/cache.ts";
+import { uniqueWork } from "../../git/unique-work.ts";
 import { readIssueAgain } from "../../github/issues.ts";
 import { hasCommits } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
@@ -75,15 +77,18 @@ async function pushCommits(run: Run): Promise<void> {
   await workspace.tidy();
   if (!(await hasCommits(run)) || (await workspace.tip()) === ledger.delivered) return;
   const notPushed = (reason: string): void => log.info(`The commits are not pushed, because ${reason}`);
+  if ((await workspace.tip()) === ledger.stopped?.commit && !run.options.force)
+    return notPushed("Inspection stopped them");
   const gone = whyIssueIsGone(await readIssueAgain(run.repo, run.issueNumber));
   if (gone) notPushed(gone);
   else if (await awaitsReview(run)) notPushed("the Security review hasn't seen them");
   else if (!(await pushAsItIs(run))) notPushed("someone else changed the branch or its Base branch");
 }
 
-async function removeWorkspace({ workspace, record, ledger, log }: Run, ending: Ending): Promise<void> {
+async function removeWorkspace({ driver, workspace, record, ledger, log }: Run, ending: Ending): Promise<void> {
   const onGitHub = [...Object.values(ledger.received).flat(), ...(ledger.delivered ? [ledger.delivered] : [])];
-  const unique = workspace.exists() ? await workspace.uniqueWork(onGitHub) : undefined;
+  const tags = (): Promise<string[]> => tagsInCache(driver, record.repository);
+  const unique = workspace.exists() ? await uniqueWork(workspace, { commits: onGitHub, tags }) : undefined;
   if (unique) return log.info(`The Workspace is kept, with ${unique}: ${workspace.path}`);
   workspace.remove();
   record.workspace = null;
