@@ -1,7 +1,7 @@
 import { UsageError } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
-import { loadSettings, logsDir } from "../config/settings.ts";
+import { loadSettings } from "../config/settings.ts";
 import { pruneHome } from "../host/prune.ts";
 import { issueLabel } from "../record/schema.ts";
 import { defineCommand, numberFlag } from "./command.ts";
@@ -21,11 +21,11 @@ export const prune = defineCommand({
   async run(_operands, { "older-than": age, "dry-run": dryRun = false }) {
     if (!age) throw new UsageError("prune needs --older-than DAYS. See: thirdshift prune --help");
     const days = numberFlag("older-than", age.replace(/ ?d(ays?)?$/i, ""), "a number of days", (value) => value >= 0);
-    const { commands, workspaces, kept, failed } = await pruneHome(
-      logsDir(loadSettings()),
-      Date.now() - days * DAY,
+    const { commands, workspaces, kept, failed } = await pruneHome({
+      settings: loadSettings(),
+      cutoff: Date.now() - days * DAY,
       dryRun,
-    );
+    });
 
     const verb = dryRun ? "Would remove" : "Removed";
     const lines = [

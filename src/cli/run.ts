@@ -35,6 +35,12 @@ const flags = {
     negativeDescription: "Don't, whatever security.review says",
   },
   continue: { type: "boolean", description: "Build on a branch that this home didn't make" },
+  force: { type: "boolean", description: "Push a workflow change or a false secret" },
+  sandbox: {
+    type: "boolean",
+    description: "Confine the agent, whatever sandbox.enabled says",
+    negativeDescription: "Let the agent reach all that you can",
+  },
   detach: { type: "boolean", description: "Print the Command id and go to the background" },
 } as const;
 
@@ -62,11 +68,20 @@ export const merge = defineCommand({
 });
 
 async function runIssue(typed: string, given: Flags<typeof flags>): Promise<boolean> {
-  const { merge, base, model, effort } = given;
+  const { merge, base, model, effort, force, sandbox } = given;
   const request: RunRequest = {
     harness: given.harness === undefined ? undefined : harnessNamed(given.harness),
     ...issueToRun(typed),
-    ...{ merge, base, model, effort, securityReview: given["security-review"], continue: given.continue },
+    ...{
+      merge,
+      base,
+      model,
+      effort,
+      force,
+      sandbox,
+      securityReview: given["security-review"],
+      continue: given.continue,
+    },
   };
   if (given.detach) return detach(request);
 

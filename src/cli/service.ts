@@ -1,8 +1,7 @@
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { home } from "../config/paths.ts";
+import { home, secretsPath } from "../config/paths.ts";
 import { installService, LINGER_FIX, lacksLingering, serviceUnits, uninstallService } from "../host/service.ts";
-import { secretsPath } from "../host/units.ts";
 import { defineCommand } from "./command.ts";
 import { print, warn } from "./output.ts";
 

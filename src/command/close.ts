@@ -1,7 +1,9 @@
 // The ways in which a Command loses its driver: with an outcome, or left for a Restore or a person.
 import { Failure, messageOf } from "../base/errors.ts";
+import { removeTree } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
 import { SECOND, timestamp } from "../base/time.ts";
+import { sandboxPath } from "../config/paths.ts";
 import { Client } from "../github/client.ts";
 import { findToken } from "../github/token.ts";
 import { removeLedger } from "../ledger/ledger.ts";
@@ -15,14 +17,16 @@ import { type CommandRecord, currentStage, stoppedShort, succeeded } from "../re
 import { markStopped } from "../record/stopped.ts";
 import type { Run } from "../run/run.ts";
 import type { RunRecord } from "../run/state.ts";
+import type { Withheld } from "../sandbox/launcher.ts";
 import { type Listeners, notify } from "./notify.ts";
 import { decidedEnding, ledgerOfCommand, runRecordOf } from "./stored.ts";
 
 const DEQUEUE_DEADLINE = 15 * SECOND;
 
 /** Writes the outcome, and says how the Run ended and what to do next. */
-export async function conclude(run: Run, ending: Ending): Promise<void> {
+export async function conclude(run: Run, decided: Ending): Promise<void> {
   const { record, log } = run;
+  const ending = withSandboxHint(decided, run.state.withheld);
   const closing = closingFields(record, run.options.flags, ending);
 
   // Said first, so that whoever follows the log until the outcome has all of it.
@@ -34,7 +38,10 @@ export async function conclude(run: Run, ending: Ending): Promise<void> {
 
   Object.assign(record, closing);
   // Until the record has its outcome, only the Ledger keeps a Restore from doing the work again.
-  if ((await run.save()) && ending.outcome === "merged") removeLedger(run.ledger);
+  if ((await run.save()) && ending.outcome === "merged") {
+    removeLedger(run.ledger);
+    removeTree(sandboxPath(record.repository, run.ledger.branch));
+  }
   // The issue is free from the moment of its outcome, however long the hook takes.
   run.driver[Symbol.dispose]();
   await notify(run.address, record, listenersOf(run));
@@ -131,15 +138,24 @@ function closingFields({ issue }: CommandRecord, flags: string[], ending: Ending
 
 /**
  * With the flags that the Run had: without one, the next could merge or skip a review that this one wouldn't. But
- * `--continue` was a person's word on the branch as it stood then.
+ * `--continue` and `--force` were a person's word on the branch as it stood then.
  */
 function carryOnCommand(issueUrl: string, flags: string[], { holds = [] }: Ending): string {
-  const kept = flags.filter((flag) => flag !== "--continue");
+  const kept = flags.filter((flag) => flag !== "--continue" && flag !== "--force");
   const needsReview = holds.some(({ kind }) => kind === "Security finding");
   const words = needsReview
     ? [...kept.filter((flag) => !/^--(no-)?security-review$/.test(flag)), "--security-review"]
     : kept;
   return ["thirdshift", issueUrl, ...words].map(shellQuote).join(" ");
+}
+
+/** Only where the agent, and not a person or CI, fell short. */
+function withSandboxHint(ending: Ending, withheld: Withheld[]): Ending {
+  const fellShort =
+    ["failed", "needs answer"].includes(ending.outcome) || ending.holds?.some(({ kind }) => kind === "partial");
+  if (!fellShort || withheld.length === 0) return ending;
+  const hints = withheld.map(({ path, setting }) => `${path} to ${setting}`).join(", ");
+  return { ...ending, cause: `${ending.cause} (The Sandbox was in the way of something. To allow it, add ${hints}.)` };
 }
 
 function listenersOf({ settings, log }: Run): Listeners {

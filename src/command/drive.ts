@@ -1,15 +1,21 @@
+import { parseEnv } from "node:util";
 import { LoggedOut, messageOf, Unavailable } from "../base/errors.ts";
+import { readIfPresent } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
+import { home, secretsPath } from "../config/paths.ts";
+import { secretsIn } from "../driver/secrets.ts";
 import { sweep } from "../proc/sweep.ts";
 import { takeSteps } from "../run/loop.ts";
 import type { Run } from "../run/run.ts";
 import { cleanup } from "../run/stages/cleanup.ts";
+import { HarnessHome } from "../session/harness-home.ts";
 import { conclude, suspend } from "./close.ts";
 
 /** Drives a Run from its current step to its outcome, or until it has to be left for a Restore. */
 export async function drive(run: Run): Promise<void> {
   const { driver } = run;
   try {
+    learnSecrets(run);
     await takeSteps(run);
   } catch (error) {
     await sweep([driver.mark]).catch((failure) => run.log.warn(messageOf(failure)));
@@ -19,10 +25,17 @@ export async function drive(run: Run): Promise<void> {
       if (run.restored && error instanceof Unavailable) {
         return suspend(run, cause, error instanceof LoggedOut ? "needs a login" : "doesn't count");
       }
+      run.noteFailure(cause);
       run.end({ outcome: "failed", cause });
     }
   }
 
   const ending = run.ending && !driver.shuttingDown ? await cleanup(run, run.ending) : undefined;
   return ending && !driver.shuttingDown ? conclude(run, ending) : suspend(run, "shut down", "counts");
+}
+
+/** Before any step, since a Run may push with no launch of its own. */
+function learnSecrets({ driver, options }: Run): void {
+  driver.learn(secretsIn(parseEnv(readIfPresent(secretsPath(home())) ?? "")));
+  driver.learn(new HarnessHome(driver.env, options).secrets);
 }

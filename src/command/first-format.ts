@@ -23,7 +23,7 @@ const texts = v.array(text);
 const number = v.number();
 
 const OldState = v.looseObject({
-  options: v.looseObject({ flags: texts, ci: v.looseObject({}) }),
+  options: v.looseObject({ flags: texts, pass_env: texts, ci: v.looseObject({}) }),
   branch: text,
   pull_number: v.nullable(number),
   head: maybeText,
@@ -79,11 +79,15 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge }: Set
     ...state,
     options: {
       ...options,
-      continue: options.flags.includes("--continue"),
-      hold_labels,
-      protected_paths,
+      ...{ hold_labels, protected_paths, extra_args: [], mcp_servers: [] },
       ci: { ...options.ci, ignore: ci.ignore },
+      continue: options.flags.includes("--continue"),
+      force: false,
+      // It goes on as it began: unconfined, and with every variable but the token.
+      sandbox: { enabled: false, read: [], write: [], caches: [] },
+      pass_env: [...options.pass_env, "*"],
     },
+    withheld: [],
     issue_digest: issueOf(command)?.digest ?? "",
     step: stepOf({ ...command, state }),
     tried: triedOf(state),

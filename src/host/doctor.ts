@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { Failure, messageOf } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
+import { oneLine, someOf } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import { checkEffort, findHarness } from "../command/start/requirements.ts";
-import { configPath, home } from "../config/paths.ts";
+import { configPath, expandTilde, home } from "../config/paths.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
 import { githubHost, loadSettings, logsDir, type Settings } from "../config/settings.ts";
 import { checkDiskSpace } from "../driver/disk.ts";
@@ -16,6 +16,7 @@ import { defaultApiUrl, findToken } from "../github/token.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { exec } from "../proc/exec.ts";
 import { unreadableError } from "../record/reader.ts";
+import { isRoot, trySandbox } from "../sandbox/bwrap.ts";
 import { localReport } from "../status/report.ts";
 import { LINGER_FIX, lacksLingering, serviceState, tokenGap } from "./service.ts";
 
@@ -41,6 +42,7 @@ export async function examine(): Promise<Finding[]> {
 function checksWith(settings: Settings): Promise<Finding>[] {
   return [
     check("logs", () => checkLogs(logsDir(settings))),
+    check("sandbox", () => checkSandbox(settings)),
     check("token", () => checkToken(settings)),
     ...HARNESS_NAMES.map((name) => check(name, () => checkHarness(name, settings))),
   ];
@@ -79,6 +81,16 @@ function checkLogs(folder: string): Result {
   checkDiskSpace(folder);
   const [unreadable] = localReport(folder, {}).unreadable;
   return unreadable ? warning(`${unreadableError(unreadable).message}. Mend or remove it.`) : ok(folder);
+}
+
+async function checkSandbox({ sandbox }: Settings): Promise<Result> {
+  if (!sandbox.enabled)
+    return warning("off, so an agent can reach all that you can. Take out sandbox.enabled = false.");
+  await trySandbox();
+  const absent = [...sandbox.read, ...sandbox.write].filter((path) => !existsSync(expandTilde(path)));
+  if (absent.length > 0) return warning(`it works, but there is no ${someOf(absent)}. Correct that in [sandbox].`);
+  if (!isRoot()) return ok("agents are confined");
+  return warning("it works, but as root an agent can read files in /etc that are only for root. Use another user.");
 }
 
 async function checkToken(settings: Settings): Promise<Result> {

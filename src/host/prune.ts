@@ -1,10 +1,14 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
-import { namesIn } from "../base/files.ts";
+import { namesIn, removeTree } from "../base/files.ts";
 import { openCommandsOf, ownIssue } from "../command/ownership.ts";
-import { workspacePath, workspacesPath } from "../config/paths.ts";
-import { Workspace } from "../git/workspace.ts";
+import { sandboxesPath, sandboxPath, workspacePath, workspacesPath } from "../config/paths.ts";
+import { logsDir, type Settings } from "../config/settings.ts";
+import { childEnvironment } from "../driver/environment.ts";
+import { openWorkspace, SHORT_DEADLINE } from "../driver/workspaces.ts";
+import { tagsInCache } from "../git/cache.ts";
+import { uniqueWork } from "../git/unique-work.ts";
 import { allCommands } from "../record/history.ts";
 import { allShelves, idInFileName, idsOn, issueInId, recordPath, type Shelf, shelfOf } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
@@ -22,10 +26,19 @@ export interface Pruning {
   failed: Leftover[];
 }
 
+export interface PruneOptions {
+  settings: Settings;
+  /** In epoch milliseconds. */
+  cutoff: number;
+  dryRun: boolean;
+}
+
 /** Removes Commands that ended before `cutoff`, and the Workspaces that no Command and no unique work is left in. */
-export async function pruneHome(logsDir: string, cutoff: number, dryRun: boolean): Promise<Pruning> {
+export async function pruneHome(options: PruneOptions): Promise<Pruning> {
+  const { settings, cutoff, dryRun } = options;
+  const logs = logsDir(settings);
   const pruning: Pruning = { commands: [], workspaces: [], kept: [], failed: [] };
-  for (const shelf of allShelves(logsDir, pruning.kept)) {
+  for (const shelf of allShelves(logs, pruning.kept)) {
     const old = allCommands(shelf, pruning.kept).filter((command) => endedAt(command) < cutoff);
     await attempt(shelf.records, pruning, () => {
       if (!dryRun) removeCommands(shelf, old);
@@ -35,17 +48,19 @@ export async function pruneHome(logsDir: string, cutoff: number, dryRun: boolean
 
   const gone = new Set(pruning.commands.map(recordPath));
   for (const { repository } of allShelves(workspacesPath(), pruning.kept)) {
-    const shelf = shelfOf(logsDir, repository);
+    const shelf = shelfOf(logs, repository);
     const unlisted: Leftover[] = [];
     const remaining = idsOn(shelf, unlisted).filter((id) => !gone.has(recordPath({ shelf, id })));
     // Records that can't be listed may be open.
     if (unlisted.length > 0) continue;
     const inUse = new Set(remaining.map(issueInId));
-    for (const branch of namesIn(join(workspacesPath(), repository))) {
+    // A conversation outlasts its Workspace.
+    const branches = [workspacesPath(), sandboxesPath()].flatMap((root) => namesIn(join(root, repository)));
+    for (const branch of new Set(branches)) {
       const issue = Number(/^issue-(\d+)(-branch-\d+)?(\.removing|\.making)?$/.exec(branch)?.[1]);
       if (!issue || inUse.has(issue)) continue;
       await attempt(workspacePath(repository, branch), pruning, () =>
-        pruneWorkspace(shelf, issue, branch, dryRun, pruning),
+        pruneWorkspace({ shelf, issue, branch }, options, pruning),
       );
     }
   }
@@ -74,24 +89,30 @@ function removeCommands(shelf: Shelf, commands: StoredCommand[]): void {
 }
 
 async function pruneWorkspace(
-  shelf: Shelf,
-  issue: number,
-  branch: string,
-  dryRun: boolean,
+  { shelf, issue, branch }: { shelf: Shelf; issue: number; branch: string },
+  { settings, dryRun }: PruneOptions,
   pruning: Pruning,
 ): Promise<void> {
   using lock = ownIssue(shelf.repository, issue);
   if (!lock || openCommandsOf(shelf, issue).length > 0) return;
-  const context = { env: process.env, signal: new AbortController().signal };
-  const workspace = new Workspace(context, workspacePath(shelf.repository, branch), branch);
+  const { repository } = shelf;
+  const context = { env: childEnvironment(crypto.randomUUID(), ""), signal: new AbortController().signal };
+  const options = { sandbox: settings.sandbox, pass_env: [], session: settings.session };
+  const waiting = { deadlineMs: () => 3 * SHORT_DEADLINE, waitingFor: () => new DisposableStack() };
+  const workspace = await openWorkspace(context, { repository, branch, settings, options }, waiting);
   // No agent has been in one that was being made, and one that was being removed had nothing unique.
-  const unique = branch.includes(".")
-    ? undefined
-    : await workspace.uniqueWork().catch((error) => `what git can't read (${messageOf(error)})`);
+  const unique =
+    branch.includes(".") || !workspace.exists()
+      ? undefined
+      : await uniqueWork(workspace, { commits: [], tags: () => tagsInCache(context, repository) }).catch(
+          (error) => `what git can't read (${messageOf(error)})`,
+        );
   if (unique) {
     pruning.kept.push({ path: workspace.path, reason: `it holds ${unique}` });
     return;
   }
-  if (!dryRun) workspace.remove();
-  pruning.workspaces.push(workspace.path);
+  if (workspace.exists()) pruning.workspaces.push(workspace.path);
+  if (dryRun) return;
+  workspace.remove();
+  removeTree(sandboxPath(repository, branch));
 }

@@ -3,19 +3,11 @@ import { Failure } from "../base/errors.ts";
 import { readIfPresent, replaceFile } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
-import { home } from "../config/paths.ts";
+import { home, secretsPath } from "../config/paths.ts";
 import { TOKEN_VARIABLES } from "../github/token.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
 import { selfCommand, unset } from "../proc/self.ts";
-import {
-  LAUNCHD_LABEL,
-  launchdUnits,
-  type ServiceSpec,
-  SYSTEMD_NAME,
-  secretsPath,
-  systemdUnits,
-  type UnitFile,
-} from "./units.ts";
+import { LAUNCHD_LABEL, launchdUnits, type ServiceSpec, SYSTEMD_NAME, systemdUnits, type UnitFile } from "./units.ts";
 
 /** How one init system is told to run `thirdshift restore`. */
 interface Manager {

@@ -1,6 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 
+import { secretsPath } from "../config/paths.ts";
+
 export const SYSTEMD_NAME = "thirdshift-restore";
 export const LAUNCHD_LABEL = "thirdshift.restore";
 
@@ -14,11 +16,6 @@ export interface ServiceSpec {
 export interface UnitFile {
   path: string;
   text: string;
-}
-
-/** Where a service gets the token and the agents' keys from, since no record holds them. */
-export function secretsPath(home: string): string {
-  return join(home, "env");
 }
 
 export function systemdUnits({ command, home, path }: ServiceSpec): UnitFile[] {

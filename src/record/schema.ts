@@ -85,6 +85,8 @@ export const publicFields = {
   restores: v.optional(v.array(v.object({ at: time, stage: text, reason: maybeText }))),
   /** Why the driver left without an outcome, where it had the time to say. */
   suspended: v.optional(v.nullable(v.object({ reason: text, at: time, needs_person: v.boolean() }))),
+  /** Whether its Sessions run in the Sandbox. */
+  confined: v.optional(v.boolean()),
   next_step: v.optional(maybeText),
   /** Why the merge is a person's to make, as things stood at the end. */
   holds: v.optional(v.array(v.object({ kind: text, reason: text }))),

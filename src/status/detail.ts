@@ -29,6 +29,7 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     ...fact(command.state === "live" ? "Now" : "Cause", note?.text),
     ...fact("Command", `${command.id} on ${command.hostname}`),
     ...fact("Harness", agentOf(command)),
+    ...fact("Sandbox", command.confined ? "confined" : "not confined"),
     ...fact("Started", clock(command.started_at)),
     ...part("Stages", timeline(command, screen)),
     ...part(

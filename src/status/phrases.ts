@@ -39,6 +39,7 @@ export function noteOn(command: Command): Phrase | undefined {
     const text = oneLine((state === "ended" ? cause : state_reason) ?? "");
     return text ? { text, colour: "dim" } : undefined;
   }
+  if (state_reason) return { text: oneLine(state_reason), colour: "yellow" };
   if (waiting) {
     const left = waiting.until ? ` (${formatDuration(Date.parse(waiting.until) - Date.now() + SECOND)} left)` : "";
     const reason = oneLine(waiting.reason);

@@ -58,7 +58,7 @@ function toCommand({ id, record }: StoredCommand, liveness: Liveness | undefined
   return {
     id,
     state: liveness?.state ?? "ended",
-    state_reason: liveness && liveness.state !== "live" ? (record.suspended?.reason ?? liveness.reason) : null,
+    state_reason: liveness ? ((liveness.state === "live" ? null : record.suspended?.reason) ?? liveness.reason) : null,
     stage: stage
       ? {
           name: stage.name,

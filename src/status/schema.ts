@@ -6,7 +6,7 @@ const text = v.string();
 const Command = v.object({
   id: text,
   state: oneOfOrNewer(["live", "died", "unknown", "ended"]),
-  /** Why it died or can't be checked, where that is known. */
+  /** Why it died or can't be checked, where that is known; or that its driver is stopped. */
   state_reason: v.optional(v.nullable(text)),
   stage: v.nullable(v.object({ name: text, began_at: text, age_seconds: v.number() })),
   /** The ssh destination that reported it. */

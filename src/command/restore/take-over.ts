@@ -5,6 +5,7 @@ import { isOfThisHome } from "../../config/home-id.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
+import { workspaceOf } from "../../driver/workspaces.ts";
 import { readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { remember } from "../../ledger/ledger.ts";
@@ -13,6 +14,7 @@ import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
 import { Run } from "../../run/run.ts";
 import type { RunRecord } from "../../run/state.ts";
+import { trySandbox } from "../../sandbox/bwrap.ts";
 import { describe } from "../../status/report.ts";
 import { isFirstFormat } from "../first-format.ts";
 import { ownAcrossRenames } from "../ownership.ts";
@@ -46,6 +48,7 @@ export async function takeOver(
     else process.env[name] = value;
   }
   if (!ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
+  if (state.options.sandbox.enabled) await trySandbox();
   const client = await driver.connect(state.options);
   const repository = await driver.outlast(() => readRepository(client, record.repository));
   driver.keep(ownAcrossRenames(repository, record.issue.number));
@@ -54,7 +57,9 @@ export async function takeOver(
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
   if (isFirstFormat(command.raw)) await remember(ledger, {});
   const address = { shelf: command.shelf, id: command.id };
-  const run = new Run({ driver, settings, client, repository }, address, record, ledger);
+  const { options, branch, executable } = state;
+  const workspace = await workspaceOf(driver, { repository: record.repository, branch, settings, options, executable });
+  const run = new Run({ driver, settings, client, repository }, address, record, ledger, workspace);
   run.restored = true;
   record.restores.push({ at: timestamp(), stage: run.stage, reason });
   state.restores_without_progress = record.suspended?.needs_person ? 1 : state.restores_without_progress + 1;

@@ -1,10 +1,9 @@
 import { timestamp } from "../../base/time.ts";
 import { ensureHomeId } from "../../config/home-id.ts";
 import { workspacePath } from "../../config/paths.ts";
-import type { Driver } from "../../driver/driver.ts";
 import { environmentToRecord } from "../../driver/environment.ts";
 import type { Options } from "../../driver/options.ts";
-import { Workspace } from "../../git/workspace.ts";
+import type { Workspace } from "../../git/workspace.ts";
 import { digestOf } from "../../github/issues.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { filesLeftOver } from "../../ledger/commits.ts";
@@ -21,12 +20,13 @@ import type { Plan } from "./preflight.ts";
 
 /** Writes a new Command's Ledger and record. The caller owns the issue. */
 export async function begin(connection: Connection, shelf: Shelf, options: Options, plan: Plan): Promise<Run> {
-  const { issue, issueText, ledger, isMerged } = plan;
-  const kept = await whatIsKept(connection.driver, ledger);
+  const { issue, issueText, ledger, workspace, isMerged } = plan;
+  const kept = await whatIsKept(workspace, ledger);
   const step = firstStep({
     ledger,
     issue: { digest: digestOf(issue), comments: plan.commentsDigest },
     isMerged,
+    force: options.force,
     ...kept,
   });
   // To ask for a review again is the way to have open findings looked at again.
@@ -34,15 +34,14 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
   await remember(ledger, options.security_review && hasFindings ? { reviewed: null } : {});
 
   const record = await newRecord(connection, options, plan, step);
-  const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger);
+  const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger, workspace);
   run.recorder.attach(issueTextPath(run.address), issueText);
   run.log.info(`Command ${run.address.id}: ${shelf.repository}#${issue.number} ${issue.title}`);
   await run.show(stageOf(step) ?? "cleanup");
   return run;
 }
 
-async function whatIsKept(driver: Driver, ledger: Ledger): Promise<Pick<Start, "tip" | "hasUncommittedWork">> {
-  const workspace = new Workspace(driver, workspacePath(ledger.repository, ledger.branch), ledger.branch);
+async function whatIsKept(workspace: Workspace, ledger: Ledger): Promise<Pick<Start, "tip" | "hasUncommittedWork">> {
   if (!(await workspace.isRepository())) return { tip: null, hasUncommittedWork: false };
   try {
     const hasUncommittedWork = workspace.isMidMerge() || (await filesLeftOver({ workspace, ledger })).length > 0;
@@ -87,6 +86,7 @@ async function newRecord(
     suspended: null,
     next_step: null,
     holds: [],
+    confined: options.sandbox.enabled,
     driver: {
       options,
       executable: plan.executable,
@@ -97,6 +97,7 @@ async function newRecord(
       issue_digest: digestOf(plan.issue),
       step,
       tried: nothingTried(),
+      withheld: [],
       restores_without_progress: 0,
       logged_out: 0,
     },

@@ -1,12 +1,13 @@
 import { Failure } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
-import { home, workspacePath } from "../../config/paths.ts";
+import { home } from "../../config/paths.ts";
 import { checkDiskSpace } from "../../driver/disk.ts";
 import type { Options } from "../../driver/options.ts";
+import { workspaceOf } from "../../driver/workspaces.ts";
 import { gitVersion } from "../../git/git.ts";
 import { type GitIdentity, gitIdentity } from "../../git/identity.ts";
 import { Remote } from "../../git/remote.ts";
-import { Workspace } from "../../git/workspace.ts";
+import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
 import { digestOfComments, type Issue, isAt, readIssue, readTrustedComments } from "../../github/issues.ts";
 import { isMerged } from "../../github/pulls.ts";
@@ -14,6 +15,7 @@ import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import type { Shelf } from "../../record/layout.ts";
 import type { Connection } from "../../run/run.ts";
+import { trySandbox } from "../../sandbox/bwrap.ts";
 import { issueAsText } from "../../session/prompts.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
 import type { RunRequest } from "./request.ts";
@@ -27,6 +29,7 @@ export interface Plan {
   issueText: string;
   commentsDigest: string;
   ledger: Ledger;
+  workspace: Workspace;
   isMerged: boolean;
   identity: GitIdentity;
   executable: string;
@@ -34,7 +37,7 @@ export interface Plan {
 
 /** Finds what would stop the Run, before anything is created. */
 export async function preflight(
-  { driver, client, repository }: Connection,
+  { driver, settings, client, repository }: Connection,
   shelf: Shelf,
   request: RunRequest,
   options: Options,
@@ -59,8 +62,16 @@ export async function preflight(
   const [ledger, trusted] = await Promise.all([
     ledgerToBeginWith(remote, choice, { shelf, request, defaultBranch: repository.default_branch }),
     readTrustedComments(repo, issue.number),
+    options.sandbox.enabled && trySandbox(),
   ]);
-  await checkKeptWorkspace(new Workspace(driver, workspacePath(repo.name, ledger.branch), ledger.branch), ledger);
+  const workspace = await workspaceOf(driver, {
+    repository: repo.name,
+    branch: ledger.branch,
+    settings,
+    options,
+    executable,
+  });
+  await checkKeptWorkspace(workspace, ledger);
   const { comments, leftOut } = trusted;
   if (leftOut > 0) {
     driver.log.info(`Leaving out ${count(leftOut, "comment")} by accounts that can't write to ${repo.name}`);
@@ -77,6 +88,7 @@ export async function preflight(
     issueText,
     commentsDigest: digestOfComments(trusted),
     ledger,
+    workspace,
     isMerged: merged,
     identity,
     executable,

@@ -14,6 +14,8 @@ export interface RunRequest {
   model?: string;
   effort?: string;
   continue?: boolean;
+  force?: boolean;
+  sandbox?: boolean;
 }
 
 export function optionsFor(request: RunRequest, settings: Settings): Options {
@@ -23,6 +25,7 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
   return {
     flags: flagsOf(request).flat(),
     continue: request.continue ?? false,
+    force: request.force ?? false,
     merge: request.merge ?? settings.merge.always,
     merge_method: settings.merge.method ?? null,
     hold_labels: settings.merge.hold_labels,
@@ -32,6 +35,9 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
     model: request.model ?? own.model ?? null,
     effort: (request.effort ?? own.effort)?.toLowerCase() ?? null,
     permission_args: own.permission_args ?? null,
+    extra_args: own.extra_args,
+    mcp_servers: own.mcp_servers,
+    sandbox: { ...settings.sandbox, enabled: request.sandbox ?? settings.sandbox.enabled },
     pass_env: settings.harness.pass_env,
     github_host: host,
     api_url: settings.github.api_url ?? defaultApiUrl(host),
@@ -60,8 +66,18 @@ export function tightenOptions(options: Options, request: RunRequest): string[] 
 }
 
 function flagsOf(request: RunRequest): string[][] {
-  const { merge, base, harness, model, effort, securityReview } = request;
-  const given = { merge, base, harness, model, effort, "security-review": securityReview, continue: request.continue };
+  const { merge, base, harness, model, effort, securityReview, sandbox, force } = request;
+  const given = {
+    merge,
+    base,
+    harness,
+    model,
+    effort,
+    "security-review": securityReview,
+    sandbox,
+    continue: request.continue,
+    force,
+  };
   return Object.entries(given)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => (typeof value === "string" ? [`--${name}`, value] : [`--${value ? "" : "no-"}${name}`]));
