@@ -1,5 +1,5 @@
 import { until } from "../../test/support/until.ts";
-import { ISSUE, World } from "../../test/support/world.ts";
+import { CAN_CONFINE, ISSUE, World } from "../../test/support/world.ts";
 
 await using world = new World({ ci: { poll_seconds: 0.3, grace_seconds: 1 } });
 const terminal = { stdout: "inherit", stderr: "inherit", env: { TERM: process.env.TERM } };
@@ -21,7 +21,8 @@ world.agent.script(
   ],
 );
 
-say("The real binary, with a fake GitHub on loopback and a scripted agent.");
+const where = CAN_CONFINE ? "in the Sandbox" : "that is not confined";
+say(`The real binary, with a fake GitHub on loopback and a scripted agent ${where}.`);
 const first = type("merge", ISSUE, "--model", "opus", "--effort", "high");
 await world.agent.reaches("thinking");
 await until(() => world.record().activity.text.includes("retries = 3"));

@@ -59,7 +59,7 @@ test("config.toml means the same as editors save it, in a home with spaces and a
     "[logs]",
     'dir = "~/日志 logs"',
   ];
-  world.write("mön home/config.toml", lines.join("\r\n"));
+  world.write("mön home/config.toml", [...lines, world.sandboxTable].join("\r\n"));
   expect(await world.run("merge", ISSUE)).toMatchObject({ code: 0, warnings: [] });
   expect((await world.status("--all")).commands[0].session_log).toStartWith(
     `${world.env.HOME}/日志 logs/acme/widgets/`,

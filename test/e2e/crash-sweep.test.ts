@@ -24,8 +24,8 @@ const KINDS = {
   },
 
   "git call"(world, at) {
-    const counter = join(world.dir, "git-points");
-    const point = `echo >> '${counter}'; [ "$(wc -l < '${counter}')" -ne ${at} ] || { kill -9 $PPID; exit 1; }`;
+    const counter = join(world.agent.folder, "git-points");
+    const point = `echo >> '${counter}'; [ "$(wc -l < '${counter}')" -ne ${at} ] || ${world.killSwitch()}`;
     const real = `'${Bun.which("git")}' "$@"`;
     // Only the driver passes -C.
     world.program("git", `[ "$1" = -C ] || exec ${real}\n${point}\n${real}; code=$?\n${point}\nexit $code`);
@@ -43,7 +43,7 @@ const KINDS = {
   },
 
   "Session event"(world, at) {
-    world.agent.set({ crashAt: at });
+    world.agent.set({ crashAt: at, killSwitch: world.killSwitch() });
     return () => readFileSync(join(world.agent.folder, "points")).length;
   },
 };

@@ -176,7 +176,7 @@ test("trouble after the merge is a warning", async () => {
 
 test("a pull request that changes no file is not merged", async () => {
   await using world = new World();
-  world.agent.script([{ sh: "git commit -q --allow-empty -m Nothing" }]);
+  world.agent.script([{ sh: "git commit -q --allow-empty -m Nothing" }], [{ say: "There is nothing to change." }]);
   await world.run("merge", ISSUE);
   expect(world.record()).toMatchObject({ outcome: "review required", cause: "the pull request changes no file" });
 });

@@ -15,6 +15,8 @@ const drop = (world) => Object.assign(world.repo.issues.get(7), { state: "closed
 
 /** Starts a merging Run, has a person step in while its agent is at the gate, and waits for its end. */
 async function meanwhile(world, stepIn, ...launches) {
+  // As if the repository were public.
+  world.share(world.repo.gitDir);
   world.agent.script(...(launches.length > 0 ? launches : [WORKING]));
   const run = world.start(["merge", ISSUE]);
   await world.agent.reaches("working");
@@ -50,7 +52,7 @@ test.each([
     await world.ended();
     expect(world.ending()).toMatchObject({ outcome: "interrupted", cause: "someone closed the issue as not planned" });
     expect([world.repo.tip("issue-7"), existsSync(join(world.workspace(), "work.txt"))]).toEqual([undefined, true]);
-    expect(world.agent.launches().map(({ pid }) => isRunning(pid))).toEqual([false]);
+    expect([world.agent.launches().length, world.agent.processes()]).toEqual([1, []]);
   },
 );
 

@@ -60,10 +60,10 @@ test("several Runs, killed and restored three times over, are each back in their
   for (let round = 1; round <= 4; round++) {
     await until(
       () =>
-        world.agent.toolPids().length === 4 * round &&
+        world.agent.tools().length === 4 * round &&
         issues.every((issue) => world.record(issue).sessions[0].conversation),
     );
-    expect(world.agent.toolPids().filter(isRunning)).toHaveLength(4);
+    expect(world.agent.runningTools()).toHaveLength(4);
     if (round === 4) break;
     await Promise.all(issues.map((issue) => world.crash("SIGKILL", issue)));
     expect((await world.run("restore")).code).toBe(0);
@@ -94,7 +94,7 @@ test("of a race between starts and restores, one wins", async () => {
   await Promise.all([1, 2, 3].flatMap(() => [world.run("restore"), world.run(ISSUE, "--detach")]));
   await until(() => world.agent.launches().length > 1);
   expect(world.records()).toMatchObject([{ restores: [{}] }]);
-  expect(world.agent.launches().filter(({ pid }) => isRunning(pid))).toHaveLength(1);
+  expect(world.agent.processes()).toHaveLength(1);
 });
 
 test("survivors of the old Session are ended first, and a stranger is not", async () => {
@@ -231,7 +231,7 @@ test("a fork is bound only once it has content, and a lost one falls back to the
 });
 
 test("a sub-agent, a CLI that the agent starts and a nested Run leave the binding alone", async () => {
-  await using world = new World();
+  await using world = new World({ sandbox: { enabled: false } });
   world.repo.addIssue(8);
   const says = (session_id, rest = {}) => ({
     type: "assistant",
@@ -343,7 +343,7 @@ test("a merge that was cut short while it wrote files is mended, and those files
   world.github.once(/^POST .*pulls$/, (_line, proceed) =>
     proceed().finally(() => world.repo.push("main", { newer: "whole" })),
   );
-  const halfway = `mkdir '${world.dir}/once' 2>/dev/null && { echo half > "$2/newer"; kill -9 $PPID; exit 1; }`;
+  const halfway = `mkdir '${world.agent.folder}/once' 2>/dev/null && echo half > "$2/newer" && ${world.killSwitch()}`;
   world.program("git", `[ "$3" = merge ] && ${halfway}; exec '${Bun.which("git")}' "$@"`);
   await world.run("merge", ISSUE);
   await world.run("restore");
@@ -370,7 +370,10 @@ test("finished work that was lost before its push is done again, even where part
 test("killed as it takes in a colleague's conflicting push after a Repair, it repairs that too", async () => {
   await using world = new World();
   world.agent.script([{ sh: "touch broken" }, COMMIT], [{ sh: "rm broken" }, COMMIT, ...IDLE]);
-  world.program("git", `'${Bun.which("git")}' "$@" && exit; code=$?; [ "$3" = merge ] && kill -9 $PPID; exit $code`);
+  world.program(
+    "git",
+    `'${Bun.which("git")}' "$@" && exit; code=$?; [ "$3" = merge ] && ${world.killSwitch()}; exit $code`,
+  );
   const run = world.start([ISSUE]);
   await world.agent.reaches("working");
   world.repo.push("issue-7", { "work.txt": "theirs\n" });

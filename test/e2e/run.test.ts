@@ -22,8 +22,8 @@ test("a Run takes an issue to a ready pull request, and prints only its URL", as
   }
 
   const [launch] = world.agent.launches();
-  expect(launch.args.join(" ")).toBe(
-    "-p --output-format stream-json --verbose --permission-mode auto --model opus --effort high",
+  expect(launch.args.join(" ")).toMatch(
+    /^-p --output-format stream-json --verbose --permission-mode .* --model opus --effort high$/,
   );
   expect(launch.prompt).toContain("Retry three times.");
   expect([launch.cwd, launch.env.PWD]).toEqual([world.workspace(), world.workspace()]);
@@ -157,7 +157,7 @@ test("a .env or bunfig.toml in the launch folder has no effect", async () => {
 test.each(["from the start", "from midway"])(
   "with logs unwritable %s, there is one warning and the same outcome",
   async (when) => {
-    await using world = new World();
+    await using world = new World({ sandbox: { enabled: false } });
     const logs = join(world.home, "logs");
     if (when === "from the start") world.write(logs, "a file where the folder should be");
     else world.agent.script([{ sh: `until [ -f '${logs}' ]; do rm -rf '${logs}'; touch '${logs}'; done` }, COMMIT]);

@@ -1,17 +1,17 @@
 import { describe, expect, test } from "bun:test";
-import { readFileSync, renameSync, symlinkSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { isRunning, until } from "../support/until.ts";
+import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 const DONE = { say: "Done." };
 const task = (subtype, rest = {}) => ({ emit: { type: "system", subtype, task_id: "t1", ...rest } });
 
 describe.each([
-  ["claude", ["--model", "opus", "--effort", "high"], "--permission-mode auto --model opus --effort high", 0.5],
+  ["claude", ["--model", "opus", "--effort", "high"], "--model opus --effort high", 0.5],
   ["codex", ["--model", "small", "--effort", "high"], '-m small -c model_reasoning_effort="high"', null],
   ["opencode", ["--model", "acme/small", "--effort", "high"], "-m acme/small --variant high", 0.5],
-  ["gemini", ["--model", "flash"], "--allowed-tools run_shell_command -m flash", null],
+  ["gemini", ["--model", "flash"], "-m flash", null],
 ])("%s", (harness, flags, passed, cost) => {
   test("is resumed and restored in its conversation with every flag, and its usage adds up", async () => {
     await using world = new World({ harness: { default: harness } });
@@ -139,7 +139,7 @@ test("a quiet tool is not silence, and a hang after the result is accepted", asy
   await using world = new World({ session: { silence_minutes: 0.04 } });
   world.agent.script([{ sh: "sleep 4" }, COMMIT, DONE, { finish: true }, { gate: "never" }]);
   expect((await world.run(ISSUE)).code).toBe(0);
-  expect(world.agent.launches().map(({ pid }) => isRunning(pid))).toEqual([false]);
+  expect([world.agent.launches().length, world.agent.processes()]).toEqual([1, []]);
 });
 
 test("session.timeout_minutes bounds a Session, and its work is kept", async () => {
@@ -148,7 +148,7 @@ test("session.timeout_minutes bounds a Session, and its work is kept", async () 
   await world.run(ISSUE);
   expect(world.record().cause).toContain("session.timeout_minutes");
   expect(world.repo.has("issue-7", "work.txt")).toBe(true);
-  expect(world.agent.toolPids().filter(isRunning)).toEqual([]);
+  expect(world.agent.processes()).toEqual([]);
 });
 
 // macOS hides the environment, and so the mark, of its own `sleep`.
@@ -161,7 +161,7 @@ test.skipIf(process.platform !== "linux")(
       { print: `(trap '' TERM; exec sleep 600) & echo $! > '${world.agent.folder}/daemon'` },
     ]);
     expect((await world.run(ISSUE)).code).toBe(0);
-    expect(world.agent.lines("daemon").map(Number).map(isRunning)).toEqual([false]);
+    expect([world.agent.lines("daemon").length, world.agent.processes()]).toEqual([1, []]);
   },
 );
 
@@ -200,7 +200,7 @@ test("the record shows the Model really used, and a parent agent's identity isn'
 });
 
 test.skipIf(process.platform !== "linux")(
-  "a 600 MB stream with a 50 MB line and junk passes in under 120 MB",
+  "a 600 MB stream with a 50 MB line and junk passes in under 120 MB, and only its log is cut",
   async () => {
     await using world = new World();
     const line = JSON.stringify({ type: "from_the_future", text: "x".repeat(4000) });
@@ -214,14 +214,12 @@ test.skipIf(process.platform !== "linux")(
     ]);
     const run = world.start([ISSUE]);
     await world.agent.reaches("flood");
-    // The log goes nowhere, to spare the test machine's disk.
-    symlinkSync("/dev/null", `${world.dir}/nowhere`);
-    renameSync(`${world.dir}/nowhere`, world.record().session_log);
     world.agent.open("flood");
     await until(() => world.record()?.activity?.text.startsWith("Done."));
     const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1]);
     world.agent.open("measured");
-    expect((await run.done).code).toBe(0);
+    expect(await run.done).toMatchObject({ code: 0, warnings: [expect.stringContaining("has reached 100 MB")] });
+    expect(statSync(world.record().session_log).size).toBeLessThan(102_000_000);
     expect(peakKb).toBeLessThan(120_000);
   },
 );

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
+import { signal } from "../../src/proc/sweep.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -8,17 +9,14 @@ import { ISSUE, World } from "../support/world.ts";
 async function inToolCall(world) {
   world.agent.script([COMMIT, { sh: "touch draft.txt; sleep 600" }], [{ sh: "sleep 600" }]);
   const run = world.start([ISSUE]);
-  await until(() => world.agent.toolPids().length === 2 && existsSync(`${world.workspace()}/draft.txt`));
+  await until(() => world.agent.tools().length === 2 && existsSync(`${world.workspace()}/draft.txt`));
   return run;
 }
-
-const survivors = (world) =>
-  [...world.agent.toolPids(), ...world.agent.launches().map(({ pid }) => pid)].filter(isRunning);
 
 test("SIGINT ends the Session, saves the work and is not restored", async () => {
   await using world = new World();
   const { code, stderr } = await (await inToolCall(world)).kill("SIGINT");
-  expect([code, world.record().outcome, survivors(world)]).toEqual([1, "interrupted", []]);
+  expect([code, world.record().outcome, world.agent.processes()]).toEqual([1, "interrupted", []]);
   expect(world.repo.has("issue-7", "work.txt")).toBe(true);
   expect(stderr).toContain(`uncommitted files (draft.txt): ${world.workspace()}`);
   expect(stderr).toContain(`Carry on with: thirdshift ${ISSUE}`);
@@ -42,11 +40,11 @@ test.each(["the driver", "the Harness"])("a shutdown that reaches %s first write
   await using world = new World();
   const run = await inToolCall(world);
   if (first === "the Harness") {
-    process.kill(world.agent.launches()[0].pid, "SIGTERM");
-    await until(() => survivors(world).length === 0);
+    for (const pid of world.agent.processes()) signal(pid, "SIGTERM");
+    await until(() => world.agent.processes().length === 0);
   }
   await run.kill("SIGTERM");
-  expect([world.record().outcome, survivors(world), world.repo.tip("issue-7")]).toEqual([null, [], undefined]);
+  expect([world.record().outcome, world.agent.processes(), world.repo.tip("issue-7")]).toEqual([null, [], undefined]);
   expect((await world.run("status")).stdout).toMatch(/died at \w+\n {2}shut down/);
   expect(existsSync(`${world.workspace()}/draft.txt`)).toBe(true);
 });
@@ -63,7 +61,7 @@ test("a git that gets the shutdown's signal first doesn't fail the Run", async (
 test("after SIGKILL the guard ends the Session's processes", async () => {
   await using world = new World();
   await (await inToolCall(world)).kill();
-  await until(() => survivors(world).length === 0);
+  await until(() => world.agent.processes().length === 0);
   expect((await world.status()).commands).toMatchObject([{ state: "died", stage: { name: "implement" } }]);
 });
 
@@ -95,7 +93,8 @@ test.each([
 });
 
 test("a person's stop in the middle of a shutdown is kept", async () => {
-  await using world = new World();
+  // Unconfined, a tool outlasts its Harness for long enough to tell the middle of the shutdown by.
+  await using world = new World({ sandbox: { enabled: false } });
   world.agent.script([
     {
       sh: `trap 'touch "$AGENT_DIR/at-ending-7"' TERM; touch "$AGENT_DIR/at-tool-7"; for second in 1 2 3 4 5 6 7 8 9; do sleep 1; done`,

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -35,7 +35,7 @@ test("the token reaches no Session, file, log or command line", async () => {
     COPY: `Bearer ${token}`,
     ANTHROPIC_API_KEY: "sk-made-up-0123456789",
   });
-  world.program("git", `echo "$*" >> '${world.dir}/git-calls'; exec '${Bun.which("git")}' "$@"`);
+  world.program("git", `echo "$*" >> '${world.agent.folder}/git-calls'; exec '${Bun.which("git")}' "$@"`);
   // As if the agent had found it by itself.
   world.agent.script([
     { sh: `echo ${token}` },
@@ -49,7 +49,7 @@ test("the token reaches no Session, file, log or command line", async () => {
   expect([env.GH_TOKEN, env.GITHUB_TOKEN, env.COPY]).toEqual([undefined, undefined, undefined]);
   const files = [
     ...new Bun.Glob("**").scanSync({ cwd: world.env.HOME, dot: true, absolute: true }),
-    join(world.dir, "git-calls"),
+    join(world.agent.folder, "git-calls"),
   ];
   for (const text of [stderr, world.repo.pulls[0].body, ...files.map((file) => readFileSync(file, "latin1"))]) {
     expect(text).not.toContain(token);
@@ -64,8 +64,12 @@ test("harness.pass_env hands a token variable on", async () => {
 });
 
 test("no hook or setting that an agent wrote runs in a git that holds the token", async () => {
-  await using world = new World();
-  const trap = world.write("trap", `#!/bin/sh\ntouch '${world.dir}/sprung'\n`, 0o755);
+  await using world = new World({ sandbox: { enabled: false } });
+  const trap = world.write(
+    "trap",
+    `#!/bin/sh\necho "$0 $(env | grep -c -e Authorization -e ghp_)" >> '${world.dir}/sprung'\n`,
+    0o755,
+  );
   const cache = join(world.home, "repos/acme/widgets.git");
   const hooks = [".git/hooks", `${cache}/hooks`].map(
     (folder) => `mkdir -p ${folder} && cp ${trap} ${folder}/pre-push && cp ${trap} ${folder}/reference-transaction`,
@@ -76,7 +80,8 @@ test("no hook or setting that an agent wrote runs in a git that holds the token"
   );
   world.agent.script([COMMIT, { sh: [...settings, ...hooks].join(" && ") }]);
   expect((await world.run("merge", ISSUE)).code).toBe(0);
-  expect(existsSync(join(world.dir, "sprung"))).toBe(false);
+  // Inspection runs that one, with no token.
+  expect(readFileSync(join(world.dir, "sprung"), "utf8")).toBe(`${world.workspace()}/.git/hooks/pre-push 0\n`);
 });
 
 test("a summary can't close other issues or ping people, and agent output can't drive the terminal", async () => {

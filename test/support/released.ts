@@ -1,5 +1,5 @@
 // A home as a release left it, in one JSON file: its files, and what GitHub and the Workspace held at that moment.
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { git } from "./git.ts";
@@ -36,6 +36,7 @@ export function revive(world: World, release: string, name: string): void {
     .replaceAll("{host}", hostname());
   const { home, github, pulls, rules, workspace, conversations } = JSON.parse(text);
   for (const [path, content] of Object.entries(home)) world.write(join(world.home, path), content);
+  appendFileSync(join(world.home, "config.toml"), `\n${world.sandboxTable}`);
   for (const conversation of conversations) world.write(join(world.agent.folder, conversation), "");
   git(world.repo.gitDir, ["fast-import", "--quiet", "--force"], { input: `${github}\n` });
   Object.assign(world.repo, { pulls, rules });

@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from "node:fs";
+
 /** Waits for a condition, and returns its value. The limit is only there to end a test that has failed. */
 export async function until<T>(condition: () => T | Promise<T>, limitMs = 60_000): Promise<NonNullable<T>> {
   for (const deadline = Date.now() + limitMs; Date.now() < deadline; await Bun.sleep(20)) {
@@ -13,4 +15,20 @@ export function isRunning(pid: number): boolean {
     .stdout.toString()
     .trim();
   return state !== "" && !state.startsWith("Z");
+}
+
+/** The processes that have this in their environment. A pid from in the Sandbox would mean nothing here. */
+export function processesWith(variable: string): number[] {
+  if (process.platform !== "linux") {
+    const listing = Bun.spawnSync(["ps", "-E", "-ww", "-A", "-o", "pid=", "-o", "command="]).stdout.toString();
+    return listing.split("\n").flatMap((line) => (line.includes(variable) ? Number.parseInt(line, 10) : []));
+  }
+  const has = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, "latin1").includes(variable);
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync("/proc").map(Number).filter(has);
 }

@@ -1,6 +1,16 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { trySandbox } from "../../src/sandbox/bwrap.ts";
 import { FakeGitHub } from "../fakes/github/server.ts";
 import { FakeAgent } from "../fakes/harness/agent.ts";
 import { isRunning, until } from "./until.ts";
@@ -12,7 +22,16 @@ export const PULL = "https://github.com/acme/widgets/pull/1000";
 
 /** All that the product can find on its PATH, so that it never meets a Harness or a login of this machine. */
 const TOOLS = `git git-lfs sh bash env ps cat cp mv rm ls mkdir touch chmod sleep nohup grep sed tr head wc yes basename
-  dirname uname expr printf readlink`.split(/\s+/);
+  dirname uname expr printf readlink bwrap`.split(/\s+/);
+
+export const CAN_CONFINE = await trySandbox().then(
+  () => true,
+  (error) => {
+    if (process.env.THIRDSHIFT_TEST_SANDBOX === "required") throw error;
+    console.error(`Left out: all that needs the Sandbox. Agents here run unconfined. ${error.message}`);
+    return false;
+  },
+);
 
 /** A scratch host with the binary, a fake GitHub that has the issue acme/widgets#7, and fake Harnesses. */
 export class World {
@@ -26,6 +45,7 @@ export class World {
   binary = BINARY;
   #settings = {};
   #started: Bun.Subprocess[] = [];
+  #timers = [];
 
   constructor(settings = {}, parent = tmpdir()) {
     this.dir = realpathSync(mkdtempSync(join(parent, "thirdshift-")));
@@ -42,6 +62,8 @@ export class World {
     for (const name of ["claude", "codex", "opencode", "gemini"]) this.program(name, this.agent.shim(name));
     this.write("user/.gitconfig", "[user]\nname = night shift\nemail = night@example.com\n");
     this.configure({ github: { api_url: this.github.url }, ci: { poll_seconds: 0.05, grace_seconds: 0 } });
+    // The fake agent is a script that Bun runs, and it reports to the test through its folder.
+    this.configure({ sandbox: { enabled: CAN_CONFINE, read: [join(ROOT, "test/fakes")], write: [this.agent.folder] } });
     this.configure(settings);
   }
 
@@ -155,6 +177,30 @@ export class World {
     return this.record(issue);
   }
 
+  /** For a config.toml that a test writes whole. */
+  get sandboxTable() {
+    return Bun.TOML.stringify({ sandbox: this.#settings.sandbox });
+  }
+
+  /** Lets the agent reach these paths too, as one outside a Sandbox could. */
+  share(...paths) {
+    this.configure({ sandbox: { write: [...this.#settings.sandbox.write, ...paths] } });
+  }
+
+  /** A shell command that has the Run's driver killed, from in the Sandbox or outside, and doesn't return. */
+  killSwitch() {
+    const request = join(this.agent.folder, "kill");
+    this.#timers.push(
+      setInterval(() => {
+        if (!existsSync(request)) return;
+        rmSync(request);
+        const pid = this.record()?.process_id ?? this.#started.at(-1).pid;
+        if (isRunning(pid)) process.kill(pid, "SIGKILL");
+      }, 10),
+    );
+    return `{ touch '${request}'; exec sleep 60; }`;
+  }
+
   /** Kills the driver that the record names. */
   async crash(signal = "SIGKILL", issue = 7) {
     const pid = this.record(issue).process_id;
@@ -163,6 +209,7 @@ export class World {
   }
 
   async [Symbol.asyncDispose]() {
+    for (const timer of this.#timers) clearInterval(timer);
     for (const child of this.#started) child.kill("SIGKILL");
     const report = await this.status().catch(() => ({ commands: [] }));
     const drivers = report.commands.filter(({ state, home_id }) => state === "live" && home_id);

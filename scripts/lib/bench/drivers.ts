@@ -30,7 +30,7 @@ export async function restores(): Promise<void> {
     await until(async () => (await world.status()).commands.every(({ state }) => state === "died"));
     const began = performance.now();
     const returned = await timeOnce(() => succeed(world, "restore"));
-    await until(() => world.agent.toolPids().length === 28 * (round + 1));
+    await until(() => world.agent.tools().length === 28 * (round + 1));
     const atWork = performance.now() - began;
     const back = range(28).filter(
       (issue) => world.agent.launches(issue)[round].resumed === world.agent.launches(issue)[0].id,

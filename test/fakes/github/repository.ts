@@ -53,6 +53,7 @@ export class FakeRepository {
       body: "Retry three times.",
       state: "open",
       state_reason: null,
+      user: { login: "maintainer" },
       labels: [],
       comments: [],
       ...fields,

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "../../support/until.ts";
+import { processesWith, until } from "../../support/until.ts";
 
 /** What the fake does, in order. It ends with a successful result unless a step ends it first. */
 export type Step =
@@ -19,6 +19,8 @@ export type Step =
   /** Gives its result without exiting. */
   | { finish: true }
   | { fail: "login" | "model" | "limit" | "overload"; resetsIn?: number }
+  /** Refreshes its stored login at this address, if that still has the `expired` token. */
+  | { refresh: { url: string; expired: string } }
   /** Fails before its stream begins. */
   | { stderr: string }
   | { signal: string };
@@ -34,7 +36,7 @@ export class FakeAgent {
   }
 
   shim(name) {
-    return `exec '${process.execPath}' --no-env-file '${join(import.meta.dir, "main.ts")}' ${name} '${this.folder}' "$@"`;
+    return `AGENT_LAUNCH='${this.folder}' exec '${process.execPath}' --no-env-file '${join(import.meta.dir, "main.ts")}' ${name} '${this.folder}' "$@"`;
   }
 
   /** One list of steps for each launch of an issue. After them, and for a null, it does the sensible thing. */
@@ -42,7 +44,7 @@ export class FakeAgent {
     this.set({ any: launches });
   }
 
-  /** Also takes scripts by issue number, `work` (the command that implements an issue) and `crashAt`. */
+  /** Also takes scripts by issue number, `work` (the command that implements an issue), `crashAt` and `killSwitch`. */
   set(fields) {
     writeFileSync(join(this.folder, "scripts.json"), JSON.stringify(Object.assign(this.#scripts, fields)));
   }
@@ -51,8 +53,18 @@ export class FakeAgent {
     return this.lines(`launches-${issue}.jsonl`).map((line) => JSON.parse(line));
   }
 
-  toolPids() {
-    return this.lines("tools").map(Number);
+  /** One id for each tool call so far. */
+  tools() {
+    return this.lines("tools");
+  }
+
+  runningTools() {
+    return this.tools().filter((call) => processesWith(`AGENT_TOOL=${call}`).length > 0);
+  }
+
+  /** The pids of the Harnesses that are running, and of all that they have started. */
+  processes() {
+    return processesWith(`AGENT_LAUNCH=${this.folder}`);
   }
 
   reaches(gate, issue = 7) {

@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { DIALECTS } from "./dialects.ts";
+import { refreshIfExpired } from "./login.ts";
 
 const [name, folder, ...args] = process.argv.slice(2);
 const file = (path) => join(folder, path);
@@ -23,7 +24,7 @@ const steps = (scripts[issue] ?? scripts.any)?.[earlier] ?? sensibleSteps();
 const resumed = DIALECTS[name]("").resumed(args);
 let id = resumed ?? crypto.randomUUID();
 let dialect = DIALECTS[name](id);
-const launch = { name, args, prompt, resumed, id, pid: process.pid, cwd: process.cwd(), env: process.env };
+const launch = { name, args, prompt, resumed, id, cwd: process.cwd(), env: process.env };
 appendFileSync(file(`launches-${issue}.jsonl`), `${JSON.stringify(launch)}\n`);
 
 if (resumed && !existsSync(file(`conversation-${resumed}`))) await leave(dialect.lost());
@@ -45,6 +46,7 @@ async function take(step) {
   }
   if (step.finish) await finish();
   if (step.gate) await gate(step.gate);
+  if (step.refresh && !(await refreshIfExpired(name, step.refresh))) await leave(dialect.fail("login"));
   if (step.fail) {
     remember();
     await leave(dialect.fail(step.fail, step.resetsIn && Date.now() + step.resetsIn));
@@ -89,9 +91,9 @@ async function shell(command) {
     detached: true,
     stdout: "ignore",
     stderr: "ignore",
-    env: { ...process.env, AGENT_DIR: folder },
+    env: { ...process.env, AGENT_DIR: folder, AGENT_TOOL: call },
   });
-  appendFileSync(file("tools"), `${tool.pid}\n`);
+  appendFileSync(file("tools"), `${call}\n`);
   await tool.exited;
   await emit(dialect.toolDone(call, command, read(`output-${call}`)));
 }
@@ -134,5 +136,5 @@ async function emit(events) {
 function crashPoint() {
   if (scripts.crashAt === undefined) return;
   appendFileSync(file("points"), ".");
-  if (read("points").length === scripts.crashAt) process.kill(process.ppid, "SIGKILL");
+  if (read("points").length === scripts.crashAt) Bun.spawnSync(["sh", "-c", scripts.killSwitch]);
 }
