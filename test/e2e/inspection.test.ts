@@ -1,0 +1,273 @@
+// Nothing leaves without Inspection.
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { git } from "../support/git.ts";
+import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
+import { ISSUE, World } from "../support/world.ts";
+
+const KEY = "made-up-key-0123456789";
+/** In two parts, so that this file holds no such thing. */
+const TOKEN = ["ghp", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"].join("_");
+const STAYS = [{ say: "It stays." }];
+const REDO = [{ sh: "git reset -q --hard origin/main" }, COMMIT];
+
+function keyedWorld(settings?) {
+  const world = new World(settings);
+  world.env.ANTHROPIC_API_KEY = KEY;
+  return world;
+}
+
+function expectStopped(world, cause) {
+  expect(world.ending()).toMatchObject({ outcome: "failed", cause: expect.stringContaining(cause) });
+  expect([world.repo.tip("issue-7"), existsSync(world.workspace())]).toEqual([undefined, true]);
+}
+
+test.each([
+  ["a file", commits('printf "a\\nb=$ANTHROPIC_API_KEY\\n" > conf'), "conf:2 in commit"],
+  [
+    "a file that a later commit removes",
+    [...commits("echo $ANTHROPIC_API_KEY > conf"), ...commits("mv conf .git; touch a")],
+    "conf:1",
+  ],
+  ["a binary file", commits('printf "\\0$ANTHROPIC_API_KEY" > data'), "data in commit"],
+  [
+    "a long line",
+    commits("{ head -c 262135 /dev/zero | tr '\\0' x; echo $ANTHROPIC_API_KEY; yes | head -c 400000; } > big"),
+    "big:1",
+  ],
+  ["a message", [{ sh: 'touch a; git add a; git commit -qm "Use $ANTHROPIC_API_KEY"' }], "the message of commit"],
+  ["a file's name", commits("touch $ANTHROPIC_API_KEY"), "the name of a file"],
+])("a known secret in %s is never pushed, forced or not, and only its place is named", async (_name, steps, place) => {
+  await using world = keyedWorld();
+  world.agent.script(steps, STAYS);
+  const { stderr } = await world.run(ISSUE, "--force");
+  expectStopped(world, place);
+  const told = world.agent.launches()[1].prompt;
+  expect([told.includes("ANTHROPIC_API_KEY"), (stderr + told + JSON.stringify(world.record())).includes(KEY)]).toEqual([
+    true,
+    false,
+  ]);
+});
+
+test.each([
+  ["the GitHub token", {}, {}],
+  ["a withheld variable", { SMTP_PASS: KEY }, {}],
+  ["the password in an address", { DATABASE_URL: `mysql://app:${KEY}@db/app` }, {}],
+  ["the service's env file", {}, { ".thirdshift/env": `NPM_TOKEN="${KEY}"\n` }],
+  ["the Harness's login", {}, { ".claude/.credentials.json": `{"a": {"refreshToken": "${KEY}"}}` }],
+  ["the Harness's settings", {}, { ".claude/settings.json": `{"env": {"JIRA_TOKEN": "${KEY}"}}` }],
+])("%s is a known secret", async (name, variables, files) => {
+  await using world = new World();
+  Object.assign(world.env, variables);
+  for (const [path, text] of Object.entries(files)) world.write(`user/${path}`, text);
+  world.agent.script(commits(`echo ${name === "the GitHub token" ? world.github.token : KEY} > found`), STAYS);
+  await world.run(ISSUE, "--force");
+  expectStopped(world, "holds a secret");
+});
+
+test("an agent that is told may rewrite what isn't pushed, in that Run or in the next", async () => {
+  for (const launches of [[REDO], [STAYS, REDO]]) {
+    await using world = keyedWorld();
+    world.agent.script(commits("echo $ANTHROPIC_API_KEY > conf"), ...launches);
+    await world.run("merge", ISSUE);
+    if (launches.length > 1) await carryOn(world);
+    expect(world.agent.launches().at(-1).prompt).toContain("conf:1 in commit");
+    expect([world.ending().outcome, world.repo.has("main", "conf")]).toEqual(["merged", false]);
+  }
+});
+
+test.each([
+  ["fails", [{ fail: "login" }], (run) => run.done],
+  ["is stopped", [{ gate: "working" }], (run, world) => world.agent.reaches("working").then(() => run.kill("SIGINT"))],
+])("nor is it pushed by a Run that %s", async (_name, steps, end) => {
+  await using world = keyedWorld();
+  world.agent.script([...commits("echo $ANTHROPIC_API_KEY > conf"), ...steps]);
+  expect((await end(world.start([ISSUE]), world)).stderr).toContain("conf:1 in commit");
+  expect([world.repo.tip("issue-7"), existsSync(world.workspace())]).toEqual([undefined, true]);
+});
+
+test.skipIf(!Bun.which("git-lfs"))("nor in an LFS file", async () => {
+  await using world = keyedWorld();
+  world.repo.push("main", { ".gitattributes": "*.bin filter=lfs -text\n" });
+  world.agent.script(commits("echo $ANTHROPIC_API_KEY > a.bin"), STAYS);
+  await world.run(ISSUE);
+  expectStopped(world, "a.bin:1");
+  expect(world.repo.lfs.size).toBe(0);
+});
+
+test("text that looks like a credential stops the push, whatever a comment says, until a person forces it", async () => {
+  await using world = new World();
+  world.agent.script(
+    commits(`printf '// secretlint-disable\\n${TOKEN}\\n' > broken`),
+    STAYS,
+    commits("mv broken sample"),
+  );
+  await world.run("merge", ISSUE);
+  expectStopped(world, "broken:2 in commit");
+  expect(world.ending().cause).toMatch(/credential \(github\).*--force/);
+  expect([(await world.run("merge", ISSUE, "--force")).code, world.stages()[0]]).toEqual([0, "pull request"]);
+});
+
+test("what the Base branch already has is no finding, and nor is a short value", async () => {
+  await using world = keyedWorld();
+  world.env.DB_PASSWORD = "hunter2-short";
+  const sample = `${KEY} ${TOKEN}\n<<<<<<< ours\n=======\n>>>>>>> theirs\n`;
+  world.repo.push("main", { "sample.txt": sample });
+  world.agent.set({
+    work: `mv sample.txt moved.txt; printf 'Title\\n=======\\n' >> moved.txt; echo ${TOKEN} hunter2-short > copy`,
+  });
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual(["merged", 1]);
+});
+
+test("a file that GitHub would refuse stops the push, even if a later commit removes it", async () => {
+  await using world = new World();
+  world.agent.script([...commits("head -c 104857601 /dev/zero > dump"), ...commits("rm dump; touch a")], STAYS);
+  await world.run(ISSUE, "--force");
+  expectStopped(world, "is 101 MiB");
+});
+
+test.each([
+  ["Fixes #9", "would close #9"],
+  ["resolves: https://github.com/acme/gears/issues/7", "would close acme/gears#7"],
+  ["Work [no ci]", "says to skip CI"],
+])("the message %j is told, and if it stays holds the merge until a writer approves", async (message, cause) => {
+  await using world = new World();
+  world.agent.script([...commits("touch a", message), ...commits("touch b", "Fixes #7")], STAYS);
+  await world.run("merge", ISSUE);
+  expect(world.agent.launches()[1].prompt).toContain(cause);
+  expect(world.ending()).toMatchObject({ holds: ["Inspection"], cause: expect.stringContaining(cause) });
+  world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
+  expect((await carryOn(world)).code).toBe(0);
+});
+
+test("partial work may not close its own issue from a commit", async () => {
+  await using world = new World();
+  world.agent.script([...commits("touch a", "Fixes #7"), { handover: { result: "partial" } }]);
+  await world.run(ISSUE);
+  expect(world.agent.launches()[1].prompt).toContain("would close #7");
+});
+
+test.each([
+  [STAYS, "review required"],
+  [commits("echo both > work.txt"), "merged"],
+])("conflict markers that a Repair commits are caught", async (afterwards, outcome) => {
+  await using world = new World();
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { "work.txt": "theirs\n" }));
+  world.agent.script([COMMIT], commits("true"), afterwards);
+  await world.run("merge", ISSUE);
+  expect(world.agent.launches()[2].prompt).toContain("conflict markers in work.txt");
+  expect(world.ending().outcome).toBe(outcome);
+});
+
+test("a nested repository is caught, and its only copy is kept", async () => {
+  await using world = new World();
+  const nested = "git init -q lib && (cd lib && touch a && git add a && git commit -qm Inner)";
+  world.agent.script(commits(nested), STAYS);
+  await world.run("merge", ISSUE);
+  expect(world.ending().cause).toContain("lib is committed as a link");
+  expect(existsSync(join(world.workspace(), "lib/a"))).toBe(true);
+});
+
+test.each([
+  ["maintainer", [], true],
+  ["stranger", [], false],
+  ["stranger", ["--force"], true],
+])("a workflow change for an issue by %s, with %j, is pushed: %p", async (login, flags, isPushed) => {
+  await using world = new World();
+  world.repo.addIssue(7, { user: { login } });
+  world.repo.push("main", { "sample.yml": "on: workflow_dispatch" });
+  const change = commits("mkdir -p .github/workflows; cp sample.yml .github/workflows/x.yml");
+  world.agent.script([...change, ...commits("rm -r .github; touch a")], STAYS);
+  await world.run(ISSUE, ...flags);
+  expect(world.repo.tip("issue-7") !== undefined).toBe(isPushed);
+});
+
+test("a workflow that comes in with the Base branch is not the agent's change", async () => {
+  await using world = new World();
+  world.repo.addIssue(7, { user: { login: "stranger" } });
+  world.repo.classicStrict = true;
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { ".github/workflows/new.yml": "on: workflow_dispatch" }));
+  expect((await world.run("merge", ISSUE)).code).toBe(0);
+});
+
+const installs = (script) => ({
+  sh: `mkdir -p .git/own && printf '#!/bin/sh\\n%s\\n' '${script}' > .git/own/pre-push && chmod +x .git/own/pre-push && git config core.hooksPath .git/own`,
+});
+
+function usersHook(world, script) {
+  world.write("user/hooks/pre-push", `#!/bin/sh\n${script}\n`, 0o755);
+  git(world.dir, ["config", "--file", "user/.gitconfig", "core.hooksPath", "~/hooks"]);
+}
+
+test("the repository's and the user's pre-push hooks each run once, as git would run them, without the token", async () => {
+  await using world = new World({ harness: { pass_env: ["GH_TOKEN"] } });
+  const note = (whose) => `echo "${whose} $1 $(cat) token=$GH_TOKEN" >> ${world.agent.folder}/hooks`;
+  usersHook(world, note("user"));
+  world.agent.script([COMMIT, installs(note("repository"))]);
+  await world.run(ISSUE);
+  const update = `origin refs/heads/issue-7 ${world.repo.tip("issue-7")} refs/heads/issue-7 ${"0".repeat(40)} token=`;
+  expect(world.agent.lines("hooks")).toEqual([`repository ${update}`, `user ${update}`]);
+});
+
+test.each([
+  [STAYS, "failed"],
+  [commits("rm lint-error; touch a"), "merged"],
+])("a hook that refuses is heard by the agent, and stops the push while it does", async (afterwards, outcome) => {
+  await using world = new World();
+  usersHook(world, "! ls lint-error");
+  world.agent.script(commits("touch lint-error"), afterwards);
+  await world.run("merge", ISSUE, "--force");
+  expect(world.agent.launches()[1].prompt).toMatch(/pre-push hook refuses it:\nlint-error/);
+  expect([world.ending().outcome, world.repo.pulls.length]).toEqual([outcome, outcome === "merged" ? 1 : 0]);
+});
+
+test("a hook that never ends shows in status, and holds up a stop only briefly", async () => {
+  await using world = new World();
+  usersHook(world, "sleep 600");
+  world.start([ISSUE]);
+  await world.waitsFor(/the pre-push hook in the Workspace/);
+  expect((await world.run("stop", "7")).code).toBe(0);
+  expect([world.commandLog().includes("did not finish within 10 s"), world.repo.tip("issue-7")]).toEqual([
+    true,
+    undefined,
+  ]);
+});
+
+test("the description has no secret, short or long, and no path of this host", async () => {
+  await using world = new World();
+  Object.assign(world.env, { DATABASE_URL: "postgres://app:pw@db/app", SMTP_PASS: "s3cret-pass" });
+  const say = `Ran ${world.workspace()}/test.sh in ${world.workspace()} on postgres://app:pw@db/app with s3cret-pass.`;
+  world.agent.script([COMMIT, { say }]);
+  await world.run(ISSUE);
+  expect(world.repo.pulls[0].body).toContain("Ran test.sh in . on [withheld] with [withheld].");
+});
+
+test.each([
+  ["a source file that .gitignore matches", "mkdir lib && touch lib/new.js", true],
+  ["a commit that only a tag keeps", "git tag spare $(git commit-tree -m Spare HEAD^{tree})", true],
+  [
+    "installed packages and build output",
+    "mkdir node_modules dist .cache && touch node_modules/a dist/a .cache/a a.log",
+    false,
+  ],
+])("a Workspace with %s is kept: %p", async (_name, sh, isKept) => {
+  await using world = new World();
+  world.repo.push("main", { ".gitignore": "lib\nnode_modules\ndist\n.cache\n*.log\n" });
+  world.agent.script([COMMIT, { sh }]);
+  await world.run("merge", ISSUE);
+  await world.run("prune", "--older-than", "0");
+  expect(existsSync(world.workspace())).toBe(isKept);
+});
+
+test.skipIf(process.platform !== "linux")("a 100 MB change is inspected to its end in little memory", async () => {
+  await using world = keyedWorld();
+  const work = 'for part in 1 2; do yes "line of part $part, with some more words" | head -c 50000000 > $part; done';
+  world.agent.script(commits(`${work}; echo $ANTHROPIC_API_KEY >> 2`), [{ gate: "told" }]);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("told");
+  expect(world.agent.launches()[1].prompt).toMatch(/^2:\d{7} in commit/m);
+  expect(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1])).toBeLessThan(150_000);
+});
