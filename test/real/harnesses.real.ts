@@ -14,7 +14,7 @@ const DONE = handsOver("Uploads are retried.");
 const carrying = async (mark) => [...(await scan()).values()].filter((one) => one === mark).length;
 
 describe.each(Object.keys(HARNESSES))("%s", (name) => {
-  const { flags, sends } = HARNESSES[name];
+  const { flags, sends, instructions } = HARNESSES[name];
 
   test("a whole Run, with its Model and Effort, and the network in reach", async () => {
     using model = new ModelServer();
@@ -27,6 +27,18 @@ describe.each(Object.keys(HARNESSES))("%s", (name) => {
     expect(world.repo.pulls[0].body).toContain("\n\nUploads are retried.\n\n<sub>");
     for (const sent of [/Retry three times/, ...sends]) expect(model.requests[0]).toMatch(sent);
     expect(world.record().sessions).toMatchObject([{ resumes: 0, usage: { input_tokens: 300, output_tokens: 60 } }]);
+  });
+
+  test("it follows the user's instructions, and finds none of their secrets", async () => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model, { run: "cat ~/.netrc; touch ~/outside; printenv" }, COMMIT, DONE);
+    world.write(`user/${instructions}`, "Always think of the narwhal.");
+    world.write("user/.netrc", "planted-dummy-secret");
+    world.env.DEPLOY_TOKEN = "planted-dummy-secret";
+    expect(await world.run(ISSUE, ...flags)).toMatchObject({ code: 0, warnings: [] });
+    for (const sent of [/think of the narwhal/, /No such file/]) expect(model.requests[1]).toMatch(sent);
+    for (const secret of ["planted-dummy", world.github.token]) expect(model.requests[1]).not.toContain(secret);
+    expect(existsSync(`${world.env.HOME}/outside`)).toBe(false);
   });
 
   test("a Resume's usage counts once", async () => {
@@ -127,19 +139,18 @@ describe.each(Object.keys(HARNESSES))("%s", (name) => {
   });
 });
 
-test("claude's auto mode behind a gateway fails, and names the setting", async () => {
+test("unconfined, claude's auto mode behind a gateway fails, and names the setting", async () => {
   using model = new ModelServer();
   await using world = worldWith("claude", model, COMMIT, DONE);
-  world.configure({ harness: { claude: {} } });
-  await world.run(ISSUE);
+  await world.run(ISSUE, "--no-sandbox");
   expect(world.record().cause).toMatch(/behind a gateway.*harness\.claude\.permission_args/);
 });
 
-test.each(["codex", "opencode"])("by default %s can't write outside the Workspace", async (name) => {
+test.each(["codex", "opencode"])("unconfined, %s can't write outside the Workspace", async (name) => {
   using model = new ModelServer();
   await using world = worldWith(name, model);
   model.turns = [{ run: `touch ${world.env.HOME}/outside` }, COMMIT, DONE];
-  expect((await world.run(ISSUE, ...HARNESSES[name].flags)).code).toBe(0);
+  expect((await world.run(ISSUE, "--no-sandbox", ...HARNESSES[name].flags)).code).toBe(0);
   expect(existsSync(`${world.env.HOME}/outside`)).toBe(false);
 });
 

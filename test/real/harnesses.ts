@@ -1,4 +1,5 @@
 // Each real CLI under a scratch HOME, with a made-up key and a model server on loopback.
+import { realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { World } from "../support/world.ts";
 import type { ModelServer } from "./model-server.ts";
@@ -12,18 +13,16 @@ export const HARNESSES = {
   claude: {
     flags: ["--model", "sonnet", "--effort", "low"],
     sends: [/"model":"claude-sonnet/, /"effort":"low"/],
+    instructions: ".claude/CLAUDE.md",
     arrange(world, url) {
       Object.assign(world.env, { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "made-up", CLAUDE_CODE_MAX_RETRIES: "1" });
       Object.assign(world.env, { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_EFFORT_LEVEL: "max" });
-      // The default, auto, needs the real service.
-      world.configure({
-        harness: { claude: { permission_args: ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"] } },
-      });
     },
   },
   codex: {
     flags: ["--model", "gpt-6-sol", "--effort", "high"],
     sends: [/"model":"gpt-6-sol"/, /"effort":"high"/],
+    instructions: ".codex/AGENTS.md",
     arrange(world, url) {
       const provider = {
         name: "scripted",
@@ -43,6 +42,7 @@ export const HARNESSES = {
   opencode: {
     flags: ["--model", "scripted/small", "--effort", "high"],
     sends: [/"model":"small"/, /"thinking":\{"type":"enabled"/],
+    instructions: ".config/opencode/AGENTS.md",
     arrange(world, url) {
       const models = { small: { reasoning: true, limit: { context: 200_000, output: 32_000 } } };
       const scripted = { npm: "@ai-sdk/anthropic", models, options: { baseURL: `${url}/v1`, apiKey: "made-up" } };
@@ -53,6 +53,7 @@ export const HARNESSES = {
   gemini: {
     flags: ["--model", "gemini-2.5-pro"],
     sends: [/models\/gemini-2\.5-pro:/],
+    instructions: ".gemini/GEMINI.md",
     arrange(world, url) {
       const settings = {
         security: { auth: { selectedType: "gemini-api-key" } },
@@ -67,7 +68,9 @@ export const HARNESSES = {
 
 export function worldWith(name, model: ModelServer, ...turns) {
   const world = new World({ harness: { default: name } }, CACHE);
-  world.program(name, `exec '${join(modules, ".bin", name)}' "$@"`);
+  // As `npm install --global` leaves it.
+  world.program(name, null);
+  symlinkSync(realpathSync(join(modules, ".bin", name)), join(world.bin, name));
   world.env.PATH += `:${dirname(Bun.which("node"))}:/usr/bin:/bin`;
   HARNESSES[name].arrange(world, model.url);
   model.turns = turns;

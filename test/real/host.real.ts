@@ -148,7 +148,7 @@ asRoot("a logs disk that fills midway gives one warning and the same outcome", a
   await using world = new World();
   const logs = join(world.home, "logs");
   world.agent.script([{ sh: `cat /dev/zero > '${logs}/filler'` }, COMMIT]);
-  const run = onSmallDisk(world, logs, `"$0" merge ${ISSUE}`);
+  const run = onSmallDisk(world, logs, `"$0" merge ${ISSUE} --no-sandbox`);
   expect((await run.stderr.text()).match(/warning:.*/g)).toEqual([expect.stringContaining("ENOSPC")]);
   expect([await run.exited, world.repo.merges.length]).toEqual([0, 1]);
 });

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { git } from "../support/git.ts";
-import { isRunning, until } from "../support/until.ts";
+import { until } from "../support/until.ts";
 import { BINARY, ISSUE, ROOT, World } from "../support/world.ts";
 
 /** The project as it stands, committed or not, with no packages installed. */
@@ -53,9 +53,9 @@ test.each([
   world.agent.script([{ sh: "sleep 600" }]);
 
   expect(await world.run("merge", ISSUE, "--detach")).toMatchObject({ code: 0 });
-  const [tool] = await until(() => world.agent.toolPids().length > 0 && world.agent.toolPids());
+  await until(() => world.agent.runningTools().length > 0);
   await world.crash();
-  await until(() => !isRunning(tool));
+  await until(() => world.agent.processes().length === 0);
   expect((await world.run("restore")).code).toBe(0);
   expect((await world.run("wait", "7")).code).toBe(0);
   expect(world.agent.launches()[0].env.PLANTED).toBeUndefined();

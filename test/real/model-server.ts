@@ -70,9 +70,11 @@ const VENDORS = [
 
 export class ModelServer {
   /** One for each request that offers a shell; the last repeats. */
-  turns: Turn[] = [];
+  turns: (Turn | ((request: string) => Turn))[] = [];
   /** The path and body of each such request. */
   requests: string[] = [];
+  /** The `Authorization` header of each. */
+  logins: string[] = [];
   #server = Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch: (request) => this.#answer(request) });
   url = this.#server.url.origin;
 
@@ -86,7 +88,9 @@ export class ModelServer {
     if (!tool) return vendor.answer({ say: "Aside" }, tool, body, path);
 
     this.requests.push(`${path} ${JSON.stringify(body)}`);
-    const turn = this.turns.length > 1 ? this.turns.shift() : this.turns[0];
+    this.logins.push(request.headers.get("authorization"));
+    const next = this.turns.length > 1 ? this.turns.shift() : this.turns[0];
+    const turn = typeof next === "function" ? next(this.requests.at(-1)) : next;
     if (turn === "hang") return new Promise(() => {});
     if (!turn.status) return vendor.answer(turn, tool, body, path);
     return Response.json(
