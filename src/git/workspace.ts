@@ -144,6 +144,7 @@ export class Workspace {
   }
 
   async isOnBranch(): Promise<boolean> {
+    if (this.#read(".git/HEAD") === `ref: refs/heads/${this.branch}\n`) return true;
     return (await this.git.run(["branch", "--show-current"])) === this.branch;
   }
 
@@ -182,8 +183,11 @@ export class Workspace {
 
   /** This is asked for often, and each git costs a launch. One that git has packed away isn't found so. */
   #looseTip(): string | undefined {
-    const ref = `.git/refs/heads/${this.branch}`;
-    return this.#isPlain(ref) ? /^([\da-f]{40})\n$/.exec(readPlainFile(join(this.path, ref)) ?? "")?.[1] : undefined;
+    return /^([\da-f]{40})\n$/.exec(this.#read(`.git/refs/heads/${this.branch}`) ?? "")?.[1];
+  }
+
+  #read(relative: string): string | undefined {
+    return this.#isPlain(relative) ? readPlainFile(join(this.path, relative)) : undefined;
   }
 
   #isPlain(relative: string): boolean {

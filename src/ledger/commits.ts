@@ -9,9 +9,17 @@ interface Checkout {
   ledger: Ledger;
 }
 
+/** The last question that was answered with yes. It comes up several times after a Session, and each git is a launch. */
+const known = new WeakMap<Workspace, string>();
+
 export async function hasCommits({ workspace, ledger }: Checkout): Promise<boolean> {
-  const base = [...receivedOf(ledger, ledger.base), `refs/remotes/origin/${ledger.base}`];
-  return (await workspace.history.commitsOnlyIn([await workspace.tip()], base)).length > 0;
+  const [tip, received] = [await workspace.tip(), receivedOf(ledger, ledger.base)];
+  const question = `${tip} ${received}`;
+  if (received.includes(tip)) return false;
+  if (known.get(workspace) === question) return true;
+  const commits = await workspace.history.commitsOnlyIn([tip], [...received, `refs/remotes/origin/${ledger.base}`]);
+  if (commits.length > 0) known.set(workspace, question);
+  return commits.length > 0;
 }
 
 export function filesLeftOver({ workspace, ledger }: Checkout): Promise<string[]> {

@@ -1,5 +1,6 @@
 // Those that any kind of Session can leave.
 import { someOf } from "../base/text.ts";
+import type { Workspace } from "../git/workspace.ts";
 import { filesLeftOver } from "../ledger/commits.ts";
 import type { LooseEnd, SessionHost } from "./session.ts";
 
@@ -32,7 +33,7 @@ export async function workLeftOver(
       reason: "You left a merge, rebase or cherry-pick half done. Finish it, or abort it if it isn't needed.",
       left: "the agent left a merge or rebase half done",
     });
-  } else if ((await workspace.history.commitsOnlyIn(["HEAD"], [await workspace.tip()])).length > 0) {
+  } else if (await hasCommitsElsewhere(workspace)) {
     found.push({
       name: "another branch checked out",
       reason:
@@ -42,6 +43,11 @@ export async function workLeftOver(
     });
   }
   return found;
+}
+
+async function hasCommitsElsewhere(workspace: Workspace): Promise<boolean> {
+  if (await workspace.isOnBranch()) return false;
+  return (await workspace.history.commitsOnlyIn(["HEAD"], [await workspace.tip()])).length > 0;
 }
 
 /** The push would merge the old commits back in, and with them whatever the agent meant to take out. */

@@ -1,21 +1,45 @@
+import { mkdirSync } from "node:fs";
+import { type Launcher, UNCONFINED } from "../../../src/sandbox/launcher.ts";
+import { Sandbox } from "../../../src/sandbox/sandbox.ts";
 import { git } from "../../../test/support/git.ts";
 import { until } from "../../../test/support/until.ts";
 import { ISSUE, World } from "../../../test/support/world.ts";
 import { busyHost, range } from "./hosts.ts";
-import { cpuMs, median, megabytes, ms, report, timeOnce } from "./measure.ts";
+import { against, cpuMs, median, megabytes, ms, report, timeOnce } from "./measure.ts";
 
 const WATCH_MS = 60_000;
 
 /** Whole Runs. The times include the fakes' own, which share the machine. */
 export async function runs(): Promise<void> {
   await using world = new World();
-  const times: number[] = [];
+  const [confined, unconfined]: [number[], number[]] = [[], []];
   for (const issue of range(12, 10)) {
-    world.repo.addIssue(issue);
-    times.push(await timeOnce(() => succeed(world, "merge", `acme/widgets#${issue}`)));
+    for (const number of [issue, issue + 100]) world.repo.addIssue(number);
+    confined.push(await timeOnce(() => succeed(world, "merge", `acme/widgets#${issue}`)));
+    unconfined.push(await timeOnce(() => succeed(world, "merge", `acme/widgets#${issue + 100}`, "--no-sandbox")));
   }
-  report("A merging Run with a warm clone and an instant agent, CI and grace period", ms(median(times.slice(1))));
+  report(
+    "A merging Run with a warm clone and an instant agent, CI and grace period, against `--no-sandbox`",
+    against(median(confined.slice(1)), median(unconfined.slice(1))),
+  );
+  report("What the Sandbox adds to a launch, with this machine's `PATH`", ms(await launchCost(world)));
   await watching(5);
+}
+
+async function launchCost(world: World): Promise<number> {
+  process.env.THIRDSHIFT_HOME = world.home;
+  mkdirSync(world.workspace(), { recursive: true });
+  const place = { repository: "acme/widgets", branch: "issue-7", logsDir: world.logs };
+  const plan = { ...place, read: [], write: [], caches: [], programs: [], git: { config: "", paths: [] } };
+  const launch = async (launcher: Launcher): Promise<void> => {
+    using prepared = launcher.prepare({});
+    await Bun.spawn([...prepared.prefix, "/bin/true"]).exited;
+  };
+  const costs: number[] = [];
+  for (const _round of range(30)) {
+    costs.push((await timeOnce(() => launch(new Sandbox(plan)))) - (await timeOnce(() => launch(UNCONFINED))));
+  }
+  return median(costs);
 }
 
 export async function restores(): Promise<void> {
@@ -59,6 +83,12 @@ export async function scale(): Promise<void> {
     world.github.intercept(/\/blobs\//, () => new Response(log));
     world.agent.set({ work: "touch broken fixed" });
   });
+  for (const size of [10, 100]) {
+    await largeRun(`a diff of ${size} MB in ${size * 10} text files`, (world) => {
+      const write = `"${Bun.which("seq")}" -f "const value$n%g = lookUp(settings);" 2700 > file-$n.js`;
+      world.agent.set({ work: `n=0; while [ $((n += 1)) -le ${size * 10} ]; do ${write}; done` });
+    });
+  }
   await largeRun("a first clone of 100,000 files", ({ repo }) => {
     const files = range(100_000).map((index) => `M 644 inline d${index % 300}/f${index}\ndata <<E\n${index}\nE\n`);
     const header = `commit refs/heads/main\ncommitter a <a@example.com> 0 +0000\ndata 0\nfrom ${repo.tip("main")}\n`;
