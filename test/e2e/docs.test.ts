@@ -63,7 +63,7 @@ test.skipIf(!Bun.which("jq"))("the notification examples deliver", async () => {
 
 test("every link and every source file that the docs name exists", () => {
   const named = PAGES.flatMap((page) => [
-    ...[...read(page).matchAll(/\]\(([\w./-]+)/g)].map(([, path]) => join(dirname(page), path)),
+    ...[...read(page).matchAll(/\]\((?!https:)([\w./-]+)/g)].map(([, path]) => join(dirname(page), path)),
     ...[...read(page).matchAll(/`([\w/.-]+\.ts)`/g)].map(([, path]) =>
       /^(src|test)\//.test(path) ? path : `src/${path}`,
     ),
