@@ -10,6 +10,17 @@ export class Unavailable extends Failure {}
 /** The Harness is not logged in. Trying again costs a launch, and won't help until a person has seen to it. */
 export class LoggedOut extends Unavailable {}
 
+/** GitHub won't take the token, and no other is to be had. Any Run stays restorable until a person has seen to it. */
+export class TokenRejected extends Unavailable {
+  constructor(
+    message: string,
+    /** GitHub's own clock, in epoch milliseconds. */
+    readonly serverTime?: number,
+  ) {
+    super(message);
+  }
+}
+
 /** Trouble that passes by itself, such as an outage or a rate limit. */
 export class Transient extends Unavailable {
   constructor(

@@ -4,8 +4,8 @@ import { removeTree } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
 import { SECOND, timestamp } from "../base/time.ts";
 import { sandboxPath } from "../config/paths.ts";
-import { Client } from "../github/client.ts";
-import { findToken } from "../github/token.ts";
+import type { Settings } from "../config/settings.ts";
+import { signIn } from "../github/account.ts";
 import { removeLedger } from "../ledger/ledger.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
 import { sweep } from "../proc/sweep.ts";
@@ -81,7 +81,7 @@ export async function closeDied(command: StoredCommand, listeners: Listeners): P
     const ledger = readableLedger(command, run, warn);
     // A Run that died while tidying up has its ending already.
     ending = decidedEnding(command, run, ledger) ?? ending;
-    if (ledger?.enqueued && ending.outcome !== "merged") await dequeue(command, run, ledger);
+    if (ledger?.enqueued && ending.outcome !== "merged") await dequeue(command, run, ledger, settings);
   }
 
   const record: CommandRecord = {
@@ -117,10 +117,15 @@ function readableLedger(command: StoredCommand, run: RunRecord, warn: Listeners[
 }
 
 /** If that fails the Command stays open, so that a Restore tries again. */
-async function dequeue(command: StoredCommand, { repository, driver }: RunRecord, ledger: Ledger): Promise<void> {
+async function dequeue(
+  command: StoredCommand,
+  { repository, driver }: RunRecord,
+  ledger: Ledger,
+  settings: Settings,
+): Promise<void> {
   try {
-    const account = { apiUrl: driver.options.api_url, token: await findToken(driver.options.github_host) };
-    const client = new Client(account, { signal: AbortSignal.timeout(DEQUEUE_DEADLINE) });
+    const context = { signal: AbortSignal.timeout(DEQUEUE_DEADLINE) };
+    const { client } = signIn({ settings, server: driver.options, repository }, context);
     await leaveQueue({ repo: { client, name: repository }, ledger });
   } catch (error) {
     markStopped(command);

@@ -1,9 +1,11 @@
 import { parseEnv } from "node:util";
-import { LoggedOut, messageOf, Unavailable } from "../base/errors.ts";
+import { LoggedOut, messageOf, TokenRejected, Unavailable } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import { home, secretsPath } from "../config/paths.ts";
+import { appKeyPath } from "../config/settings.ts";
 import { secretsIn } from "../driver/secrets.ts";
+import { readAppKey } from "../github/app.ts";
 import { sweep } from "../proc/sweep.ts";
 import { takeSteps } from "../run/loop.ts";
 import type { Run } from "../run/run.ts";
@@ -22,6 +24,7 @@ export async function drive(run: Run): Promise<void> {
     // After a signal or an ending, the error is only the step being cut short.
     if (!driver.signal.aborted) {
       const cause = oneLine(run.log.redact(messageOf(error)));
+      if (error instanceof TokenRejected) return suspend(run, cause, "needs a login");
       if (run.restored && error instanceof Unavailable) {
         return suspend(run, cause, error instanceof LoggedOut ? "needs a login" : "doesn't count");
       }
@@ -35,7 +38,10 @@ export async function drive(run: Run): Promise<void> {
 }
 
 /** Before any step, since a Run may push with no launch of its own. */
-function learnSecrets({ driver, options }: Run): void {
+function learnSecrets({ driver, options, settings }: Run): void {
+  const keyFile = appKeyPath(settings);
+  if (keyFile) driver.learn(secretsIn({ "the App's key": readAppKey(keyFile) }));
+  if (keyFile && !options.sandbox.enabled) driver.log.warn(`without the Sandbox, the agent can read ${keyFile}`);
   driver.learn(secretsIn(parseEnv(readIfPresent(secretsPath(home())) ?? "")));
   driver.learn(new HarnessHome(driver.env, options).secrets);
 }

@@ -28,6 +28,9 @@ const address = v.pipe(
   v.transform((value) => new URL(value).href.replace(/\/+$/, "")),
 );
 
+const APP_ID = "the App's id, such as 123456, or its client id in quotes";
+const appId = v.pipe(v.union([v.number(), v.string()], APP_ID), v.toString(), v.trim(), v.regex(/^[\w.]+$/, APP_ID));
+
 const harness = table({
   model: v.optional(text),
   effort: v.optional(text),
@@ -40,7 +43,13 @@ export const SettingsFile = v.object({
   logs: table({
     dir: v.optional(v.pipe(text, v.regex(/^[^$]/, "a path, which may start with ~ but not with a variable"))),
   }),
-  github: table({ host: v.optional(host), api_url: v.optional(address) }),
+  github: table({
+    host: v.optional(host),
+    api_url: v.optional(address),
+    token_command: v.optional(text),
+    app_id: v.optional(appId),
+    app_key_file: v.optional(text),
+  }),
   harness: table({
     default: v.optional(oneOf(HARNESS_NAMES), "claude"),
     pass_env: v.optional(texts, []),

@@ -20,6 +20,10 @@ export function loadSettings(): Settings {
     const [issue] = parsed.issues;
     throw new Failure(`${path}: ${v.getDotPath(issue)} must be ${issue.message}; it is ${issue.received}`);
   }
+  const { app_id, app_key_file, token_command } = parsed.output.github;
+  if (!app_id !== !app_key_file)
+    throw new Failure(`${path}: github.app_id and github.app_key_file go together. Set both.`);
+  if (app_id && token_command) throw new Failure(`${path}: set github.app_id or github.token_command, not both.`);
   const warnings = unknownKeys(written, parsed.output).map((key) => `${path}: unknown key ${key} is ignored`);
   return { ...parsed.output, warnings };
 }
@@ -27,6 +31,11 @@ export function loadSettings(): Settings {
 /** A relative `logs.dir` starts from the home, so that it means the same in every folder. */
 export function logsDir(settings: Settings): string {
   return resolve(home(), expandTilde(settings.logs.dir ?? "logs"));
+}
+
+/** Likewise. */
+export function appKeyPath({ github }: Settings): string | undefined {
+  return github.app_key_file && resolve(home(), expandTilde(github.app_key_file));
 }
 
 export function githubHost(settings: Settings): string {

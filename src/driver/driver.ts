@@ -1,14 +1,12 @@
 import { Failure, Transient } from "../base/errors.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
 import type { GitContext } from "../git/git.ts";
-import { Client } from "../github/client.ts";
-import { findToken } from "../github/token.ts";
+import { type Account, type SignIn, signIn } from "../github/account.ts";
 import { startGuard } from "../proc/guard.ts";
 import type { Environment } from "../proc/self.ts";
 import type { CommandRecord } from "../record/schema.ts";
-import { childEnvironment } from "./environment.ts";
+import { childEnvironment, withoutToken } from "./environment.ts";
 import { CommandLog } from "./log.ts";
-import type { Options } from "./options.ts";
 import { type Secrets, secretsIn, withoutSecrets } from "./secrets.ts";
 
 type Waiting = NonNullable<CommandRecord["waiting"]>;
@@ -27,10 +25,9 @@ export class Driver implements GitContext {
   /** Random for each driver, so that a late sweep for a dead one can't hit a restored agent. */
   readonly mark: string = crypto.randomUUID();
   readonly log: CommandLog;
-  token = "";
-  /** The token, and every other value that is known to be secret. */
+  /** Each token so far, and every other value that is known to be secret. */
   readonly secrets: Secrets = secretsIn(process.env);
-  env: Environment = childEnvironment(this.mark, "");
+  env: Environment = childEnvironment(this.mark);
   /** After SIGTERM. There is no time for more than ending the Session. */
   shuttingDown = false;
   /** After SIGINT, when a person is waiting for the end. */
@@ -67,11 +64,17 @@ export class Driver implements GitContext {
     return this.#controller.signal;
   }
 
-  async connect({ github_host, api_url }: Options): Promise<Client> {
-    this.token = await findToken(github_host);
-    this.learn(new Map([[this.token, "the GitHub token"]]));
-    this.env = childEnvironment(this.mark, this.token);
-    return new Client({ apiUrl: api_url, token: this.token }, this);
+  /** Fails if there is no token. */
+  async connect(request: Omit<SignIn, "onNewToken">): Promise<Account> {
+    const onNewToken = (token: string): void => {
+      this.learn(new Map([[token, "the GitHub token"]]));
+      this.env = withoutToken(this.env, token);
+    };
+    // A Restore has changed the environment since this driver began.
+    this.env = childEnvironment(this.mark);
+    const account = signIn({ ...request, onNewToken }, this);
+    await this.outlast(() => account.credential.token());
+    return account;
   }
 
   learn(secrets: Secrets): void {

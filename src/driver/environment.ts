@@ -19,14 +19,17 @@ const HOST_VARIABLES = [
 /** An address with a password or a query may hold a secret. */
 const MAY_HOLD_SECRET = /:[^/]*@|:\/\/.*[@?]/;
 
-/** For everything that the driver starts: marked, without the token, and without the identity of an agent above. */
-export function childEnvironment(mark: string, token: string): Environment {
+/** For everything that the driver starts: marked, without the token's variables or the identity of an agent above. */
+export function childEnvironment(mark: string): Environment {
   const identities = Object.values(ADAPTERS).flatMap((adapter) => adapter.identityVariables);
   const withheld = new Set([...TOKEN_VARIABLES, ...REPOSITORY_VARIABLES, ...identities]);
-  const kept = Object.entries(process.env).filter(
-    ([name, value = ""]) => !(withheld.has(name) || holdsSecret(value, token)),
-  );
+  const kept = Object.entries(process.env).filter(([name]) => !withheld.has(name));
   return { ...Object.fromEntries(kept), [MARK_VARIABLE]: mark };
+}
+
+/** Under whatever name it is there. */
+export function withoutToken(env: Environment, token: string): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([, value = ""]) => !holdsSecret(value, token)));
 }
 
 /** For what runs in a Workspace: without the secrets, other than those that `allowed` has a name or a pattern for. */

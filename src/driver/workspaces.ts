@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from "../base/time.ts";
 import { workspacePath } from "../config/paths.ts";
-import { logsDir, type Settings } from "../config/settings.ts";
+import { appKeyPath, logsDir, type Settings } from "../config/settings.ts";
 import type { GitContext } from "../git/git.ts";
 import { readUserGitSettings } from "../git/user-settings.ts";
 import { Workspace } from "../git/workspace.ts";
@@ -43,7 +43,8 @@ export async function openWorkspace(
 ): Promise<Workspace> {
   const user = await readUserGitSettings(context);
   const programs = executable ? [executable] : [];
-  const plan = { ...options.sandbox, repository, branch, logsDir: logsDir(settings), programs, git: user };
+  const hidden = { logsDir: logsDir(settings), appKeyFile: appKeyPath(settings) };
+  const plan = { ...options.sandbox, ...hidden, repository, branch, programs, git: user };
   const launcher = options.sandbox.enabled ? new Sandbox(plan) : UNCONFINED;
   const env = withoutSecretVariables(context.env, options.pass_env);
   return new Workspace(

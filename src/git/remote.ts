@@ -1,10 +1,10 @@
-import { Failure, Transient, Unavailable } from "../base/errors.ts";
+import { Failure, TokenRejected, Transient } from "../base/errors.ts";
 import type { ExecResult } from "../proc/exec.ts";
 import { type GitConfig, type GitContext, gitComplaint, lines, tryGit } from "./git.ts";
 
 const STALL_SECONDS = 60;
 
-const NOT_LET_IN = /Authentication failed|could not read Username|returned error: 401/;
+const NOT_LET_IN = /Authentication failed|could not read Username|returned error: 401|SAML SSO/;
 const PASSING = new RegExp(
   [
     "returned error: (5\\d\\d|429|408)|HTTP (5\\d\\d|429|408)|Internal Server Error",
@@ -16,12 +16,19 @@ const PASSING = new RegExp(
 );
 const LASTING = /No space left|Disk quota|HTTP 4(0[0-79]|1\d|22)/;
 
+/** Gives the token for each request, since one may not last. */
+export interface Bearer {
+  token(): Promise<{ value: string }>;
+  /** What to throw for a rejected token: a Transient error if there is a new one, and else `error`. */
+  afterRejection(token: string, error: TokenRejected): Promise<Error>;
+}
+
 /** The repository on GitHub, as git reaches it with the token. */
 export class Remote {
   constructor(
     private readonly context: GitContext,
     readonly url: string,
-    private readonly token: string,
+    private readonly bearer: Bearer,
   ) {}
 
   /** The tips of those of the branches that exist. `*` matches anything. */
@@ -40,11 +47,18 @@ export class Remote {
    * `cwd` must be a repository that no agent has configured. The user's own settings are out too: agents can edit
    * them.
    */
-  tryGit(cwd: string, args: string[]): Promise<ExecResult> {
-    return tryGit(this.context, cwd, args, { config: this.#config(), env: { GIT_CONFIG_GLOBAL: "/dev/null" } });
+  async tryGit(cwd: string, args: string[]): Promise<ExecResult> {
+    const { value } = await this.bearer.token();
+    const options = { config: this.#config(value), env: { GIT_CONFIG_GLOBAL: "/dev/null" } };
+    const result = await tryGit(this.context, cwd, args, options);
+    // A submodule's other host may ask for a login of its own.
+    const isOurs = result.stderr.includes(`'${URL.parse(this.url)?.origin}`);
+    if (result.code === 0 || !isOurs || !NOT_LET_IN.test(result.stderr)) return result;
+    const rejection = new TokenRejected(`${gitComplaint(args, result)}. Check that the token is valid.`);
+    throw await this.bearer.afterRejection(value, rejection);
   }
 
-  #config(): GitConfig {
+  #config(token: string): GitConfig {
     const { origin, hostname } = URL.parse(this.url) ?? { origin: "null", hostname: "" };
     const config: GitConfig = [
       ["credential.helper", ""],
@@ -56,7 +70,7 @@ export class Remote {
     return [
       ...config,
       // Scoped to this origin, so that a submodule or an LFS server elsewhere never sees the token.
-      [`http.${origin}/.extraHeader`, `Authorization: Basic ${btoa(`x-access-token:${this.token}`)}`],
+      [`http.${origin}/.extraHeader`, `Authorization: Basic ${btoa(`x-access-token:${token}`)}`],
       [`url.${origin}/.insteadOf`, `git@${hostname}:`],
       [`url.${origin}/.insteadOf`, `ssh://git@${hostname}/`],
     ];
@@ -65,7 +79,6 @@ export class Remote {
 
 export function transferError(args: string[], result: ExecResult): Failure {
   const complaint = gitComplaint(args, result);
-  if (NOT_LET_IN.test(result.stderr)) return new Unavailable(`${complaint}. Check that the token is valid.`);
   if (PASSING.test(result.stderr) && !LASTING.test(result.stderr)) return new Transient(complaint);
   return new Failure(complaint);
 }

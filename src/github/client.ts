@@ -1,9 +1,11 @@
 import { Octokit } from "@octokit/core";
 import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as v from "valibot";
-import { Transient } from "../base/errors.ts";
+import { TokenRejected, Transient } from "../base/errors.ts";
+import type { Bearer } from "../git/remote.ts";
 import { Refusal, type Request, rateLimited, Transport } from "./transport.ts";
 
+/** The newest that Enterprise Server 3.19 has. github.com supports it until 2028-03-10. */
 const API_VERSION = "2022-11-28";
 
 interface GraphqlFailure {
@@ -11,9 +13,9 @@ interface GraphqlFailure {
   headers?: Record<string, string>;
 }
 
-export interface Account {
+interface Access {
   apiUrl: string;
-  token: string;
+  bearer: Bearer;
 }
 
 /**
@@ -25,13 +27,12 @@ export class Client {
   readonly #transport: Transport;
 
   constructor(
-    private readonly account: Account,
+    private readonly access: Access,
     context: { readonly signal: AbortSignal },
   ) {
-    this.#transport = new Transport(new URL(account.apiUrl).origin);
-    const fetch = (url: string, request: Request): Promise<Response> =>
-      this.#transport.send(url, this.#signed(request), context.signal);
-    this.#octokit = new Octokit({ baseUrl: account.apiUrl, userAgent: "thirdshift", request: { fetch } });
+    this.#transport = new Transport(new URL(access.apiUrl).origin);
+    const fetch = (url: string, request: Request): Promise<Response> => this.#send(url, request, context.signal);
+    this.#octokit = new Octokit({ baseUrl: access.apiUrl, userAgent: "thirdshift", request: { fetch } });
     // Octokit reports whatever fetch throws as a 500.
     this.#octokit.hook.error("request", (error) => {
       throw error.cause ?? error;
@@ -78,8 +79,8 @@ export class Client {
 
   /** A file that the API redirects to. The token stays behind: the link carries its own permission. */
   async download(path: string, signal: AbortSignal): Promise<Response> {
-    const url = this.account.apiUrl + path;
-    const { headers } = this.#signed({ method: "GET", headers: { "user-agent": "thirdshift" } });
+    const url = this.access.apiUrl + path;
+    const headers = { "user-agent": "thirdshift", ...headersFor((await this.access.bearer.token()).value) };
     const response = await fetch(url, { headers, signal, redirect: "manual" });
     const location = response.headers.get("location");
     return location ? fetch(new URL(location, url), { signal }) : response;
@@ -90,10 +91,23 @@ export class Client {
     this.#transport.forget();
   }
 
-  #signed(request: Request): Request {
-    const authorization = `Bearer ${this.account.token}`;
-    return { ...request, headers: { ...request.headers, authorization, "x-github-api-version": API_VERSION } };
+  async #send(url: string, request: Request, signal: AbortSignal): Promise<Response> {
+    const { bearer } = this.access;
+    const { value } = await bearer.token();
+    try {
+      return await this.#transport.send(
+        url,
+        { ...request, headers: { ...request.headers, ...headersFor(value) } },
+        signal,
+      );
+    } catch (error) {
+      throw error instanceof TokenRejected ? await bearer.afterRejection(value, error) : error;
+    }
   }
+}
+
+function headersFor(token: string): Record<string, string> {
+  return { authorization: `Bearer ${token}`, "x-github-api-version": API_VERSION };
 }
 
 /** One repository on the API. */

@@ -1,4 +1,4 @@
-import { Failure, messageOf, Transient, Unavailable } from "../base/errors.ts";
+import { Failure, messageOf, TokenRejected, Transient } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
@@ -81,7 +81,16 @@ function reply(text: string, earlier: Headers, latest: Response): Response {
 
 function errorFor({ status, headers }: Response, text: string): Failure {
   const reason = reasonIn(text);
-  if (status === 401) return new Unavailable(`GitHub rejected the token (401 ${reason}). Make a new one.`);
+  if (status === 401) {
+    const serverTime = Date.parse(headers.get("date") ?? "");
+    return new TokenRejected(`GitHub rejected the token (401 ${reason}). Make a new one.`, serverTime);
+  }
+  const singleSignOn = /^required; url=(\S+)/.exec(headers.get("x-github-sso") ?? "")?.[1];
+  if (singleSignOn) {
+    return new TokenRejected(
+      `The organisation's single sign-on hasn't authorised the token. Do that at ${oneLine(singleSignOn)}`,
+    );
+  }
   if (status >= 500 || status === 408) return new Transient(`GitHub answered ${status}`);
   if (status === 403 || status === 429) {
     const told = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";

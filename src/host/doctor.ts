@@ -6,13 +6,12 @@ import { SECOND } from "../base/time.ts";
 import { checkEffort, findHarness } from "../command/start/requirements.ts";
 import { configPath, expandTilde, home } from "../config/paths.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
-import { githubHost, loadSettings, logsDir, type Settings } from "../config/settings.ts";
+import { loadSettings, logsDir, type Settings } from "../config/settings.ts";
 import { checkDiskSpace } from "../driver/disk.ts";
 import { childEnvironment } from "../driver/environment.ts";
 import { gitVersion } from "../git/git.ts";
 import { gitIdentity } from "../git/identity.ts";
-import { readAccount } from "../github/account.ts";
-import { defaultApiUrl, findToken } from "../github/token.ts";
+import { readUser, serverOf, signIn } from "../github/account.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { exec } from "../proc/exec.ts";
 import { unreadableError } from "../record/reader.ts";
@@ -28,6 +27,8 @@ export interface Finding {
 }
 
 type Result = Omit<Finding, "name">;
+
+const PER_REPOSITORY = "its rights are per repository. To check them: thirdshift doctor owner/repo";
 
 const ok = (message: string): Result => ({ status: "ok", message });
 const warning = (message: string): Result => ({ status: "warning", message });
@@ -94,11 +95,13 @@ async function checkSandbox({ sandbox }: Settings): Promise<Result> {
 }
 
 async function checkToken(settings: Settings): Promise<Result> {
-  const host = githubHost(settings);
-  const account = { apiUrl: settings.github.api_url ?? defaultApiUrl(host), token: await findToken(host) };
-  const { login, scopes } = await readAccount(account);
+  const server = serverOf(settings);
+  const host = server.github_host;
+  const { client, app } = signIn({ settings, server, repository: "" }, { signal: AbortSignal.timeout(45 * SECOND) });
+  if (app) return ok(`the App ${await app.slug()} on ${host}; ${PER_REPOSITORY}`);
+  const { login, scopes } = await readUser(client);
   const who = `${login ?? "accepted"} on ${host}`;
-  if (!scopes) return ok(`${who}; its rights are per repository, and a Run checks them as it starts`);
+  if (!scopes) return ok(`${who}; ${PER_REPOSITORY}`);
   if (!scopes.includes("repo") && !scopes.includes("public_repo")) {
     throw new Failure(`${who}, but without the repo scope. Add it: gh auth refresh --scopes repo,workflow`);
   }
@@ -111,7 +114,7 @@ async function checkHarness(name: HarnessName, settings: Settings): Promise<Resu
   if (name !== settings.harness.default && !Bun.which(name)) {
     return { status: "absent", message: `not installed. To use it: ${adapter.install}` };
   }
-  const env = childEnvironment(crypto.randomUUID(), "");
+  const env = childEnvironment(crypto.randomUUID());
   const { code, stdout, stderr } = await exec([findHarness(adapter), "--version"], {
     cwd: "/",
     env,

@@ -96,7 +96,7 @@ async function pruneWorkspace(
   using lock = ownIssue(shelf.repository, issue);
   if (!lock || openCommandsOf(shelf, issue).length > 0) return;
   const { repository } = shelf;
-  const context = { env: childEnvironment(crypto.randomUUID(), ""), signal: new AbortController().signal };
+  const context = { env: childEnvironment(crypto.randomUUID()), signal: new AbortController().signal };
   const options = { sandbox: settings.sandbox, pass_env: [], session: settings.session };
   const waiting = { deadlineMs: () => 3 * SHORT_DEADLINE, waitingFor: () => new DisposableStack() };
   const workspace = await openWorkspace(context, { repository, branch, settings, options }, waiting);

@@ -4,6 +4,7 @@ import { readIfPresent, replaceFile } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import { home, secretsPath } from "../config/paths.ts";
+import { loadSettings } from "../config/settings.ts";
 import { TOKEN_VARIABLES } from "../github/token.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
 import { selfCommand, unset } from "../proc/self.ts";
@@ -84,6 +85,8 @@ export async function lacksLingering(): Promise<boolean> {
 /** What to do, if the token is only in this shell's variables, which the service doesn't get. */
 export async function tokenGap(): Promise<string | undefined> {
   const path = secretsPath(home());
+  const { app_id, token_command } = loadSettings().github;
+  if (app_id || token_command) return undefined;
   const variable = TOKEN_VARIABLES.find((name) => process.env[name]);
   if (!variable) return undefined;
   if (new RegExp(`^(${TOKEN_VARIABLES.join("|")})=.`, "m").test(readIfPresent(path) ?? "")) return undefined;

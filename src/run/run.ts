@@ -6,7 +6,8 @@ import type { Options } from "../driver/options.ts";
 import { Cache } from "../git/cache.ts";
 import { Remote } from "../git/remote.ts";
 import type { Workspace } from "../git/workspace.ts";
-import type { Client, Repo } from "../github/client.ts";
+import type { Account } from "../github/account.ts";
+import type { Repo } from "../github/client.ts";
 import type { Repository } from "../github/repository.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
 import type { Delivery } from "../pull/delivery.ts";
@@ -20,7 +21,7 @@ import type { DriverState, RunRecord, Step } from "./state.ts";
 export interface Connection {
   driver: Driver;
   settings: Settings;
-  client: Client;
+  account: Account;
   repository: Repository;
 }
 
@@ -40,7 +41,7 @@ export class Run implements Delivery {
   restored = false;
 
   constructor(
-    { driver, settings, client, repository }: Connection,
+    { driver, settings, account, repository }: Connection,
     readonly address: CommandAddress,
     readonly record: RunRecord,
     readonly ledger: Ledger,
@@ -52,9 +53,9 @@ export class Run implements Delivery {
     this.state = record.driver;
     this.options = record.driver.options;
     this.repository = repository;
-    this.repo = { client, name: repository.full_name };
+    this.repo = { client: account.client, name: repository.full_name };
     this.issueNumber = record.issue.number;
-    this.cache = new Cache(driver, record.repository, new Remote(driver, repository.clone_url, driver.token));
+    this.cache = new Cache(driver, record.repository, new Remote(driver, repository.clone_url, account.credential));
     this.recorder = new Recorder(address, record, (message) => this.log.warn(message));
 
     // Stopped this early, it leaves no record, or leaves an old one as it is.

@@ -41,6 +41,7 @@ export interface SandboxPlan {
   write: string[];
   caches: string[];
   logsDir: string;
+  appKeyFile?: string;
   /** Those that must run inside even if they are not on PATH. */
   programs: string[];
   /** What git is to know of the user's own settings, and the files that those name. */
@@ -73,6 +74,7 @@ export class Sandbox implements Launcher {
 
     for (const path of ["/tmp", "/var/tmp", homedir()]) room.scratch(path);
     for (const path of [home(), this.plan.logsDir]) view.hide(path, "empty folder");
+    if (this.plan.appKeyFile) view.hideWithFolder(this.plan.appKeyFile);
     view.show(this.#workspace, "writable");
     for (const part of ["objects", "lfs"]) view.show(join(cachePath(this.plan.repository), part));
     room.write(join(homedir(), ".gitconfig"), this.plan.git.config);

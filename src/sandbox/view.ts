@@ -42,6 +42,13 @@ export class View {
     if (this.isHosts(real) && existsSync(real)) this.mounts.set(real, { is });
   }
 
+  /** A covered file shows again once it is replaced outside, so its folder goes too unless that was asked for by name. */
+  hideWithFolder(file: string): void {
+    const folder = dirname(follow(file).real);
+    if (!this.mounts.has(folder)) this.hide(folder, "empty folder");
+    this.hide(file, "empty file");
+  }
+
   /** The real path, which the given one now leads to inside too. */
   reach(path: string): string {
     const { real, links } = follow(path);

@@ -1,6 +1,7 @@
 import { streamRedactor } from "../base/redact.ts";
 import { someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import { SHORTEST_KNOWN_SECRET } from "../driver/secrets.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
 import { Meter, noUsage } from "../harness/usage.ts";
@@ -122,7 +123,9 @@ async function inHarnessHome(
 
 /** An agent that prints without end must not fill the disk. An empty chunk flushes what is held back. */
 function sessionLog({ host: { driver, recorder }, entry }: Session): (chunk: Uint8Array) => void {
-  const redacted = streamRedactor(driver.token);
+  const redacted = streamRedactor(() =>
+    [...driver.secrets.keys()].filter(({ length }) => length >= SHORTEST_KNOWN_SECRET),
+  );
   let size = Bun.file(entry.log).size;
   return (chunk) => {
     if (size >= LONGEST_LOG) return;

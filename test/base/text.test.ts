@@ -28,7 +28,7 @@ test("a secret is redacted wherever the chunks are cut, and nothing else changes
   const parts = fc.array(fc.constantFrom(secret, "ghp_", "g", "secret", "é", "\n"));
   await forAll(parts, fc.array(fc.integer({ min: 1, max: 15 }), { minLength: 1 }), (pieces, sizes) => {
     const text = pieces.join("");
-    const output = [...chunksOf(Buffer.from(text), sizes), Buffer.alloc(0)].map(streamRedactor(secret));
+    const output = [...chunksOf(Buffer.from(text), sizes), Buffer.alloc(0)].map(streamRedactor(() => [secret]));
     expect(Buffer.concat(output).toString()).toBe(text.replaceAll(secret, "[withheld]"));
   });
 });

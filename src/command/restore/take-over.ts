@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
-import { Failure, Unavailable } from "../../base/errors.ts";
+import { Failure, TokenRejected, Unavailable } from "../../base/errors.ts";
 import { timestamp } from "../../base/time.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
 import { workspaceOf } from "../../driver/workspaces.ts";
-import { readRepository } from "../../github/repository.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { remember } from "../../ledger/ledger.ts";
 import { sweep } from "../../proc/sweep.ts";
@@ -16,6 +15,8 @@ import { Run } from "../../run/run.ts";
 import type { RunRecord } from "../../run/state.ts";
 import { trySandbox } from "../../sandbox/bwrap.ts";
 import { describe } from "../../status/report.ts";
+import { leaveForPerson } from "../close.ts";
+import { connect } from "../connect.ts";
 import { isFirstFormat } from "../first-format.ts";
 import { ownAcrossRenames } from "../ownership.ts";
 import { type RunRequest, tightenOptions } from "../start/request.ts";
@@ -49,9 +50,12 @@ export async function takeOver(
   }
   if (!ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
   if (state.options.sandbox.enabled) await trySandbox();
-  const client = await driver.connect(state.options);
-  const repository = await driver.outlast(() => readRepository(client, record.repository));
-  driver.keep(ownAcrossRenames(repository, record.issue.number));
+  const connection = await connect(driver, settings, state.options, record.repository).catch(async (error) => {
+    if (error instanceof TokenRejected && !request)
+      await leaveForPerson(command, error.message, { settings, warn: () => {} });
+    throw error;
+  });
+  driver.keep(ownAcrossRenames(connection.repository, record.issue.number));
 
   const reason = describe([command])[0]?.state_reason ?? null;
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
@@ -59,7 +63,7 @@ export async function takeOver(
   const address = { shelf: command.shelf, id: command.id };
   const { options, branch, executable } = state;
   const workspace = await workspaceOf(driver, { repository: record.repository, branch, settings, options, executable });
-  const run = new Run({ driver, settings, client, repository }, address, record, ledger, workspace);
+  const run = new Run(connection, address, record, ledger, workspace);
   run.restored = true;
   record.restores.push({ at: timestamp(), stage: run.stage, reason });
   state.restores_without_progress = record.suspended?.needs_person ? 1 : state.restores_without_progress + 1;

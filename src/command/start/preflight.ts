@@ -37,12 +37,12 @@ export interface Plan {
 
 /** Finds what would stop the Run, before anything is created. */
 export async function preflight(
-  { driver, settings, client, repository }: Connection,
+  { driver, settings, account, repository }: Connection,
   shelf: Shelf,
   request: RunRequest,
   options: Options,
 ): Promise<Plan> {
-  const repo = { client, name: repository.full_name };
+  const repo = { client: account.client, name: repository.full_name };
   const adapter = ADAPTERS[options.harness];
 
   const issue = await readRunnableIssue(repo, request.issue);
@@ -58,7 +58,7 @@ export async function preflight(
   await checkEffort(adapter, options, driver.env);
   checkDiskSpace(home());
 
-  const remote = new Remote(driver, repository.clone_url, driver.token);
+  const remote = new Remote(driver, repository.clone_url, account.credential);
   const [ledger, trusted] = await Promise.all([
     ledgerToBeginWith(remote, choice, { shelf, request, defaultBranch: repository.default_branch }),
     readTrustedComments(repo, issue.number),

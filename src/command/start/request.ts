@@ -1,7 +1,7 @@
 import type { HarnessName } from "../../config/schema.ts";
-import { githubHost, type Settings } from "../../config/settings.ts";
+import type { Settings } from "../../config/settings.ts";
 import type { Options } from "../../driver/options.ts";
-import { defaultApiUrl } from "../../github/token.ts";
+import { serverOf } from "../../github/account.ts";
 
 /** A Run as it was asked for. Whatever is left out comes from the settings. */
 export interface RunRequest {
@@ -21,7 +21,6 @@ export interface RunRequest {
 export function optionsFor(request: RunRequest, settings: Settings): Options {
   const harness = request.harness ?? settings.harness.default;
   const own = settings.harness[harness];
-  const host = githubHost(settings);
   return {
     flags: flagsOf(request).flat(),
     continue: request.continue ?? false,
@@ -39,8 +38,7 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
     mcp_servers: own.mcp_servers,
     sandbox: { ...settings.sandbox, enabled: request.sandbox ?? settings.sandbox.enabled },
     pass_env: settings.harness.pass_env,
-    github_host: host,
-    api_url: settings.github.api_url ?? defaultApiUrl(host),
+    ...serverOf(settings),
     ci: settings.ci,
     session: settings.session,
   };

@@ -4,11 +4,12 @@ import { isOfThisHome } from "../../config/home-id.ts";
 import { ledgerPath } from "../../config/paths.ts";
 import { loadSettings, logsDir } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
-import { readRepository } from "../../github/repository.ts";
+import { serverOf } from "../../github/account.ts";
 import { type Shelf, shelfOf } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import type { Run } from "../../run/run.ts";
 import { describe } from "../../status/report.ts";
+import { connect } from "../connect.ts";
 import { openCommandsOf, ownAcrossRenames, ownIssue } from "../ownership.ts";
 import { takeOver } from "../restore/take-over.ts";
 import { begin } from "./begin.ts";
@@ -19,10 +20,9 @@ import { optionsFor, type RunRequest } from "./request.ts";
 export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   const settings = loadSettings();
   for (const warning of settings.warnings) driver.log.warn(warning);
+  const connection = await connect(driver, settings, serverOf(settings), request.repository);
+  const { repository } = connection;
   const options = optionsFor(request, settings);
-  const client = await driver.connect(options);
-  const repository = await driver.outlast(() => readRepository(client, request.repository));
-  const connection = { driver, settings, client, repository };
   const shelf = shelfOf(logsDir(settings), repository.full_name);
   const makePlan = (): Promise<Plan> => driver.outlast(() => preflight(connection, shelf, request, options));
 
