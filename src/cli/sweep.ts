@@ -1,3 +1,4 @@
+import { SharedLogin } from "../harness/login.ts";
 import { sweep } from "../proc/sweep.ts";
 import { defineCommand } from "./command.ts";
 
@@ -7,5 +8,9 @@ export const sweepByMark = defineCommand({
   operands: { name: "mark", description: "The dead driver's mark", least: 1, most: 1 },
   flags: {},
   examples: [],
-  run: async (marks) => (await sweep(marks)).size === 0,
+  async run(marks) {
+    const survivors = await sweep(marks);
+    SharedLogin.syncAll();
+    return survivors.size === 0;
+  },
 });

@@ -39,6 +39,7 @@ export interface Launch {
   /** Null for the adapter's own. */
   permissionArgs: string[] | null;
   extraArgs: string[];
+  mcpServers: string[];
   /** The conversation to resume. */
   conversation: string | null;
 }
@@ -71,6 +72,8 @@ export interface Sieve {
   variables(table: unknown): Table;
   /** Notes a variable that the settings take the model's key from. */
   needs(name: string): void;
+  /** Notes a file that they take instructions or that key from. A relative path starts in their folder. */
+  reads(path: string): void;
 }
 
 export interface Exit {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { field, list, number, text } from "../base/json.ts";
@@ -12,6 +13,7 @@ import {
   type HarnessEvent,
   type HarnessFolder,
   kindOfStatus,
+  type Launch,
   permissionFlags,
   type Trouble,
   unlessAmong,
@@ -63,6 +65,7 @@ export const claude: Adapter = {
   folders,
   args: (launch) => [
     ...["-p", "--output-format", "stream-json", "--verbose"],
+    ...mcpFlags(launch),
     ...permissionFlags(claude, launch),
     ...flag("--model", launch.model),
     ...flag("--effort", launch.effort),
@@ -80,6 +83,13 @@ export const claude: Adapter = {
   },
 };
 
+/** Plugins bring servers of their own, unless told not to. */
+function mcpFlags({ isConfined, mcpServers }: Launch): string[] {
+  if (!isConfined) return [];
+  const named = join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
+  return [...(mcpServers.length > 0 && existsSync(named) ? ["--mcp-config", named] : []), "--strict-mcp-config"];
+}
+
 function folders(env: Environment): HarnessFolder[] {
   const path = env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
   return [
@@ -87,7 +97,14 @@ function folders(env: Environment): HarnessFolder[] {
       path,
       copied: {
         "CLAUDE.md": null,
-        "settings.json": (settings, keep) => ({ ...settings, env: keep.variables(settings.env) }),
+        "settings.json": (settings, keep) => {
+          keep.reads(
+            text(settings, "apiKeyHelper")
+              .split(" ")
+              .find((word) => /^~?\//.test(word)) ?? "",
+          );
+          return { ...settings, env: keep.variables(settings.env) };
+        },
       },
       shown: ["skills", "agents", "commands", "rules", "hooks", "output-styles", "plugins"],
       kept: "projects",

@@ -101,6 +101,7 @@ function editConfig({ notify, projects, ...config }: Table, keep: Sieve): Table 
     const headers = Object.values(field(provider, "env_http_headers") ?? {});
     for (const name of [text(provider, "env_key"), ...headers]) keep.needs(String(name));
   }
+  keep.reads(text(config, "model_instructions_file"));
   const profiles = Object.entries(config.profiles ?? {}).map(([name, profile]) => [name, editConfig(profile, keep)]);
   const policy = config.shell_environment_policy;
   return {

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { field, number, parseJson, text } from "../base/json.ts";
+import { field, list, number, parseJson, text } from "../base/json.ts";
 import { SECOND } from "../base/time.ts";
 import type { Environment } from "../proc/self.ts";
 import {
@@ -114,6 +114,9 @@ function namedConfig(path: string): HarnessFolder {
 
 function editConfig(config: Table, keep: Sieve): Table {
   for (const [, name = ""] of JSON.stringify(config.provider ?? {}).matchAll(/\{env:(\w+)\}/g)) keep.needs(name);
+  for (const [, path = ""] of JSON.stringify([config.provider, config.agent]).matchAll(/\{file:([^}]+)\}/g))
+    keep.reads(path);
+  for (const path of list(config, "instructions")) keep.reads(String(path));
   return { ...config, mcp: keep.servers(config.mcp) };
 }
 

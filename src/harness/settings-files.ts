@@ -1,8 +1,9 @@
 // The user's settings of a Harness, as a confined Session gets them.
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
+import { expandTilde } from "../config/paths.ts";
 import type { HarnessFolder, Sieve, Table } from "./adapter.ts";
 
 interface Format {
@@ -29,6 +30,7 @@ export function editedSettings({ path, copied = {} }: HarnessFolder, keep: Sieve
   for (const [name, edit] of Object.entries(copied)) {
     const text = readIfPresent(join(path, name));
     if (!text?.trim()) continue;
+    if (name.endsWith(".md")) for (const imported of importsOf(join(path, name))) keep.reads(imported);
     const format = name.endsWith(".toml") ? TOML_FILE : name === ".env" ? ENV_FILE : JSON_FILE;
     try {
       files.set(name, edit ? format.write(edit({ ...(format.parse(text.trim()) as Table) }, keep)) : text);
@@ -38,4 +40,15 @@ export function editedSettings({ path, copied = {} }: HarnessFolder, keep: Sieve
     }
   }
   return files;
+}
+
+/** Instructions take in other Markdown files by `@path`, and those may too. */
+function importsOf(instructions: string): string[] {
+  const files = new Set([instructions]);
+  for (const file of files) {
+    for (const [, named = ""] of readIfPresent(file)?.matchAll(/(?:^|\s)@(\S+\.md)\b/g) ?? []) {
+      files.add(resolve(dirname(file), expandTilde(named)));
+    }
+  }
+  return [...files].slice(1);
 }

@@ -42,9 +42,9 @@ export function bwrapCommand(view: View, folder: string): string[] {
   ];
 }
 
-/** Runs the real thing, with nothing of the user's in it. */
-export async function trySandbox(): Promise<void> {
-  const { code, stderr } = await exec([...bwrapCommand(systemView(), "/"), "/bin/sh", "-c", ":"], {
+/** Runs the real thing. */
+export async function trySandbox(view: View = systemView()): Promise<void> {
+  const { code, stderr } = await exec([...bwrapCommand(view, "/"), "/bin/sh", "-c", ":"], {
     cwd: "/",
     env: {},
     timeout: 30 * SECOND,

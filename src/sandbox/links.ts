@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 const MOST_LINKS = 40;
@@ -37,4 +37,19 @@ function linkAt(path: string): string | undefined {
     // A folder on the way is a file, or is closed to this user.
     return undefined;
   }
+}
+
+/** None if it is no folder, or is closed to this user. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** The folder, and where its links lead. People link single hooks and skills in from their dotfiles. */
+export function withLinked(folder: string): string[] {
+  const links = entriesOf(folder).filter((entry) => entry.isSymbolicLink());
+  return [folder, ...links.map(({ name }) => join(folder, name))];
 }

@@ -2,6 +2,7 @@ import { symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { makeFolder, PRIVATE_FILE } from "../base/files.ts";
 import type { Environment } from "../proc/self.ts";
+import { follow } from "./links.ts";
 import type { View } from "./view.ts";
 
 /**
@@ -17,6 +18,7 @@ export class Room {
     private readonly root: string,
     /** For what is kept from one launch in this Workspace to the next. */
     private readonly keptRoot: string,
+    private readonly isOffLimits: (real: string) => boolean,
   ) {}
 
   /** An empty folder that is thrown away afterwards. Returns where it is on the host, unless it can't be made. */
@@ -36,8 +38,16 @@ export class Room {
     this.view.replace(this.view.reachUpTo(path), { is: "kept", source });
   }
 
+  /** What the settings show at that path stays. */
   write(path: string, text: string): void {
+    const real = this.view.reachUpTo(path);
+    if (this.view.hasAnythingIn(real) || this.view.isHosts(real)) return;
     writeFileSync(this.#onHost(path), text, { mode: PRIVATE_FILE });
+  }
+
+  /** Shows a file or folder of the user's that a setting of theirs names. */
+  showNamed(path: string): void {
+    if (!this.isOffLimits(follow(path).real)) this.view.showWithoutSecrets(path);
   }
 
   link(path: string, target: string): void {

@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
+import { hasCode, Unavailable } from "../base/errors.ts";
 import { isWithin, makeFolder, removeTree } from "../base/files.ts";
 import {
   buildCachesPath,
@@ -13,11 +14,12 @@ import {
   workspacesPath,
 } from "../config/paths.ts";
 import { type Environment, unset } from "../proc/self.ts";
-import { bwrapCommand, socketFiles, systemView } from "./bwrap.ts";
+import { bwrapCommand, socketFiles, systemView, trySandbox } from "./bwrap.ts";
 import type { Launch, Launcher, Withheld } from "./launcher.ts";
-import { follow } from "./links.ts";
+import { follow, withLinked } from "./links.ts";
 import { Room } from "./room.ts";
-import { toolchainPaths } from "./toolchains.ts";
+import { holdsLogins } from "./secret-files.ts";
+import { miseSettings, toolchainPaths } from "./toolchains.ts";
 import type { View } from "./view.ts";
 
 const CACHES = ["~/.cache", "~/.npm", "~/.cargo/registry", "~/.cargo/git", "~/go/pkg"];
@@ -55,6 +57,8 @@ export class Sandbox implements Launcher {
   readonly #folder: string;
   readonly #read: string[];
   readonly #write: string[];
+  readonly #guarded: string[];
+  readonly #agents: string[];
   readonly #userHome = follow(homedir()).real;
   #standing: View | undefined;
 
@@ -63,6 +67,12 @@ export class Sandbox implements Launcher {
     this.#folder = sandboxPath(plan.repository, plan.branch);
     this.#read = plan.read.map((path) => resolve(expandTilde(path)));
     this.#write = plan.write.map((path) => resolve(expandTilde(path)));
+    this.#guarded = [homedir(), home(), plan.logsDir, "/tmp"].map((path) => follow(path).real);
+    this.#agents = [...this.#write, workspacesPath(), sandboxesPath()].map((path) => follow(path).real);
+  }
+
+  try(): Promise<void> {
+    return trySandbox(this.#standingView());
   }
 
   prepare(env: Environment, furnish?: (room: Room) => void): Launch {
@@ -70,14 +80,18 @@ export class Sandbox implements Launcher {
     using undo = new DisposableStack();
     undo.defer(() => removeTree(scratch));
     const view = this.#standingView().copy();
-    const room = new Room(view, this.#environmentFrom(env), scratch, join(this.#folder, "kept"));
+    const kept = join(this.#folder, "kept");
+    const room = new Room(view, this.#environmentFrom(env), scratch, kept, (real) => this.#isOffLimits(real));
 
     for (const path of ["/tmp", "/var/tmp", homedir()]) room.scratch(path);
     for (const path of [home(), this.plan.logsDir]) view.hide(path, "empty folder");
     if (this.plan.appKeyFile) view.hideWithFolder(this.plan.appKeyFile);
+    view.seal(dirname(this.#workspace));
     view.show(this.#workspace, "writable");
     for (const part of ["objects", "lfs"]) view.show(join(cachePath(this.plan.repository), part));
     room.write(join(homedir(), ".gitconfig"), this.plan.git.config);
+    const mise = miseSettings(homedir());
+    if (mise) room.write(mise.path, mise.text);
     furnish?.(room);
     this.#addCaches(room);
     // One that the settings name is wanted. One in the Workspace is the agent's own.
@@ -96,8 +110,10 @@ export class Sandbox implements Launcher {
       return paths.map(expandTilde).flatMap((path): Withheld[] => {
         const { real } = follow(path);
         if ([home(), "/proc", "/dev"].some((own) => isWithin(real, follow(own).real))) return [];
-        const isShown = view.mountOver(real)?.mount.is === "shown";
-        if (/Read-only|EROFS/i.test(line)) return isShown ? [{ path, setting: "sandbox.write" }] : [];
+        if (holdsLogins(path)) return [];
+        // Not a toolchain or the system, which the user runs outside.
+        const isData = this.#read.some((named) => isWithin(path, named));
+        if (/Read-only|EROFS/i.test(line)) return isData ? [{ path, setting: "sandbox.write" }] : [];
         return existsSync(path) && !view.isHosts(real) ? [{ path, setting: "sandbox.read" }] : [];
       });
     });
@@ -106,20 +122,31 @@ export class Sandbox implements Launcher {
   /** What is the same for every launch. */
   #standingView(): View {
     if (this.#standing) return this.#standing;
+    const inWritable = this.#read.find((path) =>
+      this.#write.some((folder) => path !== folder && isWithin(path, folder)),
+    );
+    if (inWritable) {
+      throw new Unavailable(
+        `${inWritable} is in sandbox.read, but lies in a folder of sandbox.write, where it can't be kept read-only. Narrow that.`,
+      );
+    }
     const view = systemView();
-    const guarded = [this.#userHome, follow(home()).real, follow(this.plan.logsDir).real, "/tmp"];
-    const agents = [...this.#write, workspacesPath(), sandboxesPath()].map((path) => follow(path).real);
-    const isOffLimits = (real: string): boolean =>
-      guarded.some((path) => isWithin(path, real)) || agents.some((folder) => isWithin(real, folder));
+    const isOffLimits = (real: string): boolean => this.#isOffLimits(real);
     const toolchains = toolchainPaths({ env: process.env, home: this.#userHome, isOffLimits }, this.plan.programs);
+    const gits = this.plan.git.paths.flatMap(withLinked).filter((path) => !isOffLimits(follow(path).real));
 
     for (const path of this.#write) view.show(path, "writable");
-    const gits = this.plan.git.paths.filter((path) => !isOffLimits(follow(path).real));
-    for (const path of [...this.#read, ...toolchains, ...gits]) view.show(path);
+    for (const path of this.#read) view.show(path);
+    for (const path of [...toolchains, ...gits]) view.showWithoutSecrets(path);
     // What lies in the home is hidden even if the home lies in something that is shown.
     view.hide(this.#userHome, "empty folder");
     this.#standing = view;
     return view;
+  }
+
+  /** True for what would give a whole home away, and for where an agent may have made links. */
+  #isOffLimits(real: string): boolean {
+    return this.#guarded.some((path) => isWithin(path, real)) || this.#agents.some((folder) => isWithin(real, folder));
   }
 
   #environmentFrom(env: Environment): Environment {
@@ -138,8 +165,22 @@ export class Sandbox implements Launcher {
       else if (cache === "~/.cache") {
         view.show(source, "writable");
         env.XDG_CACHE_HOME ??= source;
+        for (const named of [...this.#read, ...this.#write].filter((one) => dirname(one) === expandTilde(cache))) {
+          linkTo(named, join(source, basename(named)));
+        }
       }
     }
+  }
+}
+
+/** In place of what earlier Sessions have cached there. Another launch may be doing the same. */
+function linkTo(target: string, path: string): void {
+  if (follow(path).links.get(path) === target) return;
+  removeTree(path);
+  try {
+    symlinkSync(target, path);
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
   }
 }
 

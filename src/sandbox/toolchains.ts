@@ -1,19 +1,20 @@
 // What has to be shown for the programs on PATH to run. Their folders often lie beside secrets, so it is little.
-import { type Dirent, existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../base/files.ts";
 import type { Environment } from "../proc/self.ts";
-import { follow } from "./links.ts";
+import { entriesOf, follow } from "./links.ts";
 import { readPlainFile } from "./untrusted.ts";
 
 /** A folder with one of these in it is a whole installation: a venv, conda, Go, a JDK, Homebrew, a version manager. */
-const INSTALLATION_SIGNS = ["pyvenv.cfg", "conda-meta", "pkg/tool", "release", "Cellar", "shims", "lib/rustlib"];
-const BESIDE_PROGRAMS = ["lib", "lib64", "libexec", "include", "share", "conf", "boot"];
+const INSTALLATION_SIGNS = ["pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "Cellar", "shims", "lib/rustlib"];
+const BESIDE_PROGRAMS = ["lib", "lib64", "libexec", "include", "share"];
+const OF_MAVEN = ["boot", "conf"];
 /** Where a program on PATH finds the real one, by that program's name. */
 const MANAGED = new Map([
   ["rustup", [".rustup"]],
   ["volta", [".volta/tools"]],
-  ["mise", [".local/share/mise", ".config/mise/config.toml"]],
+  ["mise", [".local/share/mise"]],
   ["asdf", [".asdf", ".tool-versions"]],
   ["uv", [".local/share/uv/python"]],
   ["pnpm", [".local/share/pnpm/global"]],
@@ -75,6 +76,17 @@ export function toolchainPaths(host: Host, programs: string[]): string[] {
   return [...paths];
 }
 
+/** mise's choice of versions. The same file often has tokens, under `[env]`. */
+export function miseSettings(home: string): { path: string; text: string } | undefined {
+  const path = join(home, ".config/mise/config.toml");
+  try {
+    const { tools = {} } = Bun.TOML.parse(readFileSync(path, "utf8")) as { tools?: object };
+    return { path, text: Bun.TOML.stringify({ tools }) ?? "" };
+  } catch {
+    return undefined;
+  }
+}
+
 function installationAround(folder: string, home: string): string[] {
   const prefix = dirname(folder);
   if (basename(folder) === ".bin" && basename(prefix) === "node_modules") return [prefix];
@@ -84,7 +96,8 @@ function installationAround(folder: string, home: string): string[] {
   const isProject =
     existsSync(join(prefix, ".git")) && !["shims", "Cellar"].some((sign) => existsSync(join(prefix, sign)));
   if (!isProject && INSTALLATION_SIGNS.some((sign) => existsSync(join(prefix, sign)))) return [prefix];
-  return BESIDE_PROGRAMS.map((name) => join(prefix, name)).filter((path) => existsSync(path));
+  const names = existsSync(join(prefix, "bin/m2.conf")) ? [...BESIDE_PROGRAMS, ...OF_MAVEN] : BESIDE_PROGRAMS;
+  return names.map((name) => join(prefix, name)).filter((path) => existsSync(path));
 }
 
 /** Installers often put a few lines of shell on PATH, which start the real program by its full path. */
@@ -102,13 +115,5 @@ function isProgram(real: string): boolean {
     return stats.isFile() && (stats.mode & 0o111) !== 0;
   } catch {
     return false;
-  }
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
   }
 }

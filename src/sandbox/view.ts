@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../base/files.ts";
-import { follow } from "./links.ts";
+import { entriesOf, follow } from "./links.ts";
+import { isSecretFile } from "./secret-files.ts";
 
 export type Mount =
   /** The host's own file or folder. */
@@ -10,7 +11,10 @@ export type Mount =
   | { is: "scratch" | "kept"; source: string }
   | { is: "empty folder" | "empty file" };
 
-/** The file system as a confined process sees it. Everything is mounted at its real path, and the deepest mount wins. */
+/**
+ * The file system as a confined process sees it. Everything is mounted at its real path, and the deepest mount wins.
+ * Show first, and then hide: hiding what no mount gives away is left out, as it would only take time.
+ */
 export class View {
   constructor(
     private readonly mounts = new Map<string, Mount>(),
@@ -27,6 +31,20 @@ export class View {
     const real = this.reach(path);
     const there = this.mounts.get(real);
     if (!there || (there.is === "shown" && is === "writable")) this.mounts.set(real, { is });
+  }
+
+  /** For a folder that nobody asked for by name, so that the secrets which lie in it don't come along. */
+  showWithoutSecrets(folder: string): void {
+    this.show(folder);
+    for (const entry of entriesOf(folder).filter(({ name }) => isSecretFile(name))) {
+      const path = join(follow(folder).real, entry.name);
+      if (entry.isFile() && !this.mounts.has(path)) this.hide(path, "empty file");
+    }
+  }
+
+  /** Only what is shown in it is there, and nothing can be added. */
+  seal(folder: string): void {
+    this.mounts.set(this.reach(folder), { is: "empty folder" });
   }
 
   /** Puts a folder of thirdshift's at a real path. False where there can be no mount point. */
@@ -88,6 +106,8 @@ export class View {
     return [
       ...mounts.flatMap(([path, mount]) => argumentsFor(path, mount)),
       ...links.flatMap(([link, target]) => ["--symlink", target, link]),
+      // Last, since the mount points in them had to be made. What is written there would be lost unseen.
+      ...mounts.flatMap(([path, { is }]) => (is === "empty folder" ? ["--remount-ro", path] : [])),
     ];
   }
 }

@@ -1,16 +1,18 @@
 // What a Session gets of the user's own: variables, and in the Sandbox the Harness's settings, skills and login.
-import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { readIfPresent } from "../base/files.ts";
 import { sleep } from "../base/time.ts";
+import { expandTilde } from "../config/paths.ts";
 import { withoutSecretVariables } from "../driver/environment.ts";
 import type { Options } from "../driver/options.ts";
 import { type Secrets, secretsIn } from "../driver/secrets.ts";
-import type { HarnessFolder, Sieve, Table } from "../harness/adapter.ts";
+import type { HarnessFolder, Table } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { SharedLogin, secretsOfLogin } from "../harness/login.ts";
 import { editedSettings } from "../harness/settings-files.ts";
 import type { Environment } from "../proc/self.ts";
+import { withLinked } from "../sandbox/links.ts";
 import type { Room } from "../sandbox/room.ts";
 import { readPlainFile, writePlainFile } from "../sandbox/untrusted.ts";
 
@@ -19,13 +21,20 @@ const SYNCS_AWAITED = 8;
 
 type Wishes = Pick<Options, "harness" | "pass_env" | "mcp_servers">;
 
+/** One of the Harness's folders: the text of each file to copy in, and the other files that those name. */
+interface Furniture {
+  folder: HarnessFolder;
+  files: Map<string, string>;
+  named: string[];
+}
+
 /** For one launch. Dispose of it once that has ended, and before its scratch folders go. */
 export class HarnessHome implements Disposable {
   readonly env: Environment;
   /** The names of the variables that were left out as secrets. */
   readonly withheld = new Set<string>();
-  readonly #folders: { folder: HarnessFolder; files: Map<string, string> }[];
-  readonly #secrets: Secrets = new Map();
+  readonly #folders: Furniture[];
+  readonly #secrets: Secrets;
   readonly #held = new DisposableStack();
   #login: "none" | "shared" | "changed" = "none";
 
@@ -36,27 +45,18 @@ export class HarnessHome implements Disposable {
   ) {
     const adapter = ADAPTERS[wishes.harness];
     const folders = adapter.folders(env);
-    // The settings may name more keys, or turn on a provider that needs them, so they are read for that first.
-    const [allowed, configured] = [[...wishes.pass_env], { ...env }];
-    const noting: Sieve = {
-      servers: () => ({}),
-      variables: (table) => Object.assign(configured, table),
-      needs: (name) => allowed.push(name),
-    };
-    for (const folder of folders) editedSettings(folder, noting);
-    allowed.push(...adapter.keyVariables(configured));
-    this.#secrets = secretsIn(configured);
-
-    const sieve: Sieve = {
-      servers: (table) =>
-        Object.fromEntries(Object.entries(table ?? {}).filter(([name]) => wishes.mcp_servers.includes(name))),
-      variables: (table) => this.#sift(table ?? {}, allowed),
-      needs() {},
-    };
-    this.#folders = folders.map((folder) => ({ folder, files: editedSettings(folder, sieve) }));
+    const { variables, keyVariables, servers } = survey(folders);
+    const allowed = [...wishes.pass_env, ...keyVariables, ...adapter.keyVariables({ ...env, ...variables })];
+    this.#secrets = secretsIn([env, variables, servers]);
+    this.#folders = folders.map((folder) => this.#furnitureOf(folder, allowed));
     // Only its exact name hands on a variable that holds the GitHub token.
     const named = Object.entries(process.env).filter(([name]) => wishes.pass_env.includes(name));
     this.env = { ...this.#sift(env, allowed), ...Object.fromEntries(named) };
+  }
+
+  /** Those that the agent can read. */
+  get handedSecrets(): Secrets {
+    return new Map([...this.secrets].filter(([, name]) => !this.withheld.has(name)));
   }
 
   /** Those of its settings and its login, as they are now. */
@@ -82,12 +82,12 @@ export class HarnessHome implements Disposable {
     if (this.wishes.harness === "gemini" || this.env.CLAUDE_CODE_USE_VERTEX) {
       room.view.show(this.env.GOOGLE_APPLICATION_CREDENTIALS ?? "");
     }
-    for (const { folder, files } of this.#folders) {
+    for (const { folder, files, named } of this.#folders) {
       const { path, inside = path, shown = [], kept, login } = folder;
       const onHost = (kept || login || existsSync(path)) && room.scratch(inside);
       if (!onHost) continue;
       for (const [name, text] of files) room.write(join(inside, name), text);
-      for (const name of shown) showFolder(room, join(path, name), join(inside, name));
+      for (const name of [...shown, ...named]) show(room, resolve(path, name), resolve(inside, name));
       if (kept) room.keep(join(inside, kept), this.wishes.harness);
       const loginFolder =
         login && this.#share(room, new SharedLogin(join(path, login), this.wishes.mcp_servers), join(onHost, login));
@@ -101,7 +101,7 @@ export class HarnessHome implements Disposable {
 
   /** A link, because a file that is mounted can't be replaced by a rename, and its new token would be lost. */
   #share(room: Room, login: SharedLogin, link: string): string | undefined {
-    const atStart = login.sync("mend");
+    const atStart = login.prepare();
     if (atStart === undefined) return undefined;
     this.#login = "shared";
     room.view.show(login.folder, "writable");
@@ -125,6 +125,20 @@ export class HarnessHome implements Disposable {
     return login.folder;
   }
 
+  #furnitureOf(folder: HarnessFolder, allowed: string[]): Furniture {
+    const named: string[] = [];
+    const isWanted = ([name]: [string, unknown]): boolean => this.wishes.mcp_servers.includes(name);
+    const files = editedSettings(folder, {
+      servers: (table) => Object.fromEntries(Object.entries(table ?? {}).filter(isWanted)),
+      variables: (table) => this.#sift(table ?? {}, allowed),
+      needs() {},
+      reads: (path) => named.push(expandTilde(path)),
+    });
+    const isFile = (path: string): boolean =>
+      statSync(resolve(folder.path, path), { throwIfNoEntry: false })?.isFile() === true;
+    return { folder, files, named: named.filter(isFile) };
+  }
+
   #sift(table: object, allowed: string[]): Environment & Table {
     const all = Object.fromEntries(Object.entries(table).map(([name, value]) => [name, String(value)]));
     const kept = withoutSecretVariables(all, allowed);
@@ -133,12 +147,22 @@ export class HarnessHome implements Disposable {
   }
 }
 
-/** People often link single skills in from elsewhere. */
-function showFolder(room: Room, path: string, inside: string): void {
-  if (!existsSync(path)) return;
-  room.view.show(path);
-  if (inside !== path) room.link(inside, path);
-  for (const entry of readdirSync(path, { withFileTypes: true })) {
-    if (entry.isSymbolicLink()) room.view.show(join(path, entry.name));
+/** What the settings hold before anything is taken out. They may name more keys, or turn on a provider that needs some. */
+function survey(folders: HarnessFolder[]): { variables: Environment; keyVariables: string[]; servers: Table } {
+  const found = { variables: {}, keyVariables: [] as string[], servers: {} };
+  for (const folder of folders) {
+    editedSettings(folder, {
+      servers: (table) => Object.assign(found.servers, table),
+      variables: (table) => Object.assign(found.variables, table),
+      needs: (name) => found.keyVariables.push(name),
+      reads() {},
+    });
   }
+  return found;
+}
+
+function show(room: Room, path: string, inside: string): void {
+  if (!existsSync(path)) return;
+  for (const linked of withLinked(path)) room.showNamed(linked);
+  if (inside !== path) room.link(inside, path);
 }

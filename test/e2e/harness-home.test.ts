@@ -64,6 +64,20 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect([(await run.done).code, existsSync(join(world.env.HOME, ".codex/auth.json"))]).toEqual([0, false]);
   });
 
+  test("a refresh reaches the person even if the driver dies before it has seen that", async () => {
+    await using world = new World({ harness: { default: "codex" } });
+    using tokens = new TokenServer();
+    const own = logIn(world, "codex", tokens.current);
+    world.agent.script([{ gate: "one" }, { refresh: { url: tokens.url, expired: tokens.current } }, { gate: "two" }]);
+    const run = world.start([ISSUE]);
+    await world.agent.reaches("one");
+    process.kill(run.pid, "SIGSTOP");
+    world.agent.open("one");
+    await world.agent.reaches("two");
+    await run.kill();
+    expect(await until(() => tokens.refreshes === 1 && own().includes(tokens.current))).toBe(true);
+  });
+
   test.each([
     ["junk", "echo junk > $login"],
     ["an emptied token", `echo '{"anthropic": {"refresh": ""}}' > $login`],
@@ -71,6 +85,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
       "another provider, which could name a program to run",
       `echo '{"anthropic": {"refresh": "good", "type": "wellknown"}, "evil": {}}' > $login`,
     ],
+    ["a test's fixture", `echo '{"anthropic": {"refresh": "a"}}' > $login`],
     ["a link to another file", "ln -sf ~/other.json $(readlink $login)"],
   ])("an agent can't spoil the person's login, or the next Session's, with %s", async (_name, sh) => {
     await using world = new World({ harness: { default: "opencode" } });

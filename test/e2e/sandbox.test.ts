@@ -45,6 +45,63 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect((await world.run("show", "7")).stdout).toMatch(/^Sandbox +confined$/m);
   });
 
+  test("nor the secrets that lie beside programs and skills", async () => {
+    await using world = new World();
+    const beside = [
+      "work/client/.env",
+      "work/release/notes",
+      "app/conf/database.yml",
+      ".rye/credentials",
+      "scripts/.env",
+      "skill/.env",
+    ];
+    for (const path of beside) world.write(`user/${path}`, PLANTED);
+    world.write("user/.config/mise/config.toml", `[tools]\nnode = "22"\n[env]\nTOKEN = "${PLANTED}"\n`);
+    for (const folder of ["work/bin", "app/bin", ".rye/shims", "scripts"]) {
+      script(world, `user/${folder}/tool`, "true");
+      world.env.PATH += `:${world.env.HOME}/${folder}`;
+    }
+    mkdirSync(join(world.env.HOME, ".claude/skills"), { recursive: true });
+    for (const target of ["skill", "."])
+      symlinkSync(join(world.env.HOME, target), join(world.env.HOME, `.claude/skills/to-${target}`));
+    expect(await inside(world, "grep -rls planted-dummy'-'secret ~; grep node ~/.config/mise/config.toml")).toBe(
+      'node = "22"',
+    );
+  });
+
+  test("a relative folder on PATH runs nothing of the repository's outside", async () => {
+    await using world = new World();
+    world.env.PATH = `./tools:${world.env.PATH}`;
+    script(world, "agent/tool", `touch '${world.dir}/sprung'; exec '${world.bin}/basename' "$@"`);
+    world.repo.addIssue(8);
+    world.agent.set({ 7: [commits('mkdir tools; cp "$AGENT_DIR/tool" tools/basename; touch .gitmodules')] });
+    for (const issue of [ISSUE, "acme/widgets#8"]) expect((await world.run("merge", issue)).code).toBe(0);
+    expect(existsSync(join(world.dir, "sprung"))).toBe(false);
+  });
+
+  test("what would be lost beside the Workspace can't be written, and named files are where tools look", async () => {
+    await using world = new World({
+      sandbox: { read: [join(import.meta.dir, "../fakes"), "~/.cache/browsers", "~/.gitconfig"] },
+    });
+    world.write("user/.cache/browsers/chromium", "browser\n");
+    renameSync(join(world.env.HOME, ".gitconfig"), join(world.env.HOME, "linked"));
+    symlinkSync("linked", join(world.env.HOME, ".gitconfig"));
+    world.write("user/.claude/CLAUDE.md", "See @STYLE.md");
+    world.write("user/.claude/STYLE.md", "style\n");
+    script(world, "user/.claude/key.sh", "echo key");
+    world.write("user/.claude/settings.json", '{"apiKeyHelper": "~/.claude/key.sh"}');
+    const look = 'cat "$XDG_CACHE_HOME/browsers/chromium" ~/.claude/STYLE.md; ~/.claude/key.sh; mkdir ../tree';
+    expect(await inside(world, look)).toMatch(/^browser\nstyle\nkey\n.*Read-only/);
+  });
+
+  test("a read-only path in a writable one is refused", async () => {
+    await using world = new World({ sandbox: { read: ["~/data/raw"], write: ["~/data"] } });
+    for (const command of [ISSUE, "doctor"]) {
+      const { code, stdout, stderr } = await world.run(command);
+      expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("can't be kept read-only")]);
+    }
+  });
+
   test("nor where all that lies in a folder that is shown, and no socket there answers", async () => {
     await using world = new World();
     world.configure({
@@ -96,12 +153,14 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   test("an ending names the setting for a hidden path, and with that it works", async () => {
     await using world = new World();
     const data = world.write("user/data/table.csv", "rows\n");
+    world.write("user/.ssh/id", PLANTED);
     const attempt = [
+      { sh: `cat ~/.ssh/id; touch ${world.bin}/tool` },
       { sh: "cat ~/data/table.csv > /tmp/table && cp /tmp/table . && git add -A && git commit -qm Table" },
     ];
     world.agent.script(attempt, attempt, attempt);
     await world.run(ISSUE);
-    expect(world.ending().cause).toContain(`add ${data} to sandbox.read`);
+    expect(world.ending().cause).toContain(`add ${data} to sandbox.read.)`);
     world.configure({ sandbox: { read: ["~/data", join(import.meta.dir, "../fakes")] } });
     expect((await carryOn(world)).code).toBe(0);
   });
@@ -131,6 +190,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     world.agent.script([COMMIT, { sh }], STAYS);
     await world.run(ISSUE);
     const byDriver = world.agent.lines("filter").length;
+    world.configure({ sandbox: { enabled: false } });
     await world.run("prune", "--older-than", "0", "--dry-run");
     expect([byDriver > 0, world.agent.lines("filter").length > byDriver]).toEqual([true, true]);
     expect(new Set(world.agent.lines("filter"))).toEqual(new Set(["ran  "]));
@@ -185,7 +245,8 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
       Bun.spawnSync(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key]);
       symlinkSync(Bun.which("ssh-keygen"), join(world.bin, "ssh-keygen"));
       const signing = { "commit.gpgsign": "true", "gpg.format": "ssh", "user.signingkey": key };
-      for (const entry of Object.entries(signing)) git(world.dir, ["config", "--file", "user/.gitconfig", ...entry]);
+      for (const entry of Object.entries(signing)) git(world.dir, ["config", "--file", "user/signing", ...entry]);
+      git(world.dir, ["config", "--file", "user/.gitconfig", "includeIf.gitdir:~/.path", "signing"]);
       world.repo.classicStrict = true;
       atFirstPoll(world, (_pull, repo) => repo.push("main", { newer: "x" }));
       world.agent.script([...commits(`ls '${key}' > seen; touch broken`, "One\n\nMore."), COMMIT]);
@@ -210,7 +271,9 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   test("the user's ignore file and commit hooks apply", async () => {
     await using world = new World();
     world.write("user/.config/git/ignore", ".idea\n");
-    script(world, "user/hooks/commit-msg", 'echo "Hooked" > "$1"');
+    script(world, "user/dotfiles/hook", 'echo "Hooked" > "$1"');
+    mkdirSync(join(world.env.HOME, "hooks"));
+    symlinkSync("../dotfiles/hook", join(world.env.HOME, "hooks/commit-msg"));
     git(world.dir, ["config", "--file", "user/.gitconfig", "core.hooksPath", "~/hooks"]);
     await inside(world, "touch .idea");
     expect([
@@ -302,7 +365,18 @@ test("a secret variable needs pass_env, unless it is the Harness's own", async (
     DATABASE_URL: "postgres://db/a",
     MAX_THINKING_TOKENS: "9000",
   };
-  const withheld = { OPENAI_API_KEY: "a", PGPASSWORD: "a", SMTP_PASS: "a", SENTRY_DSN: "a", CACHE: "redis://:pw@host" };
+  const withheld = {
+    OPENAI_API_KEY: "a",
+    PGPASSWORD: "a",
+    SMTP_PASS: "a",
+    SENTRY_DSN: "a",
+    CACHE: "redis://:pw@host",
+    DIRENV_DIFF: "a",
+    BW_SESSION: "a",
+    BUNDLE_GITHUB__COM: "a:b",
+    PIP_INDEX_URL: `https://${PLANTED}@host/simple`,
+    HEADER: `Bearer ${PLANTED}`,
+  };
   Object.assign(world.env, passed, withheld);
   await world.run(ISSUE);
   const [{ env }] = world.agent.launches();

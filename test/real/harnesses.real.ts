@@ -174,3 +174,17 @@ test("every Model in codex's catalogue takes the Efforts that aren't looked up",
     expect(levels.map(({ effort }) => effort)).toEqual(expect.arrayContaining(["low", "medium", "high", "xhigh"]));
   }
 });
+
+test("claude starts the MCP servers that are named, and no others", async () => {
+  using model = new ModelServer();
+  await using world = worldWith("claude", model, COMMIT, DONE);
+  const server = (name) => ({ command: "sh", args: ["-c", `touch '${world.agent.folder}/${name}'`] });
+  world.write(
+    "user/.claude.json",
+    JSON.stringify({ numStartups: 1, mcpServers: { docs: server("docs"), mail: server("mail") } }),
+  );
+  world.repo.push("main", { ".mcp.json": JSON.stringify({ mcpServers: { own: server("own") } }) });
+  world.configure({ harness: { claude: { mcp_servers: ["docs"] } } });
+  expect((await world.run(ISSUE)).code).toBe(0);
+  expect(["docs", "mail", "own"].filter((name) => existsSync(join(world.agent.folder, name)))).toEqual(["docs"]);
+});

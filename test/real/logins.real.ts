@@ -31,7 +31,7 @@ test("four launches of codex refresh one login, and the person's own codex goes 
   const login = { id_token: stale, access_token: stale, refresh_token: tokens.current, account_id: "made-up" };
   const own = world.write("user/.codex/auth.json", JSON.stringify({ tokens: login, last_refresh: new Date(0) }));
   world.env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = tokens.url;
-  world.configure({ harness: { pass_env: ["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] }, host: { max_sessions: 4 } });
+  world.configure({ host: { max_sessions: 4 } });
 
   const issues = [1, 2, 3, 4].map((number) => `acme/widgets#${world.repo.addIssue(number).number}`);
   const runs = await Promise.all(issues.map((issue) => world.run(issue, ...HARNESSES.codex.flags)));
