@@ -6,6 +6,7 @@ import { SECOND, timestamp } from "../base/time.ts";
 import { sandboxPath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { signIn } from "../github/account.ts";
+import { SharedLogin } from "../harness/login.ts";
 import { removeLedger } from "../ledger/ledger.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
 import { sweep } from "../proc/sweep.ts";
@@ -78,6 +79,7 @@ export async function closeDied(command: StoredCommand, listeners: Listeners): P
   let ending: Ending = { outcome: "interrupted", cause };
   if (run) {
     await sweep([run.driver.mark]);
+    SharedLogin.syncAll();
     const ledger = readableLedger(command, run, warn);
     // A Run that died while tidying up has its ending already.
     ending = decidedEnding(command, run, ledger) ?? ending;
@@ -160,7 +162,10 @@ function withSandboxHint(ending: Ending, withheld: Withheld[]): Ending {
     ["failed", "needs answer"].includes(ending.outcome) || ending.holds?.some(({ kind }) => kind === "partial");
   if (!fellShort || withheld.length === 0) return ending;
   const hints = withheld.map(({ path, setting }) => `${path} to ${setting}`).join(", ");
-  return { ...ending, cause: `${ending.cause} (The Sandbox was in the way of something. To allow it, add ${hints}.)` };
+  return {
+    ...ending,
+    cause: `${ending.cause} (The Sandbox was in the way of something. If the agent may have that, add ${hints}.)`,
+  };
 }
 
 function listenersOf({ settings, log }: Run): Listeners {

@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from "../base/time.ts";
 import { workspacePath } from "../config/paths.ts";
 import { appKeyPath, logsDir, type Settings } from "../config/settings.ts";
 import type { GitContext } from "../git/git.ts";
-import { readUserGitSettings } from "../git/user-settings.ts";
+import { type Place, readUserGitSettings } from "../git/user-settings.ts";
 import { Workspace } from "../git/workspace.ts";
 import type { WorkspaceContext } from "../git/workspace-git.ts";
 import { UNCONFINED } from "../sandbox/launcher.ts";
@@ -15,7 +15,7 @@ import type { Options } from "./options.ts";
 export const SHORT_DEADLINE = 10 * SECOND;
 
 export interface WorkspaceRequest {
-  repository: string;
+  place: Place;
   branch: string;
   settings: Settings;
   options: Pick<Options, "sandbox" | "pass_env" | "session">;
@@ -38,10 +38,11 @@ export function workspaceOf(driver: Driver, request: WorkspaceRequest): Promise<
 
 export async function openWorkspace(
   context: GitContext,
-  { repository, branch, settings, options, executable }: WorkspaceRequest,
+  { place, branch, settings, options, executable }: WorkspaceRequest,
   waiting: Pick<WorkspaceContext, "deadlineMs" | "waitingFor">,
 ): Promise<Workspace> {
-  const user = await readUserGitSettings(context);
+  const { repository } = place;
+  const user = await readUserGitSettings(context, place);
   const programs = executable ? [executable] : [];
   const hidden = { logsDir: logsDir(settings), appKeyFile: appKeyPath(settings) };
   const plan = { ...options.sandbox, ...hidden, repository, branch, programs, git: user };

@@ -6,7 +6,7 @@ import { isPlainPath, writePlainFile } from "../sandbox/untrusted.ts";
 import { type Cache, refFor } from "./cache.ts";
 import { configText } from "./files.ts";
 import { type GitConfig, type GitContext, git, tryGit } from "./git.ts";
-import type { GitIdentity } from "./identity.ts";
+import type { GitIdentity } from "./user-settings.ts";
 
 export interface Checkout {
   path: string;

@@ -1,4 +1,5 @@
 // What commits bring: their messages and the files that they add or change.
+import { parseChanges } from "./changes.ts";
 import { type GitContext, git, lines, streamGit, tryGit } from "./git.ts";
 
 export interface NewFile {
@@ -16,6 +17,7 @@ export interface Piece {
 }
 
 const SUBMODULE_MODE = "160000";
+const CONFLICT_MARKER = "^(<{7}|>{7}) ";
 
 /** Reads a repository that no agent has configured. */
 export class Contents {
@@ -102,12 +104,17 @@ export class Contents {
 
   /** The files to which `to` adds the marker that opens or closes a conflict. */
   async withConflictMarkers(from: string, to: string): Promise<string[]> {
-    const pickaxe = ["diff-tree", "-r", "--find-renames", "-G^(<{7}|>{7}) ", "-p", "-U0", "--no-prefix", from, to];
-    const patches = (await git(this.context, this.path, ["-c", "core.quotePath=false", ...pickaxe])).split(
-      /^diff --git /m,
-    );
-    const marked = patches.filter((patch) => /^\+(<{7}|>{7}) /m.test(patch));
-    return marked.map((patch) => /^\+\+\+ (.*?)\t?$/m.exec(patch)?.[1] ?? "a file");
+    const pickaxe = ["diff-tree", "-r", "-z", "--raw", "--find-renames", `-G${CONFLICT_MARKER}`, from, to];
+    const touched = parseChanges(await git(this.context, this.path, pickaxe));
+    const markersIn = async (commit: string, path: string | null): Promise<number> => {
+      const args = ["grep", "-h", "--count", "-E", CONFLICT_MARKER, commit, "--", `:(literal)${path}`];
+      return path === null ? 0 : Number((await tryGit(this.context, this.path, args)).stdout);
+    };
+    const marked: string[] = [];
+    for (const { before, after } of touched) {
+      if (after && (await markersIn(to, after)) > (await markersIn(from, before))) marked.push(after);
+    }
+    return marked;
   }
 
   async submodulesOf(commit: string): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import { Failure, Transient, Unavailable } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
@@ -108,6 +108,8 @@ function gitEnvironment(context: GitContext, cwd: string, options: GitOptions = 
     GIT_ASKPASS: "",
     GIT_SSH_COMMAND: context.env.GIT_SSH_COMMAND ?? "ssh -o BatchMode=yes",
     LC_ALL: "C",
+    // Outside the Sandbox, a folder such as ./bin would run the repository's own files.
+    ...(options.prefix?.length ? {} : { PATH: context.env.PATH?.split(":").filter(isAbsolute).join(":") }),
     ...options.env,
   };
 }

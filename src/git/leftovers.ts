@@ -22,9 +22,9 @@ const MANIFESTS = new Map([
   ["composer.lock", "composer.json"],
 ]);
 
-/** The uncommitted files that may be work. What a checkout or a mere install leaves dirty is not. */
-export async function uncommittedWork(workspace: Workspace, baseCommit: string): Promise<string[]> {
-  const dirty = (await workspace.uncommitted()).filter((path) => !isInstalled(workspace, path));
+/** Those of the uncommitted files that may be work. What a checkout or a mere install leaves dirty is not. */
+export async function uncommittedWork(workspace: Workspace, changed: string[], baseCommit: string): Promise<string[]> {
+  const dirty = changed.filter((path) => !isInstalled(workspace, path));
   if (dirty.length === 0) return [];
   const fork = (await workspace.mergeBase("HEAD", baseCommit)) ?? "HEAD";
   const touched = [...dirty, ...pathsOf(await workspace.history.changesBetween(fork, "HEAD"))];
@@ -40,7 +40,7 @@ export async function uncommittedWork(workspace: Workspace, baseCommit: string):
   return work;
 }
 
-function isInstalled(workspace: Workspace, path: string): boolean {
+export function isInstalled(workspace: Workspace, path: string): boolean {
   const isCargos = /(^|\/)target\/$/.test(path) && existsSync(join(workspace.path, dirname(path), "Cargo.toml"));
   return isCargos || INSTALLED.test(path);
 }

@@ -1,8 +1,10 @@
 import { Failure, TokenRejected, Transient } from "../base/errors.ts";
+import { clipMiddle } from "../base/text.ts";
 import type { ExecResult } from "../proc/exec.ts";
 import { type GitConfig, type GitContext, gitComplaint, lines, tryGit } from "./git.ts";
 
 const STALL_SECONDS = 60;
+const LONGEST_REFUSAL = 30_000;
 
 const NOT_LET_IN = /Authentication failed|could not read Username|returned error: 401|SAML SSO/;
 const PASSING = new RegExp(
@@ -15,6 +17,13 @@ const PASSING = new RegExp(
   "i",
 );
 const LASTING = /No space left|Disk quota|HTTP 4(0[0-79]|1\d|22)/;
+
+/** For something in the commits, which an agent may be able to mend. */
+export class PushRefused extends Failure {
+  constructor(by: string, output: string) {
+    super(`It is refused by ${by}.`, clipMiddle(output.trim(), LONGEST_REFUSAL));
+  }
+}
 
 /** Gives the token for each request, since one may not last. */
 export interface Bearer {
@@ -44,8 +53,8 @@ export class Remote {
   }
 
   /**
-   * `cwd` must be a repository that no agent has configured. The user's own settings are out too: agents can edit
-   * them.
+   * `cwd` must be a repository that no agent has configured. The user's own settings are out too: an unconfined agent can
+   * edit them.
    */
   async tryGit(cwd: string, args: string[]): Promise<ExecResult> {
     const { value } = await this.bearer.token();

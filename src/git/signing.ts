@@ -1,12 +1,17 @@
 // A confined agent holds no key, so its commits are made again, signed, in the cache.
 import { Unavailable } from "../base/errors.ts";
 import { MINUTE } from "../base/time.ts";
-import { type GitContext, git, gitComplaint, tryGit } from "./git.ts";
+import { type GitConfig, type GitContext, git, gitComplaint, tryGit } from "./git.ts";
 
 const DEADLINE = MINUTE;
 
 /** Signs `commits`, which have parents before children. Returns each one's new id. */
-export async function sign(context: GitContext, cache: string, commits: string[]): Promise<Map<string, string>> {
+export async function sign(
+  context: GitContext,
+  cache: string,
+  commits: string[],
+  config: GitConfig,
+): Promise<Map<string, string>> {
   const signed = new Map<string, string>();
   for (const commit of commits) {
     const text = await git(context, cache, ["cat-file", "commit", commit]);
@@ -19,6 +24,7 @@ export async function sign(context: GitContext, cache: string, commits: string[]
       input: `${paragraphs.join("\n\n")}\n`,
       env: { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date },
       timeout: DEADLINE,
+      config,
     });
     if (result.code !== 0) {
       throw new Unavailable(`the commits can't be signed (${gitComplaint(args, result)}). Unlock the signing key`);

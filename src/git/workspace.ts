@@ -11,6 +11,14 @@ import { type WorkspaceContext, WorkspaceGit } from "./workspace-git.ts";
 /** Exists while the driver merges into a Workspace that was clean. */
 const MERGE_NOTE = ".git/THIRDSHIFT_MERGE";
 
+/** The refs that the driver keeps. The agent may have added remotes of its own. */
+export const FROM_GITHUB = ["--remotes=origin", "--remotes=earlier"];
+
+export interface Status {
+  changed: string[];
+  ignored: string[];
+}
+
 /** The checkout a Run works in. An agent may have changed anything in it: settings, hooks, refs and links. */
 export class Workspace {
   readonly git: WorkspaceGit;
@@ -48,11 +56,20 @@ export class Workspace {
     return committed !== undefined && committed === (await this.git.find(["hash-object", "--no-filters", "--", path]));
   }
 
+  /** A folder that is new or ignored as a whole is one entry, which ends in a slash. */
+  async status(): Promise<Status> {
+    const args = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored=matching"];
+    const output = await this.git.run(["--no-optional-locks", "status", ...args, "--ignore-submodules=none"]);
+    const entries = output.split("\0").filter(Boolean);
+    const { changed = [], ignored = [] } = Object.groupBy(entries, (entry) =>
+      entry.startsWith("!!") ? "ignored" : "changed",
+    );
+    return { changed: changed.map((entry) => entry.slice(3)), ignored: ignored.map((entry) => entry.slice(3)) };
+  }
+
   /** Changed and new files, other than those that git ignores. */
   async uncommitted(): Promise<string[]> {
-    const args = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"];
-    const entries = (await this.git.run(["--no-optional-locks", "status", ...args])).split("\0");
-    return entries.filter(Boolean).map((entry) => entry.slice(3));
+    return (await this.status()).changed;
   }
 
   /** True while a merge, rebase or cherry-pick waits to be finished. */
@@ -75,7 +92,7 @@ export class Workspace {
 
   /** The tips of all that has come here from GitHub. */
   async received(): Promise<string[]> {
-    return lines(await this.git.run(["rev-parse", "--remotes"]));
+    return lines(await this.git.run(["rev-parse", ...FROM_GITHUB]));
   }
 
   /** Works even while the cache, and so the commit itself, is missing. */
@@ -159,7 +176,7 @@ export class Workspace {
   /** Commits on a detached HEAD get a branch first, or leaving them would lose them. */
   async #returnToBranch(): Promise<void> {
     if (await this.isOnBranch()) return;
-    const stray = await this.git.run(["rev-list", "-1", "HEAD", "--not", "--branches", "--remotes"]);
+    const stray = await this.git.run(["rev-list", "-1", "HEAD", "--not", "--branches", ...FROM_GITHUB]);
     if (stray) await this.git.run(["branch", "--force", `kept/${stray.slice(0, 12)}`, stray]);
     await this.git.run(["switch", "--quiet", this.branch]);
   }

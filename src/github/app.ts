@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { messageOf, TokenRejected, Unavailable } from "../base/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../base/time.ts";
-import type { GitIdentity } from "../git/identity.ts";
+import type { GitIdentity } from "../git/user-settings.ts";
 import { Client, checked } from "./client.ts";
 import type { Token } from "./token.ts";
 import { onRefusal, Refusal } from "./transport.ts";

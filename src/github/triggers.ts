@@ -38,9 +38,15 @@ export function isHousekeeping(workflowFile: string): boolean {
   return !getsCode && /pull_request_target|dependabot|labeler|github-script|semantic-pull|\bgh pr\b/.test(workflowFile);
 }
 
+const SKIP_MARKER = /\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|^(skip-checks): ?true\s*$/gim;
+
 /** Whether GitHub starts no `push` or `pull_request` workflow for a commit with this message. */
 export function skipsCi(commitMessage: string): boolean {
-  return /\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true\s*$/im.test(commitMessage);
+  return commitMessage.search(SKIP_MARKER) >= 0;
+}
+
+export function withoutSkipMarkers(commitMessage: string): string {
+  return commitMessage.replace(SKIP_MARKER, "($1$2)");
 }
 
 function triggersIn(workflowFile: string): object | undefined {

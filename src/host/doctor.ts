@@ -10,12 +10,13 @@ import { loadSettings, logsDir, type Settings } from "../config/settings.ts";
 import { checkDiskSpace } from "../driver/disk.ts";
 import { childEnvironment } from "../driver/environment.ts";
 import { gitVersion } from "../git/git.ts";
-import { gitIdentity } from "../git/identity.ts";
+import { noIdentity, readUserGitSettings } from "../git/user-settings.ts";
 import { readUser, serverOf, signIn } from "../github/account.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { exec } from "../proc/exec.ts";
 import { unreadableError } from "../record/reader.ts";
-import { isRoot, trySandbox } from "../sandbox/bwrap.ts";
+import { isRoot } from "../sandbox/bwrap.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import { localReport } from "../status/report.ts";
 import { LINGER_FIX, lacksLingering, serviceState, tokenGap } from "./service.ts";
 
@@ -35,8 +36,12 @@ const warning = (message: string): Result => ({ status: "warning", message });
 
 export async function examine(): Promise<Finding[]> {
   const found = await check("settings", checkSettings);
-  const host = [check("git", checkGit), check("disk", () => ok(`${checkDiskSpace(home())} MB free`))];
-  const needSettings = found.status === "failed" ? [] : checksWith(loadSettings());
+  const settings = found.status === "failed" ? undefined : loadSettings();
+  const host = [
+    check("git", () => checkGit(settings?.github.app_id !== undefined)),
+    check("disk", () => ok(`${checkDiskSpace(home())} MB free`)),
+  ];
+  const needSettings = settings ? checksWith(settings) : [];
   return Promise.all([found, ...host, ...needSettings, check("service", checkService)]);
 }
 
@@ -63,11 +68,13 @@ function checkSettings(): Result {
   return ok(existsSync(configPath()) ? configPath() : `the defaults, as there is no ${configPath()}`);
 }
 
-async function checkGit(): Promise<Result> {
+async function checkGit(isApp: boolean): Promise<Result> {
   const context = { env: process.env, signal: AbortSignal.timeout(30 * SECOND) };
   const version = await gitVersion(context);
-  const { name, email } = await gitIdentity(context);
-  return ok(`${version}, committing as ${name} <${email}>`);
+  const { identity } = await readUserGitSettings(context);
+  if (identity) return ok(`${version}, committing as ${identity.name} <${identity.email}>`);
+  if (isApp) return ok(`${version}, committing as the App`);
+  throw noIdentity();
 }
 
 function checkLogs(folder: string): Result {
@@ -84,10 +91,12 @@ function checkLogs(folder: string): Result {
   return unreadable ? warning(`${unreadableError(unreadable).message}. Mend or remove it.`) : ok(folder);
 }
 
-async function checkSandbox({ sandbox }: Settings): Promise<Result> {
+async function checkSandbox(settings: Settings): Promise<Result> {
+  const { sandbox } = settings;
   if (!sandbox.enabled)
     return warning("off, so an agent can reach all that you can. Take out sandbox.enabled = false.");
-  await trySandbox();
+  const place = { repository: "", branch: "", logsDir: logsDir(settings) };
+  await new Sandbox({ ...sandbox, ...place, programs: [], git: { config: "", paths: [] } }).try();
   const absent = [...sandbox.read, ...sandbox.write].filter((path) => !existsSync(expandTilde(path)));
   if (absent.length > 0) return warning(`it works, but there is no ${someOf(absent)}. Correct that in [sandbox].`);
   if (!isRoot()) return ok("agents are confined");

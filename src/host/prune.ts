@@ -1,10 +1,10 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { namesIn, removeTree } from "../base/files.ts";
 import { openCommandsOf, ownIssue } from "../command/ownership.ts";
 import { sandboxesPath, sandboxPath, workspacePath, workspacesPath } from "../config/paths.ts";
-import { logsDir, type Settings } from "../config/settings.ts";
+import { githubHost, logsDir, type Settings } from "../config/settings.ts";
 import { childEnvironment } from "../driver/environment.ts";
 import { openWorkspace, SHORT_DEADLINE } from "../driver/workspaces.ts";
 import { tagsInCache } from "../git/cache.ts";
@@ -97,9 +97,12 @@ async function pruneWorkspace(
   if (!lock || openCommandsOf(shelf, issue).length > 0) return;
   const { repository } = shelf;
   const context = { env: childEnvironment(crypto.randomUUID()), signal: new AbortController().signal };
-  const options = { sandbox: settings.sandbox, pass_env: [], session: settings.session };
+  // What a confined agent has left must not run outside, whatever the settings say today.
+  const enabled = settings.sandbox.enabled || existsSync(sandboxPath(repository, branch));
+  const place = { host: githubHost(settings), repository };
+  const options = { sandbox: { ...settings.sandbox, enabled }, pass_env: [], session: settings.session };
   const waiting = { deadlineMs: () => 3 * SHORT_DEADLINE, waitingFor: () => new DisposableStack() };
-  const workspace = await openWorkspace(context, { repository, branch, settings, options }, waiting);
+  const workspace = await openWorkspace(context, { place, branch, settings, options }, waiting);
   // No agent has been in one that was being made, and one that was being removed had nothing unique.
   const unique =
     branch.includes(".") || !workspace.exists()

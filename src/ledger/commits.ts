@@ -1,7 +1,9 @@
 // What the Workspace holds beyond the Base branch, going by the Ledger's memory of that.
-import { uncommittedWork } from "../git/leftovers.ts";
-import type { Workspace } from "../git/workspace.ts";
-import { receivedOf } from "./ledger.ts";
+import { asByProducts, withoutByProducts } from "../git/by-products.ts";
+import { ignoredWork } from "../git/ignored-work.ts";
+import { isInstalled, uncommittedWork } from "../git/leftovers.ts";
+import type { Status, Workspace } from "../git/workspace.ts";
+import { receivedOf, remember } from "./ledger.ts";
 import type { Ledger } from "./schema.ts";
 
 interface Checkout {
@@ -22,8 +24,32 @@ export async function hasCommits({ workspace, ledger }: Checkout): Promise<boole
   return commits.length > 0;
 }
 
-export function filesLeftOver({ workspace, ledger }: Checkout): Promise<string[]> {
-  return uncommittedWork(workspace, lastBaseTip(ledger));
+export async function filesLeftOver({ workspace, ledger }: Checkout, status?: Status): Promise<string[]> {
+  const { changed } = status ?? (await workspace.status());
+  return uncommittedWork(
+    workspace,
+    withoutByProducts(workspace.path, changed, ledger.by_products),
+    lastBaseTip(ledger),
+  );
+}
+
+/** Ignored files that may be the agent's work. */
+export function ignoredLeftOver({ workspace, ledger }: Checkout, { ignored }: Status): string[] {
+  return withoutByProducts(workspace.path, ignoredWork(workspace.path, ignored), ledger.by_products);
+}
+
+/** Runs a program that is not the agent, and keeps what it leaves from being taken for work. */
+export async function notingByProducts<T>(checkout: Checkout, program: () => Promise<T>): Promise<T> {
+  const { workspace, ledger } = checkout;
+  const dirty = async (): Promise<string[]> => {
+    const { changed, ignored } = await workspace.status();
+    return [...changed.filter((path) => !isInstalled(workspace, path)), ...ignoredWork(workspace.path, ignored)];
+  };
+  const others = new Set(withoutByProducts(workspace.path, await dirty(), ledger.by_products));
+  const result = await program();
+  const made = (await dirty()).filter((path) => !others.has(path));
+  await remember(ledger, { by_products: asByProducts(workspace.path, made) });
+  return result;
 }
 
 /** The files that the work had added by this commit. */

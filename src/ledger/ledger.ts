@@ -29,6 +29,10 @@ export function blankLedger(repository: string, branch: string, base: string): L
     question: null,
     unfinished: null,
     stopped: null,
+    waives_credentials: false,
+    secrets: [],
+    refusing_hooks: null,
+    by_products: {},
     reviewed: null,
     findings: [],
     fixed: [],
@@ -99,7 +103,7 @@ export function andReceived({ received }: Ledger, branch: string, tip: string): 
 
 /** The change for a commit that has been seen to arrive on GitHub. */
 export function arrived(commit: string): Partial<Ledger> {
-  return { offered: null, delivered: commit, unpushed: false, fixed: [] };
+  return { offered: null, delivered: commit, unpushed: false, fixed: [], waives_credentials: false };
 }
 
 export function receivedOf({ received }: Pick<Ledger, "received">, branch: string): string[] {

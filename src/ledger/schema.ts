@@ -44,6 +44,7 @@ export type Ending = v.InferOutput<typeof Ending>;
 export const RepairNeed = v.variant("cause", [
   v.object({ cause: v.literal("red CI"), commit, failing: v.array(text), red_on_base: flag }),
   v.object({ cause: v.literal("conflict"), commit, name: text }),
+  v.object({ cause: v.literal("refused push"), commit, output: text }),
 ]);
 export type RepairNeed = v.InferOutput<typeof RepairNeed>;
 
@@ -66,6 +67,10 @@ export type Finding = v.InferOutput<typeof Finding>;
 /** A paragraph or more of the pull request's description, by one Session. */
 const Passage = v.object({ session: text, text, posted: flag });
 export type Passage = v.InferOutput<typeof Passage>;
+
+/** Enough to know a secret again, and not to use it: its last few characters, and a hash. */
+const SecretTrace = v.object({ name: text, length: v.number(), end: text, salt: text, hash: text });
+export type SecretTrace = v.InferOutput<typeof SecretTrace>;
 
 /** What a home remembers of an Issue branch from one Run to the next. */
 export const Ledger = v.object({
@@ -112,6 +117,14 @@ export const Ledger = v.object({
   ),
   /** The last commit whose push Inspection stopped, and why. */
   stopped: v.nullable(v.object({ commit, findings: v.array(text) })),
+  /** True from a person's `--force` until the next push. What comes after that, they haven't seen. */
+  waives_credentials: flag,
+  /** Those that an agent was handed. A later driver may not have the variables. */
+  secrets: v.array(SecretTrace),
+  /** The hash of the pre-push hooks as they were when they last refused. */
+  refusing_hooks: maybeText,
+  /** What `setup` or a hook left in the Workspace, each path with its fingerprint. It is not the agent's work. */
+  by_products: v.record(text, text),
   /** The last commit that a Security review has seen, or that only merges others' commits into one. */
   reviewed: maybeCommit,
   findings: v.array(Finding),

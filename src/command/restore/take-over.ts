@@ -13,7 +13,6 @@ import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
 import { Run } from "../../run/run.ts";
 import type { RunRecord } from "../../run/state.ts";
-import { trySandbox } from "../../sandbox/bwrap.ts";
 import { describe } from "../../status/report.ts";
 import { leaveForPerson } from "../close.ts";
 import { connect } from "../connect.ts";
@@ -49,20 +48,21 @@ export async function takeOver(
     else process.env[name] = value;
   }
   if (!ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
-  if (state.options.sandbox.enabled) await trySandbox();
   const connection = await connect(driver, settings, state.options, record.repository).catch(async (error) => {
     if (error instanceof TokenRejected && !request)
       await leaveForPerson(command, error.message, { settings, warn: () => {} });
     throw error;
   });
   driver.keep(ownAcrossRenames(connection.repository, record.issue.number));
+  const { options, branch, executable } = state;
+  const place = { host: options.github_host, repository: record.repository, cloneUrl: connection.repository.clone_url };
+  const workspace = await workspaceOf(driver, { place, branch, settings, options, executable });
+  await workspace.git.context.launcher.try();
 
   const reason = describe([command])[0]?.state_reason ?? null;
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
   if (isFirstFormat(command.raw)) await remember(ledger, {});
   const address = { shelf: command.shelf, id: command.id };
-  const { options, branch, executable } = state;
-  const workspace = await workspaceOf(driver, { repository: record.repository, branch, settings, options, executable });
   const run = new Run(connection, address, record, ledger, workspace);
   run.restored = true;
   record.restores.push({ at: timestamp(), stage: run.stage, reason });

@@ -31,7 +31,8 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
   });
   // To ask for a review again is the way to have open findings looked at again.
   const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding");
-  await remember(ledger, options.security_review && hasFindings ? { reviewed: null } : {});
+  const reviewed = options.security_review && hasFindings ? null : ledger.reviewed;
+  await remember(ledger, { reviewed, waives_credentials: options.force });
 
   const record = await newRecord(connection, options, plan, step);
   const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger, workspace);

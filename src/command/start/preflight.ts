@@ -5,8 +5,8 @@ import { checkDiskSpace } from "../../driver/disk.ts";
 import type { Options } from "../../driver/options.ts";
 import { workspaceOf } from "../../driver/workspaces.ts";
 import { gitVersion } from "../../git/git.ts";
-import { type GitIdentity, gitIdentity } from "../../git/identity.ts";
 import { Remote } from "../../git/remote.ts";
+import { type GitIdentity, noIdentity } from "../../git/user-settings.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
 import { digestOfComments, type Issue, isAt, readIssue, readTrustedComments } from "../../github/issues.ts";
@@ -15,7 +15,6 @@ import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import type { Shelf } from "../../record/layout.ts";
 import type { Connection } from "../../run/run.ts";
-import { trySandbox } from "../../sandbox/bwrap.ts";
 import { issueAsText } from "../../session/prompts.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
 import type { RunRequest } from "./request.ts";
@@ -53,7 +52,6 @@ export async function preflight(
   }
   checkCanPush(repository);
   await gitVersion(driver);
-  const identity = await gitIdentity(driver);
   const executable = findHarness(adapter);
   await checkEffort(adapter, options, driver.env);
   checkDiskSpace(home());
@@ -62,15 +60,18 @@ export async function preflight(
   const [ledger, trusted] = await Promise.all([
     ledgerToBeginWith(remote, choice, { shelf, request, defaultBranch: repository.default_branch }),
     readTrustedComments(repo, issue.number),
-    options.sandbox.enabled && trySandbox(),
   ]);
   const workspace = await workspaceOf(driver, {
-    repository: repo.name,
+    place: { host: options.github_host, repository: repo.name, cloneUrl: repository.clone_url },
     branch: ledger.branch,
     settings,
     options,
     executable,
   });
+  const { launcher, user } = workspace.git.context;
+  const identity = user.identity ?? (await account.app?.identity(account.client, options.github_host));
+  if (!identity) throw noIdentity();
+  await launcher.try();
   await checkKeptWorkspace(workspace, ledger);
   const { comments, leftOut } = trusted;
   if (leftOut > 0) {
