@@ -1,5 +1,13 @@
 /** Something the user can act on. The message names the cause and the way out. */
-export class Failure extends Error {}
+export class Failure extends Error {
+  constructor(
+    message: string,
+    /** What the program that failed had printed, for `show`. */
+    readonly output?: string,
+  ) {
+    super(message);
+  }
+}
 
 /** The command line is wrong. */
 export class UsageError extends Failure {}

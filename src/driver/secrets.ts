@@ -1,41 +1,88 @@
 // Which variables hold secrets, and taking those out of text.
 import { existsSync } from "node:fs";
 import { redact } from "../base/redact.ts";
+import type { SecretTrace } from "../ledger/schema.ts";
 
-const SECRET_NAME =
-  /(KEYS?|TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?)(_|$)|(^|_)(AUTH|PAT|PWD|DSN|COOKIE|WEBHOOK|CREDS)(_|$)|CONNECTION_STRING/i;
+const SECRET_NAME = anyOf(
+  /(KEYS?|TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?)(_|$)/,
+  /(^|_)(AUTH(ORIZATION)?|PAT|PWD|DSN|COOKIE|WEBHOOK|CREDS)(_|$)|CONNECTION_STRING/,
+  /^(BW|OP)_SESSION|^BUNDLE_\w+__(COM|ORG|NET|IO|DEV)$|^OTEL_\w+_HEADERS$/,
+  // These keep a packed copy of whatever they have exported.
+  /^(DIRENV|__MISE)_(DIFF|SESSION)$/,
+);
 /** Names that only speak of a secret, or of something else altogether. */
 const HARMLESS_NAME = /^(OLD)?PWD$|_(SOCK|MAX_\w+|BUDGET)$|^MAX_|(MONKEY|BYPASS)(_|$)|^GIT_CONFIG_KEY_/i;
-const PASSWORD_IN_ADDRESS = /:\/\/[^/\s:@]*:([^/\s]+)@/;
-const KEY_IN_ADDRESS = /[?&;](\w*(key|token|secret|password|sig))=/i;
+/** Values that hold a secret whatever they are called. Where it is only a part of them, that is the group. */
+const SECRET_VALUES = [
+  /:\/\/[^/\s:@]*:([^/\s]+)@/,
+  /:\/\/([^/\s:@]{16,})@/,
+  /[?&;]\w*(?:key|token|secret|password|sig)=([^&;\s]*)/i,
+  /\b(?:Bearer|Basic)(?: |%20)([\w.~+/=-]{16,})/,
+  /PRIVATE KEY-----/,
+];
 
 /** Shorter values, such as a test database's password, are too likely to be ordinary words. */
 export const SHORTEST_KNOWN_SECRET = 16;
+const TRACE_END = 4;
 
 /** Each value, with the name of where it is from. */
 export type Secrets = Map<string, string>;
 
 export function looksSecret(name: string, value: string): boolean {
   if (/^(|true|false|yes|no|\d{1,6})$/i.test(value) || (value.startsWith("/") && existsSync(value))) return false;
-  const isAddress = PASSWORD_IN_ADDRESS.test(value) || KEY_IN_ADDRESS.test(value);
-  return isAddress || value.includes("PRIVATE KEY-----") || (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name));
+  if (SECRET_VALUES.some((pattern) => pattern.test(value))) return true;
+  // AUTH_URL only says where to log in, but whoever has a webhook's address can use it.
+  const isMereAddress = /^https?:\/\//.test(value) && !/HOOK|DSN|SECRET/i.test(name);
+  return SECRET_NAME.test(name.replaceAll("-", "_")) && !HARMLESS_NAME.test(name) && !isMereAddress;
 }
 
-export function secretsIn(variables: Record<string, unknown>): Secrets {
-  const secrets: Secrets = new Map();
-  for (const [name, value] of Object.entries(variables)) {
-    if (typeof value !== "string" || !looksSecret(name, value)) continue;
-    // A key of several lines may be copied with other line ends, and a password without its address.
-    const lines = value.split("\n").filter((line) => !line.startsWith("-----"));
-    for (const part of [...lines, PASSWORD_IN_ADDRESS.exec(value)?.[1] ?? ""]) {
-      if (part.trim()) secrets.set(part.trim(), name);
-    }
-  }
-  return secrets;
+/** In variables, or at any depth in settings. */
+export function secretsIn(values: object): Secrets {
+  const entries = Object.entries(values).flatMap(([name, value]): [string, string][] => {
+    if (typeof value === "object" && value !== null) return [...secretsIn(value)];
+    return typeof value === "string" && looksSecret(name, value) ? partsOf(value).map((part) => [part, name]) : [];
+  });
+  return new Map(entries);
+}
+
+/** The values that no commit may hold. The address of a test database on this host is in many a README. */
+export function isKnownSecret(value: string): boolean {
+  return value.length >= SHORTEST_KNOWN_SECRET && !/^[\w+]+:\/\/([^/]*@)?(localhost|127\.0\.0\.1)\b/.test(value);
 }
 
 /** For text bound for a record, a log or GitHub. Taking out too much costs little there, so short ones go too. */
 export function withoutSecrets(text: string, secrets: Secrets): string {
   const values = [...secrets.keys()].filter((value) => value.length >= SHORTEST_KNOWN_SECRET || /[^a-z]/i.test(value));
   return values.sort((a, b) => b.length - a.length).reduce(redact, text);
+}
+
+export function traceOf(value: Buffer, name: string, salt: string = crypto.randomUUID()): SecretTrace {
+  const hash = new Bun.CryptoHasher("sha256", salt).update(value).digest("hex");
+  return { name, length: value.length, end: value.subarray(-TRACE_END).toString("latin1"), salt, hash };
+}
+
+/** Where the traced secret begins in these bytes, or -1. */
+export function findTraced(bytes: Buffer, { length, end, salt, hash }: SecretTrace): number {
+  const lead = length - end.length;
+  for (let at = bytes.indexOf(end, lead, "latin1"); at >= 0; at = bytes.indexOf(end, at + 1, "latin1")) {
+    if (traceOf(bytes.subarray(at - lead, at + end.length), "", salt).hash === hash) return at - lead;
+  }
+  return -1;
+}
+
+/** A key may be copied with other line ends, a password without its address, and either into JSON. */
+function partsOf(value: string): string[] {
+  const lines = value
+    .trim()
+    .split("\n")
+    .filter((line) => !line.startsWith("-----"));
+  // All keys of one kind begin alike.
+  const telling = value.includes("-----BEGIN") && lines.length > 1 ? lines.slice(1) : lines;
+  const inner = SECRET_VALUES.map((pattern) => pattern.exec(value)?.[1] ?? "");
+  const parts = [...telling, ...inner].map((part) => part.trim()).filter(Boolean);
+  return [...parts, ...parts.map((part) => JSON.stringify(part).slice(1, -1))];
+}
+
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 }

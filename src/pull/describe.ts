@@ -3,6 +3,7 @@ import { Transient } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { editPull, markDraft, markReady, openPull, type Pull } from "../github/pulls.ts";
 import { Refusal } from "../github/transport.ts";
+import { withoutSkipMarkers } from "../github/triggers.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Ledger } from "../ledger/schema.ts";
 import { type Description, defuse, sectionFor, withDescription } from "./body.ts";
@@ -70,9 +71,9 @@ export async function redraft({ repo, ledger }: Describing, pull: Pull): Promise
   }
 }
 
-/** A squash merge makes the title a commit message, where it could close issues too. */
+/** A squash merge makes the title a commit message, where it could close issues or skip CI. */
 function titleFor({ ledger, issueNumber }: Describing): string {
-  return clip(oneLine(defuse(ledger.title)), 256) || `Issue ${issueNumber}`;
+  return clip(oneLine(withoutSkipMarkers(defuse(ledger.title))), 256) || `Issue ${issueNumber}`;
 }
 
 export function descriptionOf({ ledger, issueNumber }: Pick<Delivery, "ledger" | "issueNumber">): Description {

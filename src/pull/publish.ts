@@ -2,11 +2,13 @@
 // Where something must come first, such as a Repair of a conflict, these give that result. Otherwise they give nothing.
 import { Failure, Transient } from "../base/errors.ts";
 import { fetchLfsFiles } from "../git/checkout.ts";
+import { PushRefused } from "../git/remote.ts";
 import { sign } from "../git/signing.ts";
 import { andReceived, arrived, remember, withHolds } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
-import { inspect, refusalFor, stopsPush } from "./inspection/inspect.ts";
+import type { Finding } from "./inspection/finding.ts";
+import { earlierFindings, inspect, PushStopped, stopsPush } from "./inspection/inspect.ts";
 import { findPurge, type Tips } from "./purged.ts";
 
 /** Pushes the Issue branch, with whatever others pushed to it merged in. */
@@ -15,7 +17,13 @@ export async function publish(delivery: Delivery): Promise<Result | undefined> {
   const tips = await fetchTips(delivery);
   const conflict = await takeIn(delivery, tips);
   if (conflict) return conflict;
-  if (await push(delivery, tips)) return undefined;
+  try {
+    if (await push(delivery, tips)) return undefined;
+  } catch (error) {
+    if (!(error instanceof PushRefused)) throw error;
+    const output = delivery.driver.log.redact(`${error.message}\n\n${error.output}`);
+    return { is: "broken", need: { cause: "refused push", commit: await delivery.workspace.tip(), output } };
+  }
   throw new Transient(`someone else has just pushed to ${delivery.ledger.branch}`);
 }
 
@@ -105,8 +113,9 @@ async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean
   const { driver, cache, workspace, ledger } = delivery;
   const { branch } = ledger;
   let tip = await workspace.tip();
+  // A message that closed the issue of partial work is no finding once that is done.
+  if (tip !== theirs || ledger.holds.some(({ kind }) => kind === "Inspection")) await passInspection(delivery, tip);
   if (tip !== theirs) {
-    await passInspection(delivery, tip);
     // Made here is what never came from GitHub.
     const received = [base, ...Object.values(ledger.received).flat(), ...(await workspace.received())];
     const found = { tip, made: await cache.history.commitsOnlyIn([tip], received) };
@@ -128,13 +137,19 @@ async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean
 /** Fails if anything stops the push. The rest of what is found becomes Holds. */
 async function passInspection(delivery: Delivery, tip: string): Promise<void> {
   const { driver, ledger } = delivery;
-  const findings = await inspect(delivery, tip, ledger.work === "done");
-  const stopping = findings.filter(stopsPush).map(({ what }) => driver.log.redact(what));
-  const held = findings.filter(({ effect }) => effect === "hold").map(({ what }) => driver.log.redact(what));
-  if (stopping.length === 0)
+  const work = { tip, isWhole: ledger.work === "done" };
+  const told = earlierFindings(delivery, work);
+  const findings = told ?? (await inspect(delivery, work));
+  const inWords = (some: Finding[]): string[] => some.map(({ what }) => driver.log.redact(what));
+  const stopping = findings.filter(stopsPush);
+  if (stopping.length === 0) {
+    const held = inWords(findings.filter(({ effect }) => effect === "holds the merge"));
     return remember(ledger, { stopped: null, holds: withHolds(ledger.holds, "Inspection", held) });
-  await remember(ledger, { stopped: { commit: tip, findings: stopping } });
-  throw new Failure(refusalFor(findings));
+  }
+  await remember(ledger, { stopped: { commit: tip, findings: inWords(stopping) } });
+  // As after a merge of the Base branch: no agent has heard of this.
+  const byHook = told ? undefined : stopping.find(({ output }) => output)?.output;
+  throw byHook && !ledger.question ? new PushRefused("a pre-push hook", byHook) : new PushStopped(stopping);
 }
 
 /** Signs what is not signed yet, and moves the Workspace along. Returns the new tip, and the commits that it brings. */
@@ -143,7 +158,12 @@ async function signed(
   unsigned: { tip: string; made: string[] },
 ): Promise<{ tip: string; made: string[] }> {
   const offered = new Set(ledger.made);
-  const ids = await sign(driver, cache.path, unsigned.made.filter((commit) => !offered.has(commit)).reverse());
+  const ids = await sign(
+    driver,
+    cache.path,
+    unsigned.made.filter((commit) => !offered.has(commit)).reverse(),
+    workspace.git.context.user.remotes,
+  );
   const now = (commit: string): string => ids.get(commit) ?? commit;
   const tip = now(unsigned.tip);
   await workspace.replaceTip(unsigned.tip, tip);

@@ -21,6 +21,8 @@ export const Tried = v.object({
   in_vain: v.nullable(v.object({ commit: text, failing: v.array(text), said: text })),
   /** The checks that have had their one Repair although they are red on the Base branch too. */
   on_red_base: v.array(text),
+  /** The last commit whose refused push has had its Repair. */
+  refused: v.nullable(text),
 });
 export type Tried = v.InferOutput<typeof Tried>;
 
@@ -78,7 +80,7 @@ export type Action =
 export const MOST_UPDATES = 30;
 
 export function nothingTried(): Tried {
-  return { repairs: 0, updates: 0, reruns: [], in_vain: null, on_red_base: [] };
+  return { repairs: 0, updates: 0, reruns: [], in_vain: null, on_red_base: [], refused: null };
 }
 
 export function noAttempts(): Attempts {

@@ -42,7 +42,7 @@ async function advance(run: Run, result: Result | { is: "lost" }): Promise<void>
   const step: Step = nextStep(result, {
     awaitsReview: result.is === "unpublished" && (await awaitsReview(run)),
     question: run.ledger.question,
-    repairs: tried.repairs,
+    tried,
     mostRepairs: run.options.ci.max_repairs,
   });
   if (step.at === "Repair") tried.repairs++;

@@ -4,6 +4,7 @@ import { hasCommits } from "../ledger/commits.ts";
 import { remember } from "../ledger/ledger.ts";
 import { fetchIssueBranch } from "../pull/branches.ts";
 import { inspect } from "../pull/inspection/inspect.ts";
+import { Scanner } from "../pull/inspection/scanner.ts";
 import { issueTextPath } from "../record/layout.ts";
 import { type Brief, inspectionPrompt } from "../session/prompts.ts";
 import {
@@ -44,6 +45,7 @@ function hostOf(run: Run): SessionHost {
     executable: run.state.executable,
     ensureWanted: () => ensureWanted(run),
     inspect: (isWhole) => findingsToMend(run, isWhole),
+    withoutCredentials: async (text) => (await Scanner.for(run)).redact(text),
     fetchHead: () => fetchIssueBranch(run),
     show: (stage, anew) => run.show(stage, anew),
     noteFailure: (text) => run.noteFailure(text),
@@ -54,7 +56,7 @@ function hostOf(run: Run): SessionHost {
 async function findingsToMend(run: Run, isWhole: boolean): Promise<LooseEnd[]> {
   const tip = await run.workspace.tip();
   if (tip === run.ledger.head || !(await hasCommits(run))) return [];
-  const findings = (await inspect(run, tip, isWhole)).filter(({ isPushed }) => !isPushed);
+  const findings = (await inspect(run, { tip, isWhole })).filter(({ isPushed }) => !isPushed);
   if (findings.length === 0) return [];
   for (const { output } of findings) run.noteFailure(output ?? "");
   // By their kinds, so that a finding of a new kind is told too, and the same one in a new commit is not.

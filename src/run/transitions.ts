@@ -2,6 +2,7 @@
 import { clip, count, oneLine, someOf } from "../base/text.ts";
 import type { Ending, Ledger, RepairNeed } from "../ledger/schema.ts";
 import type { Result } from "../pull/delivery.ts";
+import type { Tried } from "../pull/situation.ts";
 import type { StageName } from "../record/schema.ts";
 import type { Step } from "./state.ts";
 
@@ -23,7 +24,8 @@ export function firstStep({ ledger, issue, isMerged, force, tip, hasUncommittedW
   if (isMerged) return { at: "end", ending: { outcome: "merged", cause: null } };
   const isEdited = ledger.issue?.digest !== issue.digest;
   if (question && !isEdited && (question.comments ?? issue.comments) === issue.comments) {
-    const lacksDraft = ledger.unpushed || (ledger.on_github && !ledger.pull);
+    const isStopped = ledger.stopped?.commit === tip && !force;
+    const lacksDraft = !isStopped && (ledger.unpushed || (ledger.on_github && !ledger.pull));
     return lacksDraft ? { at: "publish" } : { at: "end", ending: needsAnswer(question) };
   }
 
@@ -55,13 +57,13 @@ export interface Progress {
   /** True if a Security review was asked for, and the Workspace has commits that none has seen. */
   awaitsReview: boolean;
   question: Ledger["question"];
-  repairs: number;
+  tried: Pick<Tried, "repairs" | "refused">;
   mostRepairs: number;
 }
 
 export function nextStep(
   result: Result | { is: "lost" },
-  { awaitsReview, question, repairs, mostRepairs }: Progress,
+  { awaitsReview, question, tried, mostRepairs }: Progress,
 ): Step {
   switch (result.is) {
     case "lost":
@@ -72,7 +74,10 @@ export function nextStep(
       return watch();
     case "broken":
       if (question) return { at: "end", ending: needsAnswer(question) };
-      if (repairs >= mostRepairs) return { at: "end", ending: outOfRepairs(result.need, repairs) };
+      if (result.need.commit === tried.refused) return failed(result.need, "after a Repair that changed nothing");
+      if (tried.repairs >= mostRepairs) {
+        return failed(result.need, `after ${count(tried.repairs, "Repair")}, which is all that ci.max_repairs allows`);
+      }
       return { at: "Repair", need: result.need, session: null };
     case "ended":
       return { at: "end", ending: result.ending };
@@ -94,11 +99,17 @@ function watch(): Step {
   return { at: "watch", waited_seconds: 0 };
 }
 
-function outOfRepairs(need: RepairNeed, repairs: number): Ending {
-  const spent = `after ${count(repairs, "Repair")}, which is all that ci.max_repairs allows`;
-  const cause =
-    need.cause === "conflict"
-      ? `the branch conflicts with ${need.name} ${spent}`
-      : `CI is red (${someOf(need.failing)}) ${spent}. If a check is optional, add its name to ci.ignore`;
-  return { outcome: "failed", cause };
+function failed(need: RepairNeed, after: string): Step {
+  return { at: "end", ending: { outcome: "failed", cause: causeOf(need, after) } };
+}
+
+function causeOf(need: RepairNeed, after: string): string {
+  switch (need.cause) {
+    case "conflict":
+      return `the branch conflicts with ${need.name} ${after}`;
+    case "refused push":
+      return `the push is refused ${after}: ${clip(oneLine(need.output), 2000)}`;
+    case "red CI":
+      return `CI is red (${someOf(need.failing)}) ${after}. If a check is optional, add its name to ci.ignore`;
+  }
 }

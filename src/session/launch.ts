@@ -1,10 +1,12 @@
 import { streamRedactor } from "../base/redact.ts";
 import { someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
-import { SHORTEST_KNOWN_SECRET } from "../driver/secrets.ts";
+import { findTraced, isKnownSecret, type Secrets, traceOf } from "../driver/secrets.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
 import { Meter, noUsage } from "../harness/usage.ts";
+import { remember } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/schema.ts";
 import { promptPath } from "../record/layout.ts";
 import { currentStage } from "../record/schema.ts";
 import type { Launch } from "../sandbox/launcher.ts";
@@ -73,6 +75,7 @@ async function launch(session: Session, conversation: string | null): Promise<Se
           isConfined: options.sandbox.enabled,
           permissionArgs: options.permission_args,
           extraArgs: options.extra_args,
+          mcpServers: options.mcp_servers,
           conversation,
         },
         prompt,
@@ -100,11 +103,12 @@ async function launch(session: Session, conversation: string | null): Promise<Se
 }
 
 async function inHarnessHome(
-  { driver, options, workspace }: SessionHost,
+  { driver, options, workspace, ledger }: SessionHost,
   run: (launch: Launch) => Promise<SessionEnd>,
 ): Promise<SessionEnd> {
   const home = new HarnessHome(driver.env, options);
   driver.learn(home.secrets);
+  await rememberSecrets(ledger, home.handedSecrets);
   if (home.withheld.size > 0) {
     driver.log.once(
       `Withheld from the agent, unless harness.pass_env names them: ${someOf([...home.withheld].sort(), 50)}`,
@@ -121,11 +125,16 @@ async function inHarnessHome(
   return lostRace ? { ...end, trouble: { kind: "overload", message: "its login has just been refreshed" } } : end;
 }
 
+function rememberSecrets(ledger: Ledger, handed: Secrets): Promise<void> {
+  const isNew = (value: string): boolean => ledger.secrets.every((trace) => findTraced(Buffer.from(value), trace) < 0);
+  const fresh = [...handed].filter(([value]) => isKnownSecret(value) && isNew(value));
+  const traces = fresh.map(([value, name]) => traceOf(Buffer.from(value), name));
+  return remember(ledger, { secrets: [...ledger.secrets, ...traces] });
+}
+
 /** An agent that prints without end must not fill the disk. An empty chunk flushes what is held back. */
 function sessionLog({ host: { driver, recorder }, entry }: Session): (chunk: Uint8Array) => void {
-  const redacted = streamRedactor(() =>
-    [...driver.secrets.keys()].filter(({ length }) => length >= SHORTEST_KNOWN_SECRET),
-  );
+  const redacted = streamRedactor(() => [...driver.secrets.keys()].filter(isKnownSecret));
   let size = Bun.file(entry.log).size;
   return (chunk) => {
     if (size >= LONGEST_LOG) return;

@@ -1,7 +1,8 @@
 // Those that any kind of Session can leave.
 import { someOf } from "../base/text.ts";
+import { looksLikeSource } from "../git/ignored-work.ts";
 import type { Workspace } from "../git/workspace.ts";
-import { filesLeftOver } from "../ledger/commits.ts";
+import { filesLeftOver, ignoredLeftOver } from "../ledger/commits.ts";
 import type { LooseEnd, SessionHost } from "./session.ts";
 
 export function cutOffWork(cutOff: boolean): LooseEnd[] {
@@ -9,14 +10,15 @@ export function cutOffWork(cutOff: boolean): LooseEnd[] {
   return cutOff ? [{ name: "its background work cut off", reason }] : [];
 }
 
-/** Work that a push would leave behind. `left` tells a person of it. */
+/** Work that a push would leave behind. `left` tells a person of it, unless the agent's word settles it. */
 export async function workLeftOver(
   host: Pick<SessionHost, "workspace" | "ledger">,
-): Promise<(LooseEnd & { left: string })[]> {
+): Promise<(LooseEnd & { left?: string })[]> {
   const { workspace } = host;
   const found = [];
 
-  const files = await filesLeftOver(host);
+  const status = await workspace.status();
+  const files = await filesLeftOver(host, status);
   if (files.length > 0) {
     found.push({
       name: "uncommitted changes",
@@ -24,6 +26,16 @@ export async function workLeftOver(
         `You left uncommitted changes: ${someOf(files, 20)}. Only commits are delivered. Commit what belongs to the ` +
         "work, and delete scratch files of your own. Never commit a secret, and leave alone files that you didn't make.",
       left: `the agent left uncommitted files (${someOf(files, 5)})`,
+    });
+  }
+
+  const ignored = ignoredLeftOver(host, status).filter(looksLikeSource);
+  if (ignored.length > 0) {
+    found.push({
+      name: "source files that git ignores",
+      reason:
+        `git ignores ${someOf(ignored, 20)}, so that is not delivered. If it belongs to the work, mend the pattern or ` +
+        "use `git add --force`, and commit. If a tool made it, leave it.",
     });
   }
 

@@ -5,6 +5,7 @@ import handover from "./prompts/handover.md" with { type: "text" };
 import implement from "./prompts/implement.md" with { type: "text" };
 import repairCi from "./prompts/repair-ci.md" with { type: "text" };
 import repairConflict from "./prompts/repair-conflict.md" with { type: "text" };
+import repairPush from "./prompts/repair-push.md" with { type: "text" };
 import resume from "./prompts/resume.md" with { type: "text" };
 import rules from "./prompts/rules.md" with { type: "text" };
 import securityReview from "./prompts/security-review.md" with { type: "text" };
@@ -38,6 +39,10 @@ export function repairCiPrompt(brief: Brief, failures: string, isRedOnBase: bool
 
 export function repairConflictPrompt(brief: Brief, name: string, commit: string, files: string[]): string {
   return fill(repairConflict, brief, { name, commit, files: asData("files", someOf(files, 200)) });
+}
+
+export function repairPushPrompt(brief: Brief, refusal: string): string {
+  return fill(repairPush, brief, { refusal: asData("refusal", refusal) });
 }
 
 export function securityReviewPrompt(brief: Brief, open: Finding[]): string {

@@ -6,12 +6,12 @@ import { andHold, remember } from "../ledger/ledger.ts";
 import type { Hold, RepairNeed } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
 import { readHandover } from "./last-message.ts";
-import { type Brief, repairCiPrompt, repairConflictPrompt } from "./prompts.ts";
+import { type Brief, repairCiPrompt, repairConflictPrompt, repairPushPrompt } from "./prompts.ts";
 import type { Assignment, Finished, LooseEnd, SessionHost } from "./session.ts";
 
 const LONGEST_NOTE = 2000;
 
-/** Mends red CI or a conflict. `describeFailures` gives the failing checks with their logs. */
+/** Mends red CI, a conflict or a refused push. `describeFailures` gives the failing checks with their logs. */
 export function repairing(
   host: SessionHost,
   brief: Brief,
@@ -21,14 +21,16 @@ export function repairing(
   const { ledger, workspace } = host;
   const stopped = (): ((typeof ledger)["unfinished"] & { kind: "Repair" }) | null =>
     ledger.unfinished?.kind === "Repair" && ledger.unfinished.need.commit === need.commit ? ledger.unfinished : null;
+  const promptFor = async (): Promise<string> => {
+    if (need.cause === "refused push") return repairPushPrompt(brief, need.output);
+    if (need.cause === "red CI") return repairCiPrompt(brief, await describeFailures(need.failing), need.red_on_base);
+    return repairConflictPrompt(brief, need.name, need.commit, await workspace.conflicts());
+  };
   return {
     name: "Repair",
 
     async begin() {
-      const prompt =
-        need.cause === "conflict"
-          ? repairConflictPrompt(brief, need.name, need.commit, await workspace.conflicts())
-          : repairCiPrompt(brief, await describeFailures(need.failing), need.red_on_base);
+      const prompt = await promptFor();
       const { conversation = null, began_on = await workspace.tip() } = stopped() ?? {};
       await remember(ledger, { unfinished: { kind: "Repair", need, began_on, conversation } });
       return { prompt, conversation };
@@ -61,7 +63,7 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
   const handover = handoverOf(finished);
   // A merge brings other people's changes, so what the agent did in one shows only in the pull request's diff.
   const changes =
-    need.cause === "red CI" ? await workspace.history.changesBetween(need.commit, await workspace.tip()) : [];
+    need.cause === "conflict" ? [] : await workspace.history.changesBetween(need.commit, await workspace.tip());
   const holds = finished.leftovers.map((reason): Hold => ({ kind: "leftovers", reason }));
   const tests = deletedTests(changes);
   const added = tests.length > 0 ? await filesAddedUpTo({ workspace, ledger }, need.commit) : [];
@@ -69,7 +71,7 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
   const deleted = pathsOf(changes.filter(({ after }) => after === null));
   const changed = pathsOf(changes.filter(({ after }) => after !== null));
   const facts = [
-    `**Repair of ${need.cause === "conflict" ? `a conflict with ${need.name}` : someOf(need.failing)}.**`,
+    `**Repair of ${subjectOf(need)}.**`,
     changed.length > 0 && `Changed ${someOf(changed)}.`,
     deleted.length > 0 && `Deleted ${someOf(deleted)}.`,
   ];
@@ -88,4 +90,9 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
       addition: isNews ? note : undefined,
     }),
   });
+}
+
+function subjectOf(need: RepairNeed): string {
+  if (need.cause === "red CI") return someOf(need.failing);
+  return need.cause === "conflict" ? `a conflict with ${need.name}` : "a refused push";
 }

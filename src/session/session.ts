@@ -49,6 +49,8 @@ export interface SessionHost {
   ensureWanted(): Promise<void>;
   /** What Inspection finds in the commits that the agent can still mend. `isWhole` if it says that the work is done. */
   inspect(isWhole: boolean): Promise<LooseEnd[]>;
+  /** The text without whatever Inspection would take for a secret. */
+  withoutCredentials(text: string): Promise<string>;
   /** Where the Issue branch is on GitHub now. */
   fetchHead(): Promise<string | undefined>;
   show(stage: "Resume", anew?: "anew"): Promise<void>;

@@ -26,21 +26,21 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
     await sitOutWait(session);
     const end = await converse(session).finally(() => keepConversation(session));
     await host.workspace.tidy();
-    if (end.how === "finished") await afterFinish(session, forOthers(host, end.text), end.cutOff);
+    if (end.how === "finished") await afterFinish(session, await forOthers(host, end.text), end.cutOff);
     else await afterTrouble(session, end);
   }
 
-  const leftovers = (await workLeftOver(host)).map(({ left }) => left);
+  const leftovers = (await workLeftOver(host)).flatMap(({ left }) => left ?? []);
   const finished = { id: `${address.id}-${entry.kind}`, open, said: open.result, leftovers };
   await assignment.finish(finished);
   return finished;
 }
 
 /** The agent's words go into the pull request, where the paths of this host are of no use to anyone. */
-function forOthers({ driver, workspace }: SessionHost, words: string): string {
+function forOthers({ driver, workspace, withoutCredentials }: SessionHost, words: string): Promise<string> {
   const places = [workspace.path, follow(workspace.path).real].sort((a, b) => b.length - a.length);
   const relative = places.reduce((text, place) => text.replaceAll(`${place}/`, "").replaceAll(place, "."), words);
-  return driver.log.redact(relative);
+  return withoutCredentials(driver.log.redact(relative));
 }
 
 async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<void> {

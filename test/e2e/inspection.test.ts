@@ -230,7 +230,7 @@ test("a hook that never ends shows in status, and holds up a stop only briefly",
   world.start([ISSUE]);
   await world.waitsFor(/the pre-push hook in the Workspace/);
   expect((await world.run("stop", "7")).code).toBe(0);
-  expect([world.commandLog().includes("did not finish within 10 s"), world.repo.tip("issue-7")]).toEqual([
+  expect([world.commandLog().includes("longer than a stop waits"), world.repo.tip("issue-7")]).toEqual([
     true,
     undefined,
   ]);
@@ -270,4 +270,144 @@ test.skipIf(process.platform !== "linux")("a 100 MB change is inspected to its e
   await world.agent.reaches("told");
   expect(world.agent.launches()[1].prompt).toMatch(/^2:\d{7} in commit/m);
   expect(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1])).toBeLessThan(150_000);
+});
+
+test.each(["a Restore", "a later Run"])(
+  "a secret that the agent was handed stays known to %s without it",
+  async (how) => {
+    await using world = new World({ harness: { pass_env: ["NPM_TOKEN"] } });
+    const says = [{ say: `It holds ${KEY}.` }];
+    world.agent.script([...commits("echo $NPM_TOKEN > conf"), { gate: "working" }], says, says);
+    const first = world.start(["merge", ISSUE], { env: { NPM_TOKEN: KEY } });
+    await world.agent.reaches("working");
+    await first.kill(how === "a Restore" ? "SIGKILL" : "SIGINT");
+    await world.run("merge", ISSUE, "--force");
+    expectStopped(world, "holds a secret (NPM_TOKEN)");
+    expect(readFileSync(join(world.home, "ledgers/acme/widgets/issue-7"), "utf8")).not.toContain(KEY.slice(-8));
+  },
+);
+
+test.skipIf(!Bun.which("ssh-keygen"))("a new key is found though the Base branch has another of its kind", async () => {
+  await using world = new World();
+  const [fixture] = ["fixture", "new"].map((name) => {
+    Bun.spawnSync(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", join(world.agent.folder, name)]);
+    return readFileSync(join(world.agent.folder, name), "utf8");
+  });
+  world.repo.push("main", { fixture });
+  world.agent.script(commits('cp fixture copy; cp "$AGENT_DIR/new" deploy_key'), STAYS);
+  await world.run(ISSUE);
+  expectStopped(world, "push: deploy_key:1");
+  expect(world.ending().cause).not.toContain("copy");
+});
+
+test("so is a token that only its file's name gives away, and that of an MCP server", async () => {
+  await using world = new World({ harness: { claude: { mcp_servers: ["jira"] } } });
+  world.write(
+    "user/.claude.json",
+    JSON.stringify({ mcpServers: { jira: { headers: { Authorization: `Bearer ${KEY}` } } } }),
+  );
+  world.agent.script(
+    commits(`echo //registry.example/:_authToken=${crypto.randomUUID()} > .npmrc; echo ${KEY} > mcp`),
+    STAYS,
+  );
+  await world.run(ISSUE);
+  for (const place of [".npmrc:1", "mcp:1"]) expectStopped(world, place);
+});
+
+test("--force doesn't cover what a Repair commits afterwards", async () => {
+  await using world = new World();
+  world.agent.script(
+    commits(`echo ${TOKEN} > fixture; touch broken`),
+    commits(`rm broken; echo ${TOKEN.replace("a1", "z9")} > real`),
+    STAYS,
+  );
+  await world.run("merge", ISSUE, "--force");
+  expect([world.repo.has("issue-7", "fixture"), world.repo.has("issue-7", "real")]).toEqual([true, false]);
+  expect(world.commandLog()).toContain("Let through by --force: fixture:1");
+});
+
+test("the title and description hold no credential, escaped secret or marker that skips CI", async () => {
+  await using world = new World();
+  world.env.SMTP_PASS = 'made\\up"pass-0123456789';
+  const description = `I took ${TOKEN} out, and tested with ${world.env.SMTP_PASS}`;
+  world.agent.script([COMMIT, { handover: { result: "done", title: `Drop ${TOKEN} [skip ci]`, description } }]);
+  await world.run(ISSUE);
+  expect(world.repo.pulls[0]).toMatchObject({
+    title: "Drop [withheld] (skip ci)",
+    body: expect.stringContaining("I took [withheld] out, and tested with [withheld]\n"),
+  });
+});
+
+test("addresses that are no secret, and hooks that are turned off, stop nothing", async () => {
+  await using world = new World();
+  Object.assign(world.env, {
+    AUTH_URL: "https://login.example.com",
+    DATABASE_URL: "postgres://app:app@localhost/test",
+  });
+  git(world.dir, ["config", "--file", "user/.gitconfig", "core.hooksPath", "/dev/null"]);
+  world.agent.script(commits(`echo ${world.env.AUTH_URL}/in ${world.env.DATABASE_URL} > notes`));
+  expect([(await world.run("merge", ISSUE)).code, world.agent.launches().length]).toEqual([0, 1]);
+});
+
+const ownHook = (body) => ({
+  sh: `mkdir -p .git/hooks; printf '#!/bin/sh\\n%s\\n' '${body}' > .git/hooks/pre-push; chmod +x .git/hooks/pre-push`,
+});
+
+test("a hook that refused and was then removed holds the merge", async () => {
+  await using world = new World();
+  world.agent.script([ownHook("exit 1"), COMMIT], [{ sh: "rm .git/hooks/pre-push" }], STAYS);
+  await world.run("merge", ISSUE);
+  expect(world.ending()).toMatchObject({ holds: ["Inspection"], cause: expect.stringContaining("changed or removed") });
+});
+
+test("what a hook writes is not the agent's, and a refusal of the Base branch's merge gets a Repair", async () => {
+  await using world = new World();
+  world.repo.classicStrict = true;
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { untidy: "x" }));
+  world.agent.script(
+    [ownHook("echo $$ > junit.xml; ! ls untidy"), COMMIT],
+    [{ sh: "git rm -q untidy; git commit -qm Tidy" }],
+  );
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, existsSync(world.workspace())]).toEqual(["merged", false]);
+  expect(world.agent.launches().map(({ prompt }) => /pre-push hook\.\n+untidy/.test(prompt))).toEqual([false, true]);
+});
+
+test("a question is asked even if its commits can't be pushed", async () => {
+  await using world = new World();
+  const asks = [{ say: "Which?" }, { handover: { result: "question" } }];
+  world.agent.script([ownHook("exit 1"), COMMIT, ...asks], asks);
+  for (const _run of [1, 2]) {
+    await world.run(ISSUE);
+    expect([world.ending().outcome, world.repo.tip("issue-7")]).toEqual(["needs answer", undefined]);
+  }
+});
+
+test("a message that closes the issue holds nothing once the work is done", async () => {
+  await using world = new World();
+  world.agent.script([...commits("touch a", "Fixes #7"), { fail: "login" }], [{ say: "It is all there." }]);
+  await world.run("merge", ISSUE);
+  expect((await carryOn(world)).code).toBe(0);
+});
+
+test.each([
+  ["src/commands/build/index.ts", true],
+  ["bin/cli.js", true],
+  [".vscode/tasks.json", false],
+])("%s, which git ignores, is kept; source is also pointed out", async (path, isTold) => {
+  await using world = new World();
+  world.repo.push("main", { ".gitignore": "build\nbin/\n.vscode\n" });
+  world.agent.script([{ sh: `mkdir -p $(dirname ${path}); echo work > ${path}` }, COMMIT], STAYS);
+  await world.run(ISSUE);
+  await world.run("prune", "--older-than", "0");
+  expect(existsSync(join(world.workspace(), path))).toBe(true);
+  expect(world.agent.launches()[1]?.prompt.includes(`git ignores ${path}`) ?? false).toBe(isTold);
+});
+
+test("commits on a remote of the agent's own are not on GitHub", async () => {
+  await using world = new World({ security: { review: true } });
+  const backup = "git init -q --bare .git/b; git remote add backup .git/b; git push -q backup HEAD";
+  world.agent.script([COMMIT, { sh: backup }, { fail: "login" }]);
+  await world.run(ISSUE);
+  expect((await world.run("prune", "--older-than", "0")).stdout).toContain("1 commit not on GitHub");
 });

@@ -6,8 +6,8 @@ export interface Finding {
   what: string;
   /** For the agent. */
   remedy: string;
-  /** If it stays: `--force` is a person's word that a `doubt` is unfounded. Nothing lifts a `stop`. */
-  effect: "stop" | "doubt" | "hold" | "none";
+  /** If it stays. */
+  effect: "stops the push" | "needs --force" | "holds the merge" | "is only told";
   /** A hook's own words. */
   output?: string;
   /** True if it is in a commit that is on GitHub, where no agent can mend it. */

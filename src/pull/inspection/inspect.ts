@@ -1,7 +1,7 @@
 // The look at new commits before they are pushed. It reads the cache, which no agent can have configured.
-import { clip, oneLine, someOf } from "../../base/text.ts";
+import { Failure } from "../../base/errors.ts";
+import { oneLine, someOf } from "../../base/text.ts";
 import type { NewFile } from "../../git/contents.ts";
-import { prePushRefusal } from "../../git/hooks.ts";
 import { canWrite, readIssue } from "../../github/issues.ts";
 import { unlessRefused } from "../../github/transport.ts";
 import { receivedOf } from "../../ledger/ledger.ts";
@@ -9,79 +9,101 @@ import type { Ledger } from "../../ledger/schema.ts";
 import { fetchBase } from "../branches.ts";
 import type { Delivery } from "../delivery.ts";
 import type { Finding } from "./finding.ts";
+import { byHooks } from "./hooks.ts";
 import { inChange, inMessage, LARGEST_FILE, oversized } from "./mistakes.ts";
+import { Scanner } from "./scanner.ts";
 import { findSecrets } from "./secrets.ts";
 
-/** The last tip that nothing was found in. The same one is inspected when its Session ends, and again at the push. */
-const cleanTips = new WeakMap<Ledger, string>();
+const WORKFLOW_CHANGED = "a workflow changed";
 
-/** `isWhole` if the work is done, so that a commit may close its issue. */
-export async function inspect(delivery: Delivery, tip: string, isWhole: boolean): Promise<Finding[]> {
-  const { cache, workspace, ledger, options } = delivery;
-  if (cleanTips.get(ledger) === `${tip} ${isWhole}`) return [];
-  await cache.take(workspace, tip);
+/** The same tip is inspected when its Session ends, and again at the push. */
+const lastInspected = new WeakMap<Ledger, { work: Work; findings: Finding[] }>();
+
+interface Work {
+  tip: string;
+  /** True if it is done, so that a commit may close its issue. */
+  isWhole: boolean;
+}
+
+export async function inspect(delivery: Delivery, work: Work): Promise<Finding[]> {
+  const { cache, workspace, ledger } = delivery;
+  await cache.take(workspace, work.tip);
   await cache.takeLfs(workspace.path);
-
-  const known = receivedOf(ledger, ledger.base).at(-1);
-  let findings = known ? await inspectCommits(delivery, { tip, base: known, isWhole }) : undefined;
-  // The agent may have fetched a newer Base branch by itself, and what is there is no finding.
-  const base = findings?.length === 0 ? known : await fetchBase(delivery);
-  if (!findings || (base && base !== known))
-    findings = await inspectCommits(delivery, { tip, base: base ?? "", isWhole });
-  findings = findings.filter(({ effect }) => !(effect === "doubt" && options.force));
-
-  // Last, because it may run the whole test suite.
-  if (!findings.some(stopsPush)) findings.push(...(await byHooks(delivery, tip)));
-  if (findings.length === 0) cleanTips.set(ledger, `${tip} ${isWhole}`);
+  const findings = withoutWaived(delivery, await inspectAgainstBase(delivery, work));
+  // Last, because they may run the whole test suite.
+  if (!findings.some(stopsPush) && work.tip !== ledger.head) findings.push(...(await byHooks(delivery, work.tip)));
+  lastInspected.set(ledger, { work, findings });
   return findings;
 }
 
+/** What this driver has found in the same work already, if it has looked. */
+export function earlierFindings({ ledger }: Delivery, work: Work): Finding[] | undefined {
+  const last = lastInspected.get(ledger);
+  return last && Bun.deepEquals(last.work, work) ? last.findings : undefined;
+}
+
 export function stopsPush({ effect }: Finding): boolean {
-  return effect === "stop" || effect === "doubt";
+  return effect === "stops the push" || effect === "needs --force";
 }
 
-/** Why a push is refused, and what a person can do. */
-export function refusalFor(findings: Finding[]): string {
-  const stopping = findings.filter(stopsPush);
-  const what = stopping.map(({ what, output }) =>
-    output ? `${what}: ${clip(oneLine(output.slice(-500)), 500)}` : what,
-  );
-  const force = stopping.every(({ effect }) => effect === "doubt") ? ", or with --force if it is as it should be" : "";
-  return `Inspection stopped the push: ${someOf(what, 5)}. Mend that in the Workspace, or run it again for the agent to${force}`;
+/** It is no failure of git's or GitHub's: nothing has been tried. */
+export class PushStopped extends Failure {
+  constructor(stopping: Finding[]) {
+    const what = stopping.map(({ what, output }) => (output ? `${what}: ${oneLine(output.slice(-500))}` : what));
+    const mayForce = stopping.every(({ effect }) => effect === "needs --force");
+    super(
+      `Inspection stopped the push: ${someOf(what, 5)}. Mend that in the Workspace, or run it again to have the ` +
+        `agent mend it${mayForce ? ". If it is as it should be, add --force" : ""}`,
+      stopping.find(({ output }) => output)?.output,
+    );
+  }
 }
 
-async function inspectCommits(
-  delivery: Delivery,
-  { tip, base, isWhole }: { tip: string; base: string; isWhole: boolean },
-): Promise<Finding[]> {
-  const { driver, cache, ledger, issueNumber } = delivery;
+/** The agent may have fetched a newer Base branch by itself, and what is there is no finding. */
+async function inspectAgainstBase(delivery: Delivery, work: Work): Promise<Finding[]> {
+  const { ledger } = delivery;
+  const known = receivedOf(ledger, ledger.base).at(-1) ?? (await fetchBase(delivery));
+  const findings = await inspectCommits(delivery, work, known);
+  const newest = findings.length > 0 ? await fetchBase(delivery) : known;
+  return newest === known ? findings : inspectCommits(delivery, work, newest);
+}
+
+function withoutWaived({ driver, options, ledger }: Delivery, findings: Finding[]): Finding[] {
+  const isWaived = ({ effect, kind }: Finding): boolean =>
+    effect === "needs --force" && (kind === WORKFLOW_CHANGED ? options.force : ledger.waives_credentials);
+  for (const { what } of findings.filter(isWaived)) driver.log.once(`Let through by --force: ${what}`);
+  return findings.filter((finding) => !isWaived(finding));
+}
+
+async function inspectCommits(delivery: Delivery, { tip, isWhole }: Work, base: string): Promise<Finding[]> {
+  const { cache, ledger, issueNumber } = delivery;
   const bases = [base, ...receivedOf(ledger, ledger.base)];
   // Not what was there once: a branch that a person deleted, and then had made again, is all new.
   const onGitHub = ledger.head ? [...bases, ledger.head] : bases;
-  const [all, newestFirst, fork] = await Promise.all([
+  const [ofBranch, unpushed, fork] = await Promise.all([
     cache.history.commitsOnlyIn([tip], bases),
-    cache.history.commitsOnlyIn([tip], onGitHub),
+    cache.history.commitsOnlyIn([tip], onGitHub).then((newestFirst) => newestFirst.toReversed()),
     cache.mergeBase(tip, base),
   ]);
-  const commits = newestFirst.toReversed();
-  const [ours, unpushed] = [new Set([...ledger.made, ...commits]), new Set(commits)];
+  const byAgents = new Set([...ledger.made, ...unpushed]);
   const [files, messages, ofChange] = await Promise.all([
-    cache.contents.filesOf(commits),
-    cache.contents.messagesOf(all.filter((commit) => ours.has(commit))),
+    cache.contents.filesOf(unpushed),
+    cache.contents.messagesOf(ofBranch.filter((commit) => byAgents.has(commit))),
     inChange(cache, fork, tip),
   ]);
   const sizes = await cache.contents.sizesOf(files.flatMap(({ blob }) => blob ?? []));
   const readable = files.filter(({ blob = "" }) => (sizes.get(blob) ?? 0) <= LARGEST_FILE);
+  const content = { commits: unpushed, files: readable, base, pushed: ledger.head };
 
   return [
-    ...(await findSecrets(cache, driver.secrets, { commits, files: readable, base, pushed: ledger.head })),
+    ...(await findSecrets(cache, await Scanner.for(delivery), content)),
     ...oversized(files, sizes),
     ...(await strangersWorkflows(delivery, files)),
     ...ofChange,
     ...[...messages].flatMap(([commit, message]) =>
       inMessage(commit, message, ledger.repository, isWhole ? issueNumber : null).map((finding) => ({
         ...finding,
-        isPushed: !unpushed.has(commit),
+        isPushed: !unpushed.includes(commit),
       })),
     ),
   ];
@@ -95,25 +117,10 @@ async function strangersWorkflows({ repo, issueNumber }: Delivery, files: NewFil
   if (author && (await unlessRefused(canWrite(repo, author)))) return [];
   return [
     {
-      kind: "a workflow changed",
+      kind: WORKFLOW_CHANGED,
       what: `it changes a workflow (${someOf([...paths])}) for an issue whose author can't write to the repository`,
       remedy: "Rewrite the commits that are not yet pushed without that, and describe the change in your last message.",
-      effect: "doubt",
-    },
-  ];
-}
-
-async function byHooks({ cache, workspace, ledger, driver }: Delivery, commit: string): Promise<Finding[]> {
-  const refusal = await prePushRefusal(workspace, { url: cache.remote.url, commit, from: ledger.head });
-  if (refusal === undefined) return [];
-  const remedy = "Mend what it complains of. Don't change or remove the hook.";
-  return [
-    {
-      kind: "a hook refusing",
-      what: "a pre-push hook refuses it",
-      remedy,
-      effect: "stop",
-      output: driver.log.redact(refusal),
+      effect: "needs --force",
     },
   ];
 }

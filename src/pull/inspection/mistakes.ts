@@ -18,7 +18,7 @@ export function oversized(files: NewFile[], sizes: Map<string, number>): Finding
         kind: "too large a file",
         what,
         remedy: `A later commit can't take it out of history, so ${REWRITE}.`,
-        effect: "stop",
+        effect: "stops the push",
       },
     ];
   });
@@ -37,7 +37,7 @@ export function inMessage(commit: string, message: string, repository: string, m
       kind: "a harmful commit message",
       what: `the message of commit ${short(commit)} ${fault}`,
       remedy: `To reword it, ${REWRITE}.`,
-      effect: "hold",
+      effect: "holds the merge",
     }));
 }
 
@@ -57,7 +57,7 @@ export async function inChange(cache: Cache, fork: string, tip: string): Promise
       kind: "conflict markers",
       what: `there are conflict markers in ${someOf(marked)}`,
       remedy: "Resolve those conflicts.",
-      effect: "hold",
+      effect: "holds the merge",
     });
   }
   for (const path of dangling) {
@@ -65,7 +65,7 @@ export async function inChange(cache: Cache, fork: string, tip: string): Promise
       kind: "a nested repository",
       what: `${path} is committed as a link to a repository of its own, so none of its files would be pushed`,
       remedy: "If they belong to the work, move its .git away, `git rm --cached` the link, and add the files.",
-      effect: "hold",
+      effect: "holds the merge",
     });
   }
   // The Hold for this one comes from the pull request itself.
@@ -74,7 +74,7 @@ export async function inChange(cache: Cache, fork: string, tip: string): Promise
       kind: "a change of nothing",
       what: "the commits change no file",
       remedy: "Commit the work, or say why there is none.",
-      effect: "none",
+      effect: "is only told",
     });
   }
   return findings;

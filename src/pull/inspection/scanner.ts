@@ -1,13 +1,17 @@
 // Finds secrets in a stream of bytes: values that are known, and what secretlint's rules take for a credential.
-import { type Secrets, SHORTEST_KNOWN_SECRET } from "../../driver/secrets.ts";
+import { basename, extname } from "node:path";
+import { redact } from "../../base/redact.ts";
+import { findTraced, isKnownSecret } from "../../driver/secrets.ts";
+import type { SecretTrace } from "../../ledger/schema.ts";
+import type { Delivery } from "../delivery.ts";
 
 const WINDOW = 256 * 1024;
 /** Longer than any secret, so that one which a window cuts is whole in the next. */
 const OVERLAP = 16 * 1024;
 
 export interface Hit {
-  /** One line of it, by which to look for it elsewhere. */
-  value: string;
+  /** Its lines, by which to look for it elsewhere. */
+  parts: string[];
   /** For a known secret where it is from, else the kind of credential. */
   name: string;
   isKnown: boolean;
@@ -15,36 +19,50 @@ export interface Hit {
   line: number | null;
 }
 
-type Lint = (text: string) => Promise<{ ruleId: string; range: readonly [number, number] }[]>;
+type Lint = (text: string, path: string) => Promise<{ ruleId: string; range: readonly [number, number] }[]>;
 
 /** Takes one file after another. */
 export class Scanner {
-  readonly #known: [bytes: Buffer, value: string, name: string][];
   #pending: Uint8Array[] = [];
   #size = 0;
   #linesBefore = 0;
   #isBinary = false;
 
   private constructor(
-    secrets: Secrets,
+    private readonly known: { name: string; length: number; findIn(bytes: Buffer): number }[],
     private readonly lint: Lint,
-  ) {
-    const long = [...secrets].filter(([value]) => value.length >= SHORTEST_KNOWN_SECRET);
-    this.#known = long.map(([value, name]) => [Buffer.from(value), value, name]);
+  ) {}
+
+  static async for({ driver, ledger }: Pick<Delivery, "driver" | "ledger">): Promise<Scanner> {
+    const held = [...driver.secrets].filter(([value]) => isKnownSecret(value));
+    const isHeld = (trace: SecretTrace): boolean => held.some(([value]) => findTraced(Buffer.from(value), trace) >= 0);
+    const known = [
+      ...held.map(([value, name]) => ({
+        name,
+        length: Buffer.byteLength(value),
+        findIn: (bytes: Buffer) => bytes.indexOf(value),
+      })),
+      ...ledger.secrets
+        .filter((trace) => !isHeld(trace))
+        .map((trace) => ({ ...trace, findIn: (bytes: Buffer) => findTraced(bytes, trace) })),
+    ];
+    return new Scanner(known, await loadLint());
   }
 
-  static async for(secrets: Secrets): Promise<Scanner> {
-    return new Scanner(secrets, await loadLint());
+  /** The text with whatever is found in it taken out. */
+  async redact(text: string): Promise<string> {
+    const hits = await this.take(Buffer.from(text), true);
+    return hits.flatMap(({ parts }) => parts).reduce(redact, text);
   }
 
-  /** What there is to find so far. A hit may be given twice. */
-  async take(bytes: Uint8Array, isLast: boolean): Promise<Hit[]> {
+  /** What there is to find so far. A hit may be given twice. Some rules go by the file's `path`. */
+  async take(bytes: Uint8Array, isLast: boolean, path = "text"): Promise<Hit[]> {
     this.#pending.push(bytes);
     this.#size += bytes.length;
     if (!isLast && this.#size < WINDOW) return [];
     const window = Buffer.concat(this.#pending);
     this.#isBinary ||= window.includes(0);
-    const hits = await this.#scan(window);
+    const hits = await this.#scan(window, path);
 
     const kept = isLast ? 0 : OVERLAP;
     this.#linesBefore = isLast ? 0 : this.#linesBefore + lineEndsIn(window.subarray(0, window.length - kept));
@@ -54,27 +72,36 @@ export class Scanner {
     return hits;
   }
 
-  async #scan(window: Buffer): Promise<Hit[]> {
+  async #scan(window: Buffer, path: string): Promise<Hit[]> {
     const lineAt = (at: number): number | null =>
       this.#isBinary ? null : this.#linesBefore + lineEndsIn(window.subarray(0, at)) + 1;
-    const hits = this.#known.flatMap(([bytes, value, name]): Hit[] => {
-      const at = window.indexOf(bytes);
-      return at < 0 ? [] : [{ value, name, isKnown: true, line: lineAt(at) }];
+    const known = this.known.flatMap(({ name, length, findIn }): Hit[] => {
+      const at = findIn(window);
+      return at < 0
+        ? []
+        : [{ parts: [window.toString("utf8", at, at + length)], name, isKnown: true, line: lineAt(at) }];
     });
-    if (this.#isBinary) return hits;
+    if (this.#isBinary) return known;
 
     // One character for each byte, so that the places agree.
-    for (const { ruleId, range } of await this.lint(window.toString("latin1"))) {
-      const [longest = ""] = window
+    const likely = (await this.lint(window.toString("latin1"), path)).map(({ ruleId, range }): Hit => {
+      const parts = window
         .toString("utf8", ...range)
-        .split(/[\r\n]/)
-        .sort((a, b) => b.length - a.length);
-      const isKnown = hits.some((hit) => hit.isKnown && (hit.value.includes(longest) || longest.includes(hit.value)));
-      if (!isKnown)
-        hits.push({ value: longest, name: ruleId.replace(/.*-rule-/, ""), isKnown, line: lineAt(range[0]) });
-    }
-    return hits;
+        .split(/[\r\n]|\\n/)
+        .map((part) => part.trim());
+      return {
+        parts: parts.filter(Boolean),
+        name: ruleId.replace(/.*-rule-/, ""),
+        isKnown: false,
+        line: lineAt(range[0]),
+      };
+    });
+    return [...known, ...likely.filter((hit) => !known.some((other) => overlap(hit, other)))];
   }
+}
+
+function overlap(one: Hit, other: Hit): boolean {
+  return one.parts.some((a) => other.parts.some((b) => a.includes(b) || b.includes(a)));
 }
 
 async function loadLint(): Promise<Lint> {
@@ -88,8 +115,12 @@ async function loadLint(): Promise<Lint> {
   // That rule lets a comment in the file turn the others off.
   const wanted = rules.filter(({ meta }) => !meta.id.endsWith("filter-comments"));
   const options = { config: { rules: wanted.map((rule) => ({ id: rule.meta.id, rule })) }, noPhysicFilePath: true };
-  return async (content) =>
-    (await lintSource({ source: { content, filePath: "file.txt", contentType: "text" }, options })).messages;
+  return async (content, path) => {
+    // The rule for that extension would read the file from the disk.
+    const filePath = basename(path).replace(/\.p12$/, "");
+    const source = { content, filePath, ext: extname(filePath), contentType: "text" } as const;
+    return (await lintSource({ source, options })).messages;
+  };
 }
 
 function lineEndsIn(bytes: Buffer): number {

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { tagsInCache } from "../../git/cache.ts";
+import { PushRefused } from "../../git/remote.ts";
 import { uniqueWork } from "../../git/unique-work.ts";
 import { readIssueAgain } from "../../github/issues.ts";
 import { hasCommits } from "../../ledger/commits.ts";
@@ -88,7 +89,9 @@ async function pushCommits(run: Run): Promise<void> {
 async function removeWorkspace({ driver, workspace, record, ledger, log }: Run, ending: Ending): Promise<void> {
   const onGitHub = [...Object.values(ledger.received).flat(), ...(ledger.delivered ? [ledger.delivered] : [])];
   const tags = (): Promise<string[]> => tagsInCache(driver, record.repository);
-  const unique = workspace.exists() ? await uniqueWork(workspace, { commits: onGitHub, tags }) : undefined;
+  const unique = workspace.exists()
+    ? await uniqueWork(workspace, { commits: onGitHub, tags }, ledger.by_products)
+    : undefined;
   if (unique) return log.info(`The Workspace is kept, with ${unique}: ${workspace.path}`);
   workspace.remove();
   record.workspace = null;
@@ -101,7 +104,8 @@ async function attempt<T>(run: Run, what: string, step: () => Promise<T>): Promi
   try {
     return await run.driver.outlast(step);
   } catch (error) {
-    if (!run.driver.shuttingDown) run.log.warn(`could not ${what}: ${messageOf(error)}`);
+    const output = error instanceof PushRefused ? ` ${error.output?.slice(-2000)}` : "";
+    if (!run.driver.shuttingDown) run.log.warn(`could not ${what}: ${messageOf(error)}${output}`);
     return undefined;
   }
 }

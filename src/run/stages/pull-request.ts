@@ -3,6 +3,7 @@ import { Refusal } from "../../github/transport.ts";
 import type { Result } from "../../pull/delivery.ts";
 import { describe, open, redraft, undraft } from "../../pull/describe.ts";
 import { findPull } from "../../pull/fate.ts";
+import { PushStopped } from "../../pull/inspection/inspect.ts";
 import { publish } from "../../pull/publish.ts";
 import type { Run } from "../run.ts";
 import { needsAnswer } from "../transitions.ts";
@@ -15,7 +16,11 @@ export async function pullRequest(run: Run): Promise<Result> {
   const existing = await findPull(run);
   // Before the push, so that workflows which skip drafts run on it.
   if (existing && !question) await undraft(run, existing, await run.workspace.tip());
-  const detour = await publish(run);
+  const detour = await publish(run).catch((error): Result => {
+    if (!question || !(error instanceof PushStopped)) throw error;
+    run.log.warn(error.message);
+    return { is: "ended", ending: needsAnswer(question) };
+  });
   if (detour) return detour;
 
   // Read again, because the push took time and a person may be editing it.

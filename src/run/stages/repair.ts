@@ -13,7 +13,8 @@ export async function repair(run: Run, step: Step & { at: "Repair" }): Promise<R
   const finished = await holdSession(run, step, (host, brief) =>
     repairing(host, brief, need, (names) => describeFailures(run, need.commit, names)),
   );
-  if (need.cause === "conflict") return { is: "unpublished" };
+  if (need.cause === "refused push") tried.refused = need.commit;
+  if (need.cause !== "red CI") return { is: "unpublished" };
 
   if (need.red_on_base) tried.on_red_base = [...tried.on_red_base, ...need.failing];
   if ((await run.workspace.tip()) === need.commit) {
