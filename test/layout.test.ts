@@ -18,6 +18,7 @@ const LAYERS = [
   "harness",
   "github",
   "git",
+  "markdown",
   "record",
   "sandbox",
   "proc",
@@ -25,7 +26,19 @@ const LAYERS = [
   "base",
 ];
 const READERS_SIDE = ["status", "record", "proc"];
-const DRIVERS_SIDE = ["command", "run", "pull", "session", "driver", "ledger", "harness", "github", "git", "sandbox"];
+const DRIVERS_SIDE = [
+  "command",
+  "run",
+  "pull",
+  "session",
+  "driver",
+  "ledger",
+  "harness",
+  "github",
+  "git",
+  "markdown",
+  "sandbox",
+];
 
 const textOf = (pattern) =>
   [...new Bun.Glob(pattern).scanSync(ROOT)].map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));

@@ -1,16 +1,13 @@
-import { clip, plainText } from "../base/text.ts";
+import { clip } from "../base/text.ts";
 import { sameName } from "../github/issue-ref.ts";
 import type { Passage } from "../ledger/schema.ts";
+import { defuse } from "./defuse.ts";
 
 const BEGIN = "<!-- thirdshift: begin -->";
 const END = "<!-- thirdshift: end -->";
-const WORD_JOINER = "\u2060";
 /** GitHub refuses a body of more than 65,536 characters. */
 const LONGEST_PASSAGE = 30_000;
 const LONGEST_DESCRIPTION = 50_000;
-
-const CLOSING_KEYWORD =
-  /(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[^a-z\d]{0,20}(?:#\d|GH-\d|https?:|www\.|[\w.-]{1,100}\/[\w.-]{1,100}[#/]))/gi;
 
 export interface Description {
   issue: number;
@@ -23,8 +20,9 @@ export interface Description {
 
 /** thirdshift's own part of the body. */
 export function sectionFor(description: Description): string {
-  const passages = clip(description.passages.map(textOf).filter(Boolean).join("\n\n"), LONGEST_DESCRIPTION);
-  // The reference comes first, where a code fence that a passage leaves open can't swallow it.
+  const whole = description.passages.map(textOf).filter(Boolean).join("\n\n");
+  // A cut may turn code into prose.
+  const passages = whole.length > LONGEST_DESCRIPTION ? defuse(clip(whole, LONGEST_DESCRIPTION)) : whole;
   const credit = `<sub>Made with thirdshift. ${defuse(description.agent)}</sub>`;
   return [BEGIN, referenceTo(description), passages, credit, END].filter(Boolean).join("\n\n");
 }
@@ -86,7 +84,7 @@ function withReference(description: Description, { body, posted }: Written): Wri
 }
 
 function textOf({ text }: Passage): string {
-  return clip(defuse(text), LONGEST_PASSAGE);
+  return defuse(clip(text, LONGEST_PASSAGE));
 }
 
 function joined(...parts: string[]): string {
@@ -94,14 +92,4 @@ function joined(...parts: string[]): string {
     .map((part) => part.trimEnd())
     .filter(Boolean)
     .join("\n\n");
-}
-
-/** Keeps others' text from acting on GitHub: it can't close an issue, ping anyone or hide what follows it. */
-export function defuse(text: string): string {
-  return plainText(text)
-    .trim()
-    .replace(/&(?=#x?[\da-f]+;|commat;|num;)/gi, "&amp;")
-    .replaceAll("<!--", "&lt;!--")
-    .replace(/(?<![a-z\d])@/gi, `@${WORD_JOINER}`)
-    .replace(CLOSING_KEYWORD, "$1 issue");
 }

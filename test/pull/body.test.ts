@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { closesIssue, defuse, sectionFor, withDescription } from "../../src/pull/body.ts";
+import { closesIssue, sectionFor, withDescription } from "../../src/pull/body.ts";
+import { defuse } from "../../src/pull/defuse.ts";
 import { forAll } from "../support/property.ts";
 
 const WORDS = [
@@ -19,6 +20,9 @@ const WORDS = [
   "octo",
   "&#64;",
   "<!--",
+  "-->",
+  "`",
+  "\n```\n",
   "\u202e",
   "<!-- thirdshift: end -->",
 ];
@@ -28,10 +32,16 @@ const bodyWith = (description, body, posted) => withDescription(description, { b
 const old = (text) => ({ text, posted: true });
 const fresh = (text) => ({ text, posted: false });
 
-test("no summary closes an issue, pings anyone or opens a comment", async () => {
-  await forAll(summary, (text) => {
-    expect(defuse(text)).not.toMatch(/\b(close[sd]?|fix(e[sd])?|resolve[sd]?)[\s:*]*(#\d|GH-\d|a\/b#|https:)/i);
-    expect(defuse(text)).not.toMatch(/(?<![a-z\d])@\w|&#64;|<!--/i);
+/** By another parser than the one under test. */
+const proseOf = (markdown) => Bun.markdown.html(markdown).replace(/<code[^>]*>.*?<\/code>/gs, "(code)");
+
+test("no summary closes an issue, pings anyone or swallows what follows it", async () => {
+  await forAll(summary, summary, (first, second) => {
+    const section = sectionFor(described([fresh(first), fresh(second)], false));
+    const page = proseOf(section);
+    expect(page).not.toMatch(/\b(close[sd]?|fix(e[sd])?|resolve[sd]?)[\s:*]*(#\d|GH-\d|a\/b#|https:)/i);
+    expect(page).not.toMatch(/(?<![a-z\d])@\w/i);
+    expect(page.replace(/<!--.*?-->/gs, "")).toContain("<sub>Made with thirdshift");
   });
 });
 

@@ -1,0 +1,35 @@
+// Tells the code in a Markdown text from the rest.
+import type { Tree } from "@lezer/common";
+import { parser, Table } from "@lezer/markdown";
+
+/** Emphasis neither hides nor protects anything, and is the slow part. */
+const GITHUB = parser.configure([Table, { remove: ["Emphasis"] }]);
+
+const CODE = ["InlineCode", "FencedCode", "CodeBlock"];
+
+type Edit = (text: string) => string;
+
+export function parse(markdown: string): Tree {
+  return GITHUB.parse(markdown);
+}
+
+/** Edits what lies between the pieces of code, and leaves those alone unless there is an edit for them too. */
+export function editProse(markdown: string, prose: Edit, code: Edit = (text) => text): string {
+  let [edited, at] = ["", 0];
+  parse(markdown).iterate({
+    enter({ name, from, to }) {
+      if (!CODE.includes(name)) return true;
+      edited += prose(markdown.slice(at, from)) + code(markdown.slice(from, to));
+      at = to;
+      return false;
+    },
+  });
+  return edited + prose(markdown.slice(at));
+}
+
+/** A fence that is left open would turn the next text's code into prose, and its prose into code. */
+export function withFenceClosed(markdown: string): string {
+  const last = parse(markdown).topNode.lastChild;
+  const [opening, closing] = last?.name === "FencedCode" ? last.getChildren("CodeMark") : [];
+  return opening && !closing ? `${markdown}\n${markdown.slice(opening.from, opening.to)}` : markdown;
+}

@@ -1,0 +1,39 @@
+// Keeps others' text from acting on GitHub.
+import { oneLine, plainText } from "../base/text.ts";
+import { withoutSkipMarkers } from "../github/triggers.ts";
+import { editProse, withFenceClosed } from "../markdown/code.ts";
+
+const WORD_JOINER = "\u2060";
+
+const CLOSING_KEYWORD =
+  /(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[^a-z\d]{0,20}(?:#\d|GH-\d|https?:|www\.|[\w.-]{1,100}\/[\w.-]{1,100}[#/]))/gi;
+
+/** It can't close an issue, ping anyone or swallow what follows it. Code does none of that, and is left alone. */
+export function defuse(markdown: string): string {
+  const text = withFenceClosed(plainText(markdown).trim());
+  const defused = editProse(text, defuseProse);
+  // A comment that has become text may have had backticks in it.
+  return defused === text ? text : withFenceClosed(editProse(defused, defuseProse));
+}
+
+/** A title pings nobody, but a merge makes it a commit message. */
+export function defuseTitle(title: string): string {
+  return defuseMessage(oneLine(title));
+}
+
+/** In a commit message, backticks protect nothing. */
+export function defuseMessage(message: string): string {
+  return withoutSkipMarkers(message).replace(CLOSING_KEYWORD, "$1 issue");
+}
+
+function defuseProse(prose: string): string {
+  const lastEnd = prose.lastIndexOf("-->");
+  // A template's comments stay. Only thirdshift's own may begin with its name.
+  const opening = (whole: string, ours: string | undefined, at: number): string =>
+    ours || at + "<!--".length > lastEnd ? `&lt;${whole.slice(1)}` : whole;
+  return prose
+    .replace(/<!--(\s*thirdshift)?/gi, opening)
+    .replace(/&(?=#x?[\da-f]+;|commat;|num;)/gi, "&amp;")
+    .replace(/(?<![a-z\d])@(?!\u2060)/gi, `@${WORD_JOINER}`)
+    .replace(CLOSING_KEYWORD, "$1 issue");
+}
