@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Repo } from "./client.ts";
+import type { Client, Repo } from "./client.ts";
 import { Refusal, unlessRefused } from "./transport.ts";
 
 const maybeText = v.nullish(v.string());
@@ -47,7 +47,12 @@ export interface Checks {
   workflowRuns: WorkflowRun[];
   /** The sources that GitHub would not show. Unreadable is not the same as empty. */
   unreadable: string[];
+  /** True if only Actions' check runs are here. No permission lets a fine-grained token read those of other apps. */
+  lacksOtherApps?: boolean;
 }
+
+/** Each refusal costs quota, and would come again at every poll. */
+const closedToCheckRuns = new WeakSet<Client>();
 
 /** `testMerge` is the pull request's trial merge commit, which some CI systems report on instead of its head. */
 export async function readChecks({ client, name }: Repo, commit: string, testMerge?: string | null): Promise<Checks> {
@@ -55,7 +60,8 @@ export async function readChecks({ client, name }: Repo, commit: string, testMer
   const list = <T>(path: string, item: v.GenericSchema<unknown, T>, key: string, absent: number[]): Promise<T[]> =>
     client.list(`/repos/${name}/${path}`, item, key).catch((error) => {
       if (!(error instanceof Refusal)) throw error;
-      if (!absent.includes(error.httpStatus)) unreadable.add(key.replace("_", " "));
+      if (key === "check_runs" && /not accessible by/.test(error.reason)) closedToCheckRuns.add(client);
+      else if (!absent.includes(error.httpStatus)) unreadable.add(key.replace("_", " "));
       return [];
     });
   const onCommits = async <T>(path: string, item: v.GenericSchema<unknown, T>, key: string): Promise<T[]> => {
@@ -66,13 +72,24 @@ export async function readChecks({ client, name }: Repo, commit: string, testMer
   };
 
   const [checkRuns, statuses, workflowRuns] = await Promise.all([
-    onCommits("check-runs", CheckRun, "check_runs"),
+    closedToCheckRuns.has(client) ? [] : onCommits("check-runs", CheckRun, "check_runs"),
     // The combined `state` says pending when there are no statuses, so only the list is used.
     onCommits("status", CommitStatus, "statuses"),
     // A server with Actions turned off has no such address.
     list(`actions/runs?head_sha=${commit}`, WorkflowRun, "workflow_runs", [404]),
   ]);
-  return { checkRuns, statuses, workflowRuns, unreadable: [...unreadable].sort() };
+  if (!closedToCheckRuns.has(client)) return { checkRuns, statuses, workflowRuns, unreadable: [...unreadable].sort() };
+
+  const jobsOf = async (run: WorkflowRun): Promise<CheckRun[]> => {
+    const jobs = await list(`actions/runs/${run.id}/jobs`, CheckRun, "jobs", []);
+    return jobs.map((job) => ({
+      ...job,
+      app: { slug: "github-actions" },
+      check_suite: { id: run.check_suite_id ?? -1 },
+    }));
+  };
+  const jobs = (await Promise.all(workflowRuns.map(jobsOf))).flat();
+  return { checkRuns: jobs, statuses, workflowRuns, unreadable: [...unreadable].sort(), lacksOtherApps: true };
 }
 
 /** Superseded, ignored and allowed failures included: GitHub's own merge state makes no such exceptions. */

@@ -16,11 +16,15 @@ export interface Verdict {
   /** Required checks that haven't appeared. */
   missing: string[];
   unreadable: string[];
+  /** True if GitHub's word is awaited on check runs that can't be read. */
+  awaitsUnseen: boolean;
 }
 
 export interface Evidence {
   checks: Checks;
   rules: Pick<Rules, "requiredChecks" | "complete">;
+  /** GitHub's own word on the pull request, which stands in for check runs that can't be read. */
+  mergeState?: string;
   /** `ci.ignore` */
   ignore: string[];
   /** Whether checks have had time to appear since the last thing that could start them. */
@@ -47,21 +51,29 @@ export function judge(evidence: Evidence): Verdict {
     .map((check): Check => (mayBeReplaced(check, evidence) ? { ...check, state: "running" } : check));
   const being = (...states: Check["state"][]): Check[] => counted.filter(({ state }) => states.includes(state));
   const absent = rules.requiredChecks.filter((rule) => !counted.some((check) => satisfies(check, rule)));
+  const { mergeState = "unknown" } = evidence;
+  const awaitsUnseen = checks.lacksOtherApps === true && mayHaveUnseen(mergeState, absent.length > 0);
   const tally = {
+    awaitsUnseen,
     counted,
     excused: latest.filter(isExcused),
     failing: being("failed", "cancelled", "stuck"),
     running: being("running"),
     waiting: being("waiting"),
-    missing: [...new Set(absent.map(({ name }) => name))],
+    missing: checks.lacksOtherApps ? [] : [...new Set(absent.map(({ name }) => name))],
     unreadable: rules.complete ? checks.unreadable : [...checks.unreadable, "branch rules"],
   };
 
   // Quick failures are given the grace period to gather, so that one Repair can see them all.
   if (tally.failing.length > 0 && (graceOver || tally.running.length === 0)) return { is: "red", ...tally };
   const awaited = [...tally.running, ...tally.waiting, ...tally.missing, ...tally.unreadable];
-  if (!graceOver || awaited.length > 0) return { is: "pending", ...tally };
+  if (!graceOver || awaited.length > 0 || awaitsUnseen) return { is: "pending", ...tally };
   return { is: counted.some(hasTested) ? "green" : "no checks", ...tally };
+}
+
+/** A draft, a missing review or an outdated branch hides what GitHub makes of the checks, but none of them merges. */
+function mayHaveUnseen(mergeState: string, lacksRequired: boolean): boolean {
+  return mergeState === "unstable" || (mergeState === "blocked" && lacksRequired);
 }
 
 /** Jobs that are skipped, as many are for a draft, have tested nothing. */
@@ -94,8 +106,8 @@ function mayBeReplaced({ state, workflowRun }: Check, { reruns, graceOver, resta
   return state !== "passed" && (awaitsRerun || awaitsSuccessor);
 }
 
-/** A status doesn't say which app posted it. GitHub knows, and blocks the merge if it was the wrong one. */
+/** A status or a job doesn't say which app posted it. GitHub knows, and blocks the merge if it was the wrong one. */
 function satisfies(check: Check, rule: RequiredCheck): boolean {
   if (check.name !== rule.name || check.source === "workflow run") return false;
-  return rule.appId === null || check.source === "status" || check.appId === rule.appId;
+  return rule.appId === null || check.appId === null || check.appId === rule.appId;
 }

@@ -1,5 +1,6 @@
 // The last steps of a green head: Holds, an update, then the merge or the merge queue.
 import { isAllPassed } from "../github/checks.ts";
+import { isClean } from "../github/pulls.ts";
 import type { Verdict } from "../github/verdict.ts";
 import type { Hold } from "../ledger/schema.ts";
 import { isOverdue } from "./decide-wait.ts";
@@ -29,6 +30,9 @@ export function towardsMerge(situation: Situation, verdict: Verdict, detail: Det
   if (attempts.answer) return doubt("refused", attempts.answer);
   if (pull.mergeable_state === "unstable" && isAllPassed(snapshot.checks)) {
     return doubt("unknown", "GitHub says that a check has not passed, but shows none such");
+  }
+  if (snapshot.checks.lacksOtherApps && !isClean(pull)) {
+    return doubt("unknown", `the token can't read every check, and GitHub calls the merge ${pull.mergeable_state}`);
   }
   if (hasQueue) return { do: "enqueue" };
   if (pull.mergeable_state === "blocked" || pull.mergeable_state === "behind") {

@@ -6,11 +6,17 @@ import type { Verdict } from "../github/verdict.ts";
 import { type Action, isGraceOver, isStalled, type Situation } from "./situation.ts";
 import { held } from "./ways-out.ts";
 
+/** A check that can't be read may be running all the while. */
+const GRACE_PERIODS_FOR_UNSEEN = 30;
+
 export function waitForCi(situation: Situation, verdict: Verdict): Action {
   const awaited = whatIsAwaited(verdict);
   // After a long Restore the time is up at once, but the checks still get their grace period.
   if (awaited && isGraceOver(situation)) {
-    if (verdict.running.length === 0 && isStalled(situation)) {
+    if (
+      verdict.running.length === 0 &&
+      isStalled(situation, verdict.awaitsUnseen ? GRACE_PERIODS_FOR_UNSEEN : undefined)
+    ) {
       return unfinished(`CI has come to a halt, waiting for ${awaited}`);
     }
     if (isOverdue(situation)) return unfinished(`${timeIsUp(situation)}; still waiting for ${awaited}`);
@@ -40,12 +46,13 @@ function timeIsUp({ options }: Situation): string {
   return `CI did not finish within ${options.ci.timeout_minutes} min (ci.timeout_minutes)`;
 }
 
-function whatIsAwaited({ running, waiting, missing, unreadable }: Verdict): string {
+function whatIsAwaited({ running, waiting, missing, unreadable, awaitsUnseen }: Verdict): string {
   const parts = [
     running.length > 0 && `${count(running.length, "check")} to finish (${namesOf(running)})`,
     waiting.length > 0 && `the approval of ${count(waiting.length, "job")} (${namesOf(waiting)})`,
     missing.length > 0 && `${count(missing.length, "required check")} to appear (${someOf(missing, 20)})`,
     unreadable.length > 0 && `${unreadable.join(" and ")} to be readable (the token lacks that permission)`,
+    awaitsUnseen && "GitHub to say that every check has passed (this token can read only Actions and statuses)",
   ];
   return parts.filter(Boolean).join(", and ");
 }

@@ -21,6 +21,8 @@ export const Tried = v.object({
   in_vain: v.nullable(v.object({ commit: text, failing: v.array(text), said: text })),
   /** The checks that have had their one Repair although they are red on the Base branch too. */
   on_red_base: v.array(text),
+  /** The commit that the pull request was at when a Repair last changed its title or description. */
+  reworded: v.nullable(text),
   /** The last commit whose refused push has had its Repair. */
   refused: v.nullable(text),
 });
@@ -50,7 +52,10 @@ export interface Attempts {
 export interface Situation {
   snapshot: Snapshot;
   ledger: Ledger;
-  options: Pick<Options, "merge" | "merge_method" | "security_review" | "hold_labels" | "protected_paths" | "ci">;
+  options: Pick<
+    Options,
+    "merge" | "merge_method" | "security_review" | "hold_labels" | "protected_paths" | "ci" | "sign_off"
+  >;
   /** The methods that the repository's settings don't forbid. */
   methods: MergeMethod[];
   tried: Tried;
@@ -80,7 +85,7 @@ export type Action =
 export const MOST_UPDATES = 30;
 
 export function nothingTried(): Tried {
-  return { repairs: 0, updates: 0, reruns: [], in_vain: null, on_red_base: [], refused: null };
+  return { repairs: 0, updates: 0, reruns: [], in_vain: null, on_red_base: [], reworded: null, refused: null };
 }
 
 export function noAttempts(): Attempts {
@@ -92,8 +97,8 @@ export function isGraceOver({ elapsed, options }: Situation): boolean {
 }
 
 /** With nothing changing, what hasn't come after five grace periods won't come by itself. */
-export function isStalled({ elapsed, options }: Situation): boolean {
-  return elapsed.sinceChange >= Math.max(5 * options.ci.grace_seconds, 10) * SECOND;
+export function isStalled({ elapsed, options }: Situation, gracePeriods = 5): boolean {
+  return elapsed.sinceChange >= Math.max(gracePeriods * options.ci.grace_seconds, 10) * SECOND;
 }
 
 export function verdictOn(situation: Situation): Verdict {
@@ -101,6 +106,7 @@ export function verdictOn(situation: Situation): Verdict {
   return judge({
     checks: snapshot.checks,
     rules: snapshot.rules,
+    mergeState: snapshot.pull.mergeable_state,
     ignore: options.ci.ignore,
     graceOver: isGraceOver(situation),
     isStalled: isStalled(situation),

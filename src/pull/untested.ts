@@ -1,5 +1,6 @@
 import { isNamedBy, someOf } from "../base/text.ts";
 import { type Check, isStartedByGitHub } from "../github/attempts.ts";
+import { isClean } from "../github/pulls.ts";
 import { hasTested, type Verdict } from "../github/verdict.ts";
 import type { Situation } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
@@ -32,6 +33,8 @@ export function whyUntested(situation: Situation, verdict: Verdict, detail: Deta
     return otherCi.some((one) => isKin(one, check)) || rules.requiredChecks.some((rule) => rule.name === name);
   };
   if (verdict.counted.some((check) => hasTested(check) && isCi(check))) return undefined;
+  const isUnseen = ({ name }: { name: string }): boolean => !here.some((check) => check.name === name);
+  if (checks.lacksOtherApps && isClean(snapshot.pull) && rules.requiredChecks.some(isUnseen)) return undefined;
   const wasSkipped = detail.due.some(({ path }) => checks.workflowRuns.some((run) => isRunOf(run, path)));
   const mayHaveCi = detail.hasOtherCi || detail.baseIsUnreadable || rules.requiredWorkflows;
   const isUntested = wasSkipped || otherCi.length > 0 || (mayHaveCi && (verdict.is === "no checks" || detail.skipsCi));
