@@ -83,11 +83,13 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge }: Set
       ci: { ...options.ci, ignore: ci.ignore },
       continue: options.flags.includes("--continue"),
       force: false,
+      ...{ setup: null, instructions: null, branch_prefix: "", sign_off: false, reviewers: [] },
       // It goes on as it began: unconfined, and with every variable but the token.
       sandbox: { enabled: false, read: [], write: [], caches: [] },
       pass_env: [...options.pass_env, "*"],
     },
     withheld: [],
+    comments_left_out: 0,
     issue_digest: issueOf(command)?.digest ?? "",
     step: stepOf({ ...command, state }),
     tried: triedOf(state),

@@ -22,7 +22,7 @@ export function workspacesPath(): string {
 }
 
 export function workspacePath(repository: string, issueBranch: string): string {
-  return join(workspacesPath(), repository, issueBranch);
+  return join(workspacesPath(), repository, withoutPrefix(issueBranch));
 }
 
 export function sandboxesPath(): string {
@@ -31,7 +31,12 @@ export function sandboxesPath(): string {
 
 /** What a Workspace's Sandbox keeps: its conversations, and the scratch folders of launches that are under way. */
 export function sandboxPath(repository: string, issueBranch: string): string {
-  return join(sandboxesPath(), repository, issueBranch);
+  return join(sandboxesPath(), repository, withoutPrefix(issueBranch));
+}
+
+/** The screenshots and CI logs that a Workspace's agents may read. */
+export function givenPath(repository: string, issueBranch: string): string {
+  return join(sandboxPath(repository, issueBranch), "given");
 }
 
 /** What package managers and compilers keep from one of a repository's Sessions to the next. */
@@ -49,10 +54,15 @@ export function secretsPath(ofHome: string): string {
 }
 
 export function ledgerPath(repository: string, issueBranch: string): string {
-  return join(home(), "ledgers", repository, issueBranch);
+  return join(home(), "ledgers", repository, withoutPrefix(issueBranch));
 }
 
 /** Lower case, because GitHub takes `Acme/Widgets` and `acme/widgets` for one repository. */
 export function lockPath(name: string): string {
   return join(home(), "locks", `${name.toLowerCase()}.lock`);
+}
+
+/** So that an issue's work is found again after `branch_prefix` has changed. */
+function withoutPrefix(issueBranch: string): string {
+  return issueBranch.slice(Math.max(0, issueBranch.lastIndexOf("issue-")));
 }

@@ -39,17 +39,8 @@ const harness = table({
   mcp_servers: v.optional(texts, []),
 });
 
-export const SettingsFile = v.object({
-  logs: table({
-    dir: v.optional(v.pipe(text, v.regex(/^[^$]/, "a path, which may start with ~ but not with a variable"))),
-  }),
-  github: table({
-    host: v.optional(host),
-    api_url: v.optional(address),
-    token_command: v.optional(text),
-    app_id: v.optional(appId),
-    app_key_file: v.optional(text),
-  }),
+/** The tables that a repository may have too. */
+const OVERRIDABLE = {
   harness: table({
     default: v.optional(oneOf(HARNESS_NAMES), "claude"),
     pass_env: v.optional(texts, []),
@@ -81,10 +72,52 @@ export const SettingsFile = v.object({
     max_repairs: v.optional(wholeNumber(0), 5),
     ignore: v.optional(texts, []),
   }),
+};
+
+const PREFIX = 'the start of a branch name, such as "fix/"';
+const REVIEWER = 'a login or a team, such as "octocat" or "acme/backend"';
+const reviewer = v.pipe(
+  v.string(REVIEWER),
+  v.transform((value) => value.trim().replace(/^@/, "")),
+  v.regex(/^[\w-]+(\/[\w.-]+|\[bot\])?$/, REVIEWER),
+);
+
+export const RepositorySettings = table({
+  setup: v.optional(text),
+  instructions: v.optional(text),
+  branch_prefix: v.optional(
+    v.pipe(
+      v.string(PREFIX),
+      v.trim(),
+      v.regex(/^(?!-|.*(\.\.|\.lock\/))([\w+-][\w.+-]*\/)*([\w+-][\w.+-]*)?$/, PREFIX),
+    ),
+    "",
+  ),
+  sign_off: v.optional(flag, false),
+  reviewers: v.optional(v.array(reviewer, `a list in brackets, each ${REVIEWER}`), []),
+  ...OVERRIDABLE,
+});
+export type RepositorySettings = v.InferOutput<typeof RepositorySettings>;
+
+const REPOSITORY = 'named in quotes, as in [repo."acme/widgets"]';
+
+export const SettingsFile = v.object({
+  logs: table({
+    dir: v.optional(v.pipe(text, v.regex(/^[^$]/, "a path, which may start with ~ but not with a variable"))),
+  }),
+  github: table({
+    host: v.optional(host),
+    api_url: v.optional(address),
+    token_command: v.optional(text),
+    app_id: v.optional(appId),
+    app_key_file: v.optional(text),
+  }),
+  ...OVERRIDABLE,
   session: table({ silence_minutes: v.optional(duration, 30), timeout_minutes: v.optional(duration, 240) }),
   host: table({ max_sessions: v.optional(wholeNumber(1)) }),
   fleet: table({ hosts: v.optional(texts, []) }),
   notify: table({ command: v.optional(text) }),
+  repo: v.optional(v.record(v.pipe(v.string(), v.regex(/\w\/[\w.-]/, REPOSITORY)), RepositorySettings, REPOSITORY), {}),
 });
 
 /** A table that may be left out: its keys then take their defaults. */

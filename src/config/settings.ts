@@ -3,13 +3,17 @@ import * as v from "valibot";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { configPath, expandTilde, home } from "./paths.ts";
-import { host, SettingsFile } from "./schema.ts";
+import { host, RepositorySettings, SettingsFile } from "./schema.ts";
 
 const MOST_LINES_SEARCHED = 1000;
+
+type Table = Record<string, unknown>;
 
 export type Settings = v.InferOutput<typeof SettingsFile> & {
   /** One sentence for each key in the file that means nothing. */
   warnings: string[];
+  /** The file as it is, without defaults. */
+  written: Table;
 };
 
 export function loadSettings(): Settings {
@@ -25,7 +29,15 @@ export function loadSettings(): Settings {
     throw new Failure(`${path}: github.app_id and github.app_key_file go together. Set both.`);
   if (app_id && token_command) throw new Failure(`${path}: set github.app_id or github.token_command, not both.`);
   const warnings = unknownKeys(written, parsed.output).map((key) => `${path}: unknown key ${key} is ignored`);
-  return { ...parsed.output, warnings };
+  return { ...parsed.output, warnings, written };
+}
+
+/** The host's settings, with what `[repo."owner/name"]` says over them key by key. A list replaces the host's. */
+export function settingsFor({ written }: Settings, ...names: string[]): RepositorySettings {
+  const isMeant = (key: string): boolean => names.some((name) => nameIn(key) === name.toLowerCase());
+  const own = Object.entries(written.repo ?? {}).flatMap(([key, table]) => (isMeant(key) ? table : []));
+  const { harness, sandbox, security, merge, ci } = written;
+  return v.parse(RepositorySettings, own.reduce(overlaid, { harness, sandbox, security, merge, ci }));
 }
 
 /** A relative `logs.dir` starts from the home, so that it means the same in every folder. */
@@ -44,10 +56,26 @@ export function githubHost(settings: Settings): string {
   return parsed.output;
 }
 
-function readToml(path: string): object {
+/** The key may be a pasted address. */
+function nameIn(key: string): string {
+  const parts = key
+    .trim()
+    .toLowerCase()
+    .replace(/(\.git)?\/*$/, "")
+    .split(/[/:]/);
+  return parts.slice(-2).join("/");
+}
+
+function overlaid(under: unknown, over: unknown): unknown {
+  const isTable = (value: unknown): value is Table => typeof value === "object" && !Array.isArray(value);
+  if (!isTable(under) || !isTable(over)) return over ?? under;
+  return Object.fromEntries(Object.keys({ ...under, ...over }).map((key) => [key, overlaid(under[key], over[key])]));
+}
+
+function readToml(path: string): Table {
   const text = readIfPresent(path);
   try {
-    return text === undefined ? {} : Bun.TOML.parse(text);
+    return text === undefined ? {} : (Bun.TOML.parse(text) as Table);
   } catch (error) {
     throw new Failure(`${path}, line ${lineOf(error, text ?? "")}: ${messageOf(error)}. It must be TOML, in UTF-8.`);
   }

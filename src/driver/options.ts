@@ -25,6 +25,11 @@ export const Options = v.object({
   mcp_servers: v.array(text),
   sandbox: v.object({ enabled: flag, read: v.array(text), write: v.array(text), caches: v.array(text) }),
   pass_env: v.array(text),
+  setup: maybeText,
+  instructions: maybeText,
+  branch_prefix: text,
+  sign_off: flag,
+  reviewers: v.array(text),
   github_host: text,
   api_url: text,
   ci: v.object({

@@ -22,7 +22,7 @@ const SECRET_VALUES = [
 ];
 
 /** Shorter values, such as a test database's password, are too likely to be ordinary words. */
-export const SHORTEST_KNOWN_SECRET = 16;
+const SHORTEST_KNOWN_SECRET = 16;
 const TRACE_END = 4;
 
 /** Each value, with the name of where it is from. */

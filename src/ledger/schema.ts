@@ -38,7 +38,13 @@ const HOLD_KINDS = [
 const Hold = v.object({ kind: v.picklist(HOLD_KINDS), reason: text });
 export type Hold = v.InferOutput<typeof Hold>;
 
-export const Ending = v.object({ outcome: v.picklist(OUTCOMES), cause: maybeText, holds: v.optional(v.array(Hold)) });
+export const Ending = v.object({
+  outcome: v.picklist(OUTCOMES),
+  cause: maybeText,
+  holds: v.optional(v.array(Hold)),
+  /** What the program or the check that failed had printed. */
+  output: v.optional(text),
+});
 export type Ending = v.InferOutput<typeof Ending>;
 
 export const RepairNeed = v.variant("cause", [
@@ -123,6 +129,8 @@ export const Ledger = v.object({
   secrets: v.array(SecretTrace),
   /** The hash of the pre-push hooks as they were when they last refused. */
   refusing_hooks: maybeText,
+  /** The `setup` command that has succeeded in the present Workspace. */
+  set_up: maybeText,
   /** What `setup` or a hook left in the Workspace, each path with its fingerprint. It is not the agent's work. */
   by_products: v.record(text, text),
   /** The last commit that a Security review has seen, or that only merges others' commits into one. */
@@ -134,6 +142,8 @@ export const Ledger = v.object({
   pull: v.nullable(v.object({ number: v.number(), url: text })),
   /** True if the pull request is a draft by thirdshift's doing. A person's draft stays one. */
   drafted: flag,
+  /** Those of `reviewers` that have been asked. */
+  reviewers: v.array(text),
   title: text,
   /** The Harness, Model and Effort that implemented it. */
   agent: text,

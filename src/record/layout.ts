@@ -68,6 +68,10 @@ export function issueTextPath({ shelf, id }: CommandAddress): string {
   return `${shelf.records}/${id}.issue.md`;
 }
 
+export function setupLogPath({ shelf, id }: CommandAddress): string {
+  return `${shelf.records}/${id}-setup.log`;
+}
+
 export function promptPath({ shelf, id }: CommandAddress, kind: string): string {
   return `${shelf.records}/${id}-${kind}.prompt.md`;
 }

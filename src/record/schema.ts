@@ -3,6 +3,7 @@ import * as v from "valibot";
 export const RECORD_VERSION = 1;
 
 const STAGE_NAMES = [
+  "setup",
   "implement",
   "Resume",
   "Security review",
@@ -88,6 +89,9 @@ export const publicFields = {
   /** Whether its Sessions run in the Sandbox. */
   confined: v.optional(v.boolean()),
   next_step: v.optional(maybeText),
+  /** For a Run that fell short: the end of what failed, and the agent's last words. */
+  failing_output: v.optional(maybeText),
+  explanation: v.optional(maybeText),
   /** Why the merge is a person's to make, as things stood at the end. */
   holds: v.optional(v.array(v.object({ kind: text, reason: text }))),
 };

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { Failure } from "../../base/errors.ts";
+import { readIfPresent } from "../../base/files.ts";
+import { field, parseJson } from "../../base/json.ts";
 import { ledgerPath } from "../../config/paths.ts";
 import type { Remote } from "../../git/remote.ts";
 import type { Workspace } from "../../git/workspace.ts";
@@ -12,7 +14,9 @@ import { closesIssue } from "../../pull/body.ts";
 import { deletedBranch, othersBranch } from "../../pull/branches.ts";
 import type { Shelf } from "../../record/layout.ts";
 import { stoppedShort } from "../../record/schema.ts";
+import { isFirstFormatLedger } from "../first-format.ts";
 import { readLedger } from "../stored.ts";
+import { checkNoClash, clashingNames } from "./pushing.ts";
 import type { RunRequest } from "./request.ts";
 
 export interface BranchChoice {
@@ -27,6 +31,7 @@ interface Place {
   shelf: Shelf;
   issue: Issue;
   defaultBranch: string;
+  prefix: string;
 }
 
 /** The first branch whose pull request, if it has one, still needs something. */
@@ -34,7 +39,8 @@ export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoi
   const { number } = place.issue;
   let abandoned: string | undefined;
   for (let attempt = 1; ; attempt++) {
-    const branch = attempt === 1 ? `issue-${number}` : `issue-${number}-branch-${attempt}`;
+    const name = attempt === 1 ? `issue-${number}` : `issue-${number}-branch-${attempt}`;
+    const branch = pushedAs(place.shelf, name) ?? place.prefix + name;
     const pulls = await pullsFrom(repo, branch);
     const pull = pulls.find(({ state }) => state === "open") ?? pulls.find((one) => needsTidying(one, place));
     if (pull || pulls.length === 0) return { branch, pull, abandoned };
@@ -42,12 +48,15 @@ export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoi
   }
 }
 
-/** The branch's Ledger as this Run begins with it. Fails if the branch on GitHub is not this home's to build on. */
+/**
+ * The branch's Ledger as this Run begins with it and, unless it is merged, the Base branch's tip. Fails if the branch on
+ * GitHub is not this home's to build on.
+ */
 export async function ledgerToBeginWith(
   remote: Remote,
   { branch, pull, abandoned }: BranchChoice,
   { shelf, request, defaultBranch }: { shelf: Shelf; request: RunRequest; defaultBranch: string },
-): Promise<Ledger> {
+): Promise<{ ledger: Ledger; baseTip?: string }> {
   const base = request.base ?? pull?.base.ref ?? defaultBranch;
   const stored = readLedger({ shelf, issue: request.issue, branch, base });
   const ledger: Ledger = {
@@ -59,13 +68,15 @@ export async function ledgerToBeginWith(
     enqueued: stored.enqueued && { ...stored.enqueued, confirmed: false },
     ended: null,
   };
-  if (pull && isMerged(pull)) return ledger;
+  if (pull && isMerged(pull)) return { ledger };
 
-  const tips = await remote.branches([base, branch, abandoned ?? branch]);
-  if (!tips.has(base)) {
+  const tips = await remote.branches([base, branch, abandoned ?? branch, ...clashingNames(branch)]);
+  const baseTip = tips.get(base);
+  if (!baseTip) {
     throw new Failure(`${shelf.repository} has no branch ${base}. Name an existing Base branch with --base.`);
   }
   if (base === branch) throw new Failure(`${branch} is this issue's own branch. Name another with --base.`);
+  checkNoClash(branch, [...tips.keys()]);
   const tip = tips.get(branch);
   const isOurs = ledger.on_github || (tip !== undefined && ledger.made.includes(tip));
   if (tip && !isOurs && !request.continue) throw othersBranch(branch, pull?.html_url);
@@ -80,9 +91,10 @@ export async function ledgerToBeginWith(
     throw new Failure(`${pull.html_url} targets ${pull.base.ref}, not ${base}. Retarget it, or leave out --base.`);
   }
 
-  if (!tip) return { ...ledger, first_base: base, on_github: false, head: null, delivered: null };
+  if (!tip) return { ledger: { ...ledger, first_base: base, on_github: false, head: null, delivered: null }, baseTip };
   // To be told to build on a colleague's draft is to be told to finish it.
-  return { ...ledger, on_github: true, drafted: (ledger.drafted || !isOurs) && pull?.draft === true };
+  const drafted = (ledger.drafted || !isOurs) && pull?.draft === true;
+  return { ledger: { ...ledger, on_github: true, drafted }, baseTip };
 }
 
 /** Work that began on one Base branch would bring that branch's commits into another. */
@@ -104,6 +116,14 @@ function needsTidying(pull: Pull, { shelf, issue, defaultBranch }: Place): boole
   const wasCutShort = !ledger.ended || stoppedShort(ledger.ended.ending);
   const resolvesIssue = closesIssue(pull.body, shelf.repository, issue.number);
   return ledger.issue?.digest === digestOf(issue) && (wasCutShort || resolvesIssue);
+}
+
+/** A branch that is on GitHub keeps the prefix that it had. */
+function pushedAs(shelf: Shelf, name: string): string | undefined {
+  const text = readIfPresent(ledgerPath(shelf.repository, name));
+  if (text !== undefined && isFirstFormatLedger(text)) return name;
+  const ledger = parseJson(text ?? "");
+  return field(ledger, "on_github") || field(ledger, "offered") ? String(field(ledger, "branch")) : undefined;
 }
 
 function hasLedger(shelf: Shelf, branch: string): boolean {

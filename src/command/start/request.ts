@@ -1,5 +1,5 @@
 import type { HarnessName } from "../../config/schema.ts";
-import type { Settings } from "../../config/settings.ts";
+import { type Settings, settingsFor } from "../../config/settings.ts";
 import type { Options } from "../../driver/options.ts";
 import { serverOf } from "../../github/account.ts";
 
@@ -18,7 +18,9 @@ export interface RunRequest {
   sandbox?: boolean;
 }
 
-export function optionsFor(request: RunRequest, settings: Settings): Options {
+/** `name` is the repository's on GitHub, which after a rename isn't the one that was asked for. */
+export function optionsFor(request: Omit<RunRequest, "issue">, hosts: Settings, name: string): Options {
+  const settings = settingsFor(hosts, request.repository, name);
   const harness = request.harness ?? settings.harness.default;
   const own = settings.harness[harness];
   return {
@@ -38,9 +40,14 @@ export function optionsFor(request: RunRequest, settings: Settings): Options {
     mcp_servers: own.mcp_servers,
     sandbox: { ...settings.sandbox, enabled: request.sandbox ?? settings.sandbox.enabled },
     pass_env: settings.harness.pass_env,
-    ...serverOf(settings),
+    setup: settings.setup ?? null,
+    instructions: settings.instructions ?? null,
+    branch_prefix: settings.branch_prefix,
+    sign_off: settings.sign_off,
+    reviewers: settings.reviewers,
+    ...serverOf(hosts),
     ci: settings.ci,
-    session: settings.session,
+    session: hosts.session,
   };
 }
 
@@ -63,7 +70,7 @@ export function tightenOptions(options: Options, request: RunRequest): string[] 
     .filter((flag) => !kept.includes(` ${flag} `));
 }
 
-function flagsOf(request: RunRequest): string[][] {
+function flagsOf(request: Omit<RunRequest, "issue">): string[][] {
   const { merge, base, harness, model, effort, securityReview, sandbox, force } = request;
   const given = {
     merge,
