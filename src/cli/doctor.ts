@@ -1,18 +1,23 @@
 import { oneLine, safeJson } from "../base/text.ts";
+import { loadSettings } from "../config/settings.ts";
 import { examine } from "../host/doctor.ts";
+import { examineRepository } from "../host/doctor-repository.ts";
+import type { Finding } from "../host/findings.ts";
 import { pad, stdoutScreen, wrap } from "../status/terminal.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
 import { print } from "./output.ts";
+import { readRepositoryName } from "./refs.ts";
 
 const COLOURS = { ok: "green", warning: "yellow", failed: "red", absent: "dim" } as const;
 const COLUMN = 10;
 
 export const doctor = defineCommand({
-  description: "Check that this host is ready for Runs",
+  description: "Check that this host, or a repository, is ready for Runs",
+  operands: { name: "repository", description: "owner/repo or its URL, to check that instead", least: 0, most: 1 },
   flags: { json: JSON_FLAG },
-  examples: ["thirdshift doctor", "thirdshift doctor --json"],
-  async run(_operands, { json }) {
-    const checks = await examine();
+  examples: ["thirdshift doctor", "thirdshift doctor acme/widgets --json"],
+  async run([repository], { json }) {
+    const checks = await (repository === undefined ? examine() : examineTyped(repository));
     const ok = checks.every(({ status }) => status !== "failed");
     const screen = stdoutScreen();
     const lines = checks.map(({ name, status, message }) => {
@@ -27,3 +32,8 @@ export const doctor = defineCommand({
     return ok;
   },
 });
+
+function examineTyped(typed: string): Promise<Finding[]> {
+  const settings = loadSettings();
+  return examineRepository(readRepositoryName(typed, settings), settings);
+}

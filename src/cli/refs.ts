@@ -23,13 +23,22 @@ export function readIssue(typed: string, settings: Settings): IssueRef {
   const ref = parseIssueRef(typed);
   if (!ref) throw new UsageError(`"${typed}" is not an issue. Give ${FORMS}.`);
   if (ref.isPullRequest) throw new Failure(`${typed} is a pull request, not an issue. Give the URL of its issue.`);
-  const host = githubHost(settings);
-  if (ref.host && ref.host !== host) {
-    throw new Failure(
-      `The issue is on ${ref.host}, not ${host}. To use that host, set github.host in ${configPath()}.`,
-    );
-  }
+  const host = checkHost("issue", ref.host, settings);
   return { ...ref, repository: ref.repository ?? repositoryOfClone([`https://${host}`, settings.github.api_url]) };
+}
+
+/** From its name, its URL or that of one of its issues. */
+export function readRepositoryName(typed: string, settings: Settings): string {
+  const { host, repository } = parseIssueRef(typed) ?? parseRepository(typed) ?? {};
+  if (!repository) throw new UsageError(`"${typed}" is not a repository. Give owner/repo, or its URL.`);
+  checkHost("repository", host, settings);
+  return repository;
+}
+
+function checkHost(what: string, typed: string | undefined, settings: Settings): string {
+  const host = githubHost(settings);
+  if (!typed || typed === host) return host;
+  throw new Failure(`The ${what} is on ${typed}, not ${host}. To use that host, set github.host in ${configPath()}.`);
 }
 
 /** The first remote, origin before the rest, that is on one of these servers. */

@@ -1,13 +1,16 @@
 import { Failure, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
+import { oneLine } from "../base/text.ts";
 import { driveInBackground } from "../command/background.ts";
 import { drive } from "../command/drive.ts";
+import { dryRun } from "../command/start/dry-run.ts";
 import type { RunRequest } from "../command/start/request.ts";
 import { start } from "../command/start/start.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
 import { githubHost, loadSettings } from "../config/settings.ts";
 import { Driver } from "../driver/driver.ts";
 import { succeeded } from "../record/schema.ts";
+import { pad } from "../status/terminal.ts";
 import { defineCommand, type Flags } from "./command.ts";
 import { print, write } from "./output.ts";
 import { readIssue } from "./refs.ts";
@@ -35,12 +38,13 @@ const flags = {
     negativeDescription: "Don't, whatever security.review says",
   },
   continue: { type: "boolean", description: "Build on a branch that this home didn't make" },
-  force: { type: "boolean", description: "Push a workflow change or a false secret" },
+  force: { type: "boolean", description: "Overrule a refusal that is made on your behalf" },
   sandbox: {
     type: "boolean",
     description: "Confine the agent, whatever sandbox.enabled says",
     negativeDescription: "Let the agent reach all that you can",
   },
+  "dry-run": { type: "boolean", description: "Say what it would do, and change nothing" },
   detach: { type: "boolean", description: "Print the Command id and go to the background" },
 } as const;
 
@@ -83,9 +87,13 @@ async function runIssue(typed: string, given: Flags<typeof flags>): Promise<bool
       continue: given.continue,
     },
   };
-  if (given.detach) return detach(request);
+  if (given.detach && !given["dry-run"]) return detach(request);
 
   using driver = new Driver(true);
+  if (given["dry-run"]) {
+    print((await dryRun(driver, request)).map(([label, text]) => pad(label, 14) + oneLine(text)));
+    return true;
+  }
   const started = await start(driver, request);
   await drive(started);
   return succeeded(started.record.outcome);

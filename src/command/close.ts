@@ -137,10 +137,15 @@ async function dequeue(
   }
 }
 
-function closingFields({ issue }: CommandRecord, flags: string[], ending: Ending): Partial<CommandRecord> {
+function closingFields(
+  { issue, explanation = null }: CommandRecord,
+  flags: string[],
+  ending: Ending,
+): Partial<CommandRecord> {
   const { outcome, cause, holds = [] } = ending;
   const next_step = succeeded(outcome) ? null : carryOnCommand(issue.url, flags, ending);
-  return { outcome, cause, holds, next_step, ended_at: timestamp(), waiting: null, activity: null };
+  const details = { failing_output: ending.output ?? null, explanation: succeeded(outcome) ? null : explanation };
+  return { outcome, cause, holds, ...details, next_step, ended_at: timestamp(), waiting: null, activity: null };
 }
 
 /**

@@ -1,7 +1,7 @@
 import { parseEnv } from "node:util";
-import { LoggedOut, messageOf, TokenRejected, Unavailable } from "../base/errors.ts";
+import { Failure, LoggedOut, messageOf, TokenRejected, Unavailable } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
-import { oneLine } from "../base/text.ts";
+import { oneLine, shownEndOf } from "../base/text.ts";
 import { home, secretsPath } from "../config/paths.ts";
 import { appKeyPath } from "../config/settings.ts";
 import { secretsIn } from "../driver/secrets.ts";
@@ -29,7 +29,7 @@ export async function drive(run: Run): Promise<void> {
         return suspend(run, cause, error instanceof LoggedOut ? "needs a login" : "doesn't count");
       }
       run.noteFailure(cause);
-      run.end({ outcome: "failed", cause });
+      run.end({ outcome: "failed", cause, output: error instanceof Failure ? shownEndOf(error.output) : undefined });
     }
   }
 

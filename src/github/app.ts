@@ -10,7 +10,7 @@ import type { Token } from "./token.ts";
 import { onRefusal, Refusal } from "./transport.ts";
 
 /** The most that a token is asked to have. It gets less where the installation has less. */
-export const APP_PERMISSIONS = {
+const APP_PERMISSIONS = {
   contents: "write",
   pull_requests: "write",
   issues: "write",

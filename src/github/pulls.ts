@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { checked, type Repo } from "./client.ts";
 import { sameName } from "./issue-ref.ts";
 import { Labels } from "./issues.ts";
+import { onRefusal } from "./transport.ts";
 
 const Pull = v.object({
   number: v.number(),
@@ -12,6 +13,7 @@ const Pull = v.object({
   body: v.nullish(v.string(), ""),
   draft: v.nullish(v.boolean(), false),
   labels: Labels,
+  user: v.nullish(v.object({ login: v.string(), type: v.nullish(v.string()) })),
   merged_at: v.nullish(v.string()),
   head: v.object({ ref: v.string(), sha: v.string(), repo: v.nullish(v.object({ full_name: v.string() })) }),
   base: v.object({ ref: v.string() }),
@@ -25,6 +27,11 @@ export type Pull = v.InferOutput<typeof Pull>;
 
 export function isMerged(pull: Pull): boolean {
   return pull.merged ?? Boolean(pull.merged_at);
+}
+
+/** GitHub's own word that no check is red, unfinished or missing, and that no rule is in the way. */
+export function isClean({ mergeable_state }: Pull): boolean {
+  return mergeable_state === "clean" || mergeable_state === "has_hooks";
 }
 
 export function readPull({ client, name }: Repo, number: number): Promise<Pull> {
@@ -52,6 +59,34 @@ export async function openPull(
   pull: { title: string; body: string; head: string; base: string; draft: boolean },
 ): Promise<Pull> {
   return checked(Pull, await client.write("POST", `/repos/${name}/pulls`, pull), "opening the pull request");
+}
+
+/** Asks for one from a branch into itself. That is never made: a token with the right is told that it is invalid. */
+export function mayOpenPulls({ client, name }: Repo, branch: string): Promise<boolean> {
+  return client
+    .write("POST", `/repos/${name}/pulls`, { title: "Is this token let in?", head: branch, base: branch })
+    .then(() => true, onRefusal([422], true))
+    .catch(onRefusal([403, 404], false));
+}
+
+/** Of the last merged ones that people wrote, newest first. */
+export async function recentTitles({ client, name }: Repo, most: number): Promise<string[]> {
+  const path = `/repos/${name}/pulls?state=closed&sort=updated&direction=desc&per_page=${4 * most}`;
+  const pulls = await client.get(path, v.array(Pull));
+  return pulls
+    .filter((pull) => isMerged(pull) && pull.user?.type !== "Bot")
+    .slice(0, most)
+    .map(({ title }) => title);
+}
+
+/** A team is `organisation/slug`. GitHub refuses them all if the pull request's author is among them. */
+export async function requestReviews({ client, name }: Repo, pull: Pull, names: string[]): Promise<void> {
+  const others = names.filter((one) => !sameName(one, pull.user?.login ?? ""));
+  if (others.length === 0) return;
+  await client.write("POST", `/repos/${name}/pulls/${pull.number}/requested_reviewers`, {
+    reviewers: others.filter((one) => !one.includes("/")),
+    team_reviewers: others.flatMap((one) => one.split("/")[1] ?? []),
+  });
 }
 
 export async function editPull(

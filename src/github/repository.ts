@@ -16,10 +16,10 @@ const Repository = v.object({
   default_branch: v.string(),
   clone_url: v.string(),
   archived: maybe,
-  permissions: v.nullish(v.object({ push: maybe })),
   allow_merge_commit: maybe,
   allow_squash_merge: maybe,
   allow_rebase_merge: maybe,
+  squash_merge_commit_message: v.nullish(v.string()),
 });
 export type Repository = v.InferOutput<typeof Repository>;
 

@@ -17,6 +17,11 @@ export interface Rules {
   upToDate: boolean;
   mergeQueue: boolean;
   methods: string[];
+  signatures: boolean;
+  /** True if classic protection is on, of which only a part can be read here. */
+  hasClassic: boolean;
+  /** Further rules that a person may have to satisfy, by their types. */
+  others: string[];
   /** False if GitHub withheld some, so that more may be demanded than is listed. */
   complete: boolean;
 }
@@ -30,6 +35,8 @@ const Rule = v.object({
       required_status_checks: v.optional(v.array(v.object({ context: v.string(), integration_id: appId }))),
       strict_required_status_checks_policy: v.optional(v.boolean()),
       required_approving_review_count: v.optional(v.number()),
+      require_code_owner_review: v.optional(v.boolean()),
+      required_review_thread_resolution: v.optional(v.boolean()),
       allowed_merge_methods: v.nullish(v.array(v.string())),
     }),
   ),
@@ -41,7 +48,11 @@ const ClassicChecks = v.object({
   checks: v.nullish(v.array(v.object({ context: v.string(), app_id: appId })), []),
 });
 
-const Branch = v.object({ protection: v.nullish(v.object({ required_status_checks: v.nullish(ClassicChecks) })) });
+const Branch = v.object({
+  protection: v.nullish(
+    v.object({ enabled: v.nullish(v.boolean()), required_status_checks: v.nullish(ClassicChecks) }),
+  ),
+});
 
 export async function readRules({ client, name }: Repo, branch: string): Promise<Rules> {
   let complete = true;
@@ -50,7 +61,7 @@ export async function readRules({ client, name }: Repo, branch: string): Promise
     // Old servers and free plans have no rules to withhold.
     if (error.httpStatus !== 404 && !/Upgrade to GitHub/i.test(error.reason)) complete = false;
   };
-  const path = branch.split("/").map(encodeURIComponent).join("/");
+  const path = branchPath(branch);
   const [rules = [], classic] = await Promise.all([
     client.list(`/repos/${name}/rules/branches/${path}`, Rule).catch(ifRefused),
     client.get(`/repos/${name}/branches/${path}`, Branch).catch(ifRefused),
@@ -73,8 +84,19 @@ export async function readRules({ client, name }: Repo, branch: string): Promise
         parameters.every((one) => one.allowed_merge_methods?.includes(method) ?? true) &&
         !(method === "merge" && has("required_linear_history")),
     ),
+    signatures: has("required_signatures"),
+    hasClassic: classic?.protection?.enabled === true,
+    others: [
+      ...["required_deployments", "code_scanning", "update"].filter(has),
+      ...(parameters.some((one) => one.require_code_owner_review) ? ["require_code_owner_review"] : []),
+      ...(parameters.some((one) => one.required_review_thread_resolution) ? ["required_review_thread_resolution"] : []),
+    ],
     complete,
   };
+}
+
+export function branchPath(branch: string): string {
+  return branch.split("/").map(encodeURIComponent).join("/");
 }
 
 function classicChecks(classic: v.InferOutput<typeof ClassicChecks> | null | undefined): RequiredCheck[] {

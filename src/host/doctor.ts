@@ -18,21 +18,10 @@ import { unreadableError } from "../record/reader.ts";
 import { isRoot } from "../sandbox/bwrap.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { localReport } from "../status/report.ts";
+import { check, type Finding, ok, type Result, warning } from "./findings.ts";
 import { LINGER_FIX, lacksLingering, serviceState, tokenGap } from "./service.ts";
 
-/** A `failed` check would stop a Run. Its message, and a warning's, ends with the fix. */
-export interface Finding {
-  name: string;
-  status: "ok" | "warning" | "failed" | "absent";
-  message: string;
-}
-
-type Result = Omit<Finding, "name">;
-
 const PER_REPOSITORY = "its rights are per repository. To check them: thirdshift doctor owner/repo";
-
-const ok = (message: string): Result => ({ status: "ok", message });
-const warning = (message: string): Result => ({ status: "warning", message });
 
 export async function examine(): Promise<Finding[]> {
   const found = await check("settings", checkSettings);
@@ -52,14 +41,6 @@ function checksWith(settings: Settings): Promise<Finding>[] {
     check("token", () => checkToken(settings)),
     ...HARNESS_NAMES.map((name) => check(name, () => checkHarness(name, settings))),
   ];
-}
-
-async function check(name: string, look: () => Result | Promise<Result>): Promise<Finding> {
-  try {
-    return { name, ...(await look()) };
-  } catch (error) {
-    return { name, status: "failed", message: messageOf(error) };
-  }
 }
 
 function checkSettings(): Result {

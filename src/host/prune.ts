@@ -1,17 +1,19 @@
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { namesIn, removeTree } from "../base/files.ts";
 import { openCommandsOf, ownIssue } from "../command/ownership.ts";
-import { sandboxesPath, sandboxPath, workspacePath, workspacesPath } from "../config/paths.ts";
-import { githubHost, logsDir, type Settings } from "../config/settings.ts";
+import { cachePath, sandboxesPath, sandboxPath, workspacePath, workspacesPath } from "../config/paths.ts";
+import { githubHost, logsDir, type Settings, settingsFor } from "../config/settings.ts";
 import { childEnvironment } from "../driver/environment.ts";
 import { openWorkspace, SHORT_DEADLINE } from "../driver/workspaces.ts";
 import { tagsInCache } from "../git/cache.ts";
+import { borrowObjects } from "../git/checkout.ts";
 import { uniqueWork } from "../git/unique-work.ts";
 import { allCommands } from "../record/history.ts";
 import { allShelves, idInFileName, idsOn, issueInId, recordPath, type Shelf, shelfOf } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
+import { wasConfined } from "../sandbox/sandbox.ts";
 
 interface Leftover {
   path: string;
@@ -57,7 +59,7 @@ export async function pruneHome(options: PruneOptions): Promise<Pruning> {
     // A conversation outlasts its Workspace.
     const branches = [workspacesPath(), sandboxesPath()].flatMap((root) => namesIn(join(root, repository)));
     for (const branch of new Set(branches)) {
-      const issue = Number(/^issue-(\d+)(-branch-\d+)?(\.removing|\.making)?$/.exec(branch)?.[1]);
+      const issue = Number(/^issue-(\d+)(-branch-\d+)?(\.removing|\.making.*)?$/.exec(branch)?.[1]);
       if (!issue || inUse.has(issue)) continue;
       await attempt(workspacePath(repository, branch), pruning, () =>
         pruneWorkspace({ shelf, issue, branch }, options, pruning),
@@ -98,11 +100,14 @@ async function pruneWorkspace(
   const { repository } = shelf;
   const context = { env: childEnvironment(crypto.randomUUID()), signal: new AbortController().signal };
   // What a confined agent has left must not run outside, whatever the settings say today.
-  const enabled = settings.sandbox.enabled || existsSync(sandboxPath(repository, branch));
+  const { sandbox } = settingsFor(settings, repository);
+  const enabled = sandbox.enabled || wasConfined(repository, branch);
   const place = { host: githubHost(settings), repository };
-  const options = { sandbox: { ...settings.sandbox, enabled }, pass_env: [], session: settings.session };
+  const options = { sandbox: { ...sandbox, enabled }, pass_env: [], session: settings.session };
   const waiting = { deadlineMs: () => 3 * SHORT_DEADLINE, waitingFor: () => new DisposableStack() };
   const workspace = await openWorkspace(context, { place, branch, settings, options }, waiting);
+  // The home may have been moved.
+  if (!dryRun) borrowObjects(workspace.path, cachePath(repository));
   // No agent has been in one that was being made, and one that was being removed had nothing unique.
   const unique =
     branch.includes(".") || !workspace.exists()

@@ -9,6 +9,7 @@ import { workspaceOf } from "../../driver/workspaces.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { remember } from "../../ledger/ledger.ts";
 import { sweep } from "../../proc/sweep.ts";
+import { sessionLogPath } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
 import { Run } from "../../run/run.ts";
@@ -67,6 +68,9 @@ export async function takeOver(
   run.restored = true;
   record.restores.push({ at: timestamp(), stage: run.stage, reason });
   state.restores_without_progress = record.suspended?.needs_person ? 1 : state.restores_without_progress + 1;
+  // The home may have been moved.
+  record.workspace &&= workspace.path;
+  for (const session of record.sessions) session.log = sessionLogPath(address, session.kind);
   record.suspended = null;
   record.waiting = null;
   record.activity = null;

@@ -1,8 +1,9 @@
 import { timestamp } from "../../base/time.ts";
 import { ensureHomeId } from "../../config/home-id.ts";
-import { workspacePath } from "../../config/paths.ts";
+import { cachePath, workspacePath } from "../../config/paths.ts";
 import { environmentToRecord } from "../../driver/environment.ts";
 import type { Options } from "../../driver/options.ts";
+import { borrowObjects } from "../../git/checkout.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import { digestOf } from "../../github/issues.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
@@ -14,21 +15,17 @@ import { nothingTried } from "../../pull/situation.ts";
 import { issueTextPath, newId, type Shelf } from "../../record/layout.ts";
 import { RECORD_VERSION } from "../../record/schema.ts";
 import { type Connection, Run } from "../../run/run.ts";
+import { awaitsSetup } from "../../run/stages/setup.ts";
 import type { RunRecord, Step } from "../../run/state.ts";
 import { firstStep, type Start, stageOf } from "../../run/transitions.ts";
 import type { Plan } from "./preflight.ts";
 
 /** Writes a new Command's Ledger and record. The caller owns the issue. */
 export async function begin(connection: Connection, shelf: Shelf, options: Options, plan: Plan): Promise<Run> {
-  const { issue, issueText, ledger, workspace, isMerged } = plan;
-  const kept = await whatIsKept(workspace, ledger);
-  const step = firstStep({
-    ledger,
-    issue: { digest: digestOf(issue), comments: plan.commentsDigest },
-    isMerged,
-    force: options.force,
-    ...kept,
-  });
+  const { issue, issueText, ledger, workspace } = plan;
+  // The home may have been moved.
+  borrowObjects(workspace.path, cachePath(shelf.repository));
+  const step = await stepToBeginWith(plan, options);
   // To ask for a review again is the way to have open findings looked at again.
   const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding");
   const reviewed = options.security_review && hasFindings ? null : ledger.reviewed;
@@ -36,10 +33,24 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
 
   const record = await newRecord(connection, options, plan, step);
   const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger, workspace);
-  run.recorder.attach(issueTextPath(run.address), issueText);
+  run.recorder.attach(issueTextPath(run.address), issueText.text);
   run.log.info(`Command ${run.address.id}: ${shelf.repository}#${issue.number} ${issue.title}`);
-  await run.show(stageOf(step) ?? "cleanup");
+  await run.show(awaitsSetup(step, run) ? "setup" : (stageOf(step) ?? "cleanup"));
   return run;
+}
+
+export async function stepToBeginWith(
+  { issue, issueText, ledger, workspace, isMerged }: Plan,
+  { force }: Options,
+): Promise<Step> {
+  const kept = await whatIsKept(workspace, ledger);
+  return firstStep({
+    ledger,
+    issue: { digest: digestOf(issue), comments: issueText.commentsDigest },
+    isMerged,
+    force,
+    ...kept,
+  });
 }
 
 async function whatIsKept(workspace: Workspace, ledger: Ledger): Promise<Pick<Start, "tip" | "hasUncommittedWork">> {
@@ -87,6 +98,8 @@ async function newRecord(
     suspended: null,
     next_step: null,
     holds: [],
+    failing_output: null,
+    explanation: null,
     confined: options.sandbox.enabled,
     driver: {
       options,
@@ -96,6 +109,7 @@ async function newRecord(
       mark: driver.mark,
       branch: ledger.branch,
       issue_digest: digestOf(plan.issue),
+      comments_left_out: plan.issueText.commentsLeftOut,
       step,
       tried: nothingTried(),
       withheld: [],

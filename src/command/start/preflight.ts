@@ -1,32 +1,31 @@
 import { Failure } from "../../base/errors.ts";
-import { count } from "../../base/text.ts";
 import { home } from "../../config/paths.ts";
 import { checkDiskSpace } from "../../driver/disk.ts";
 import type { Options } from "../../driver/options.ts";
 import { workspaceOf } from "../../driver/workspaces.ts";
 import { gitVersion } from "../../git/git.ts";
-import { Remote } from "../../git/remote.ts";
-import { type GitIdentity, noIdentity } from "../../git/user-settings.ts";
+import { trySigning } from "../../git/signing.ts";
+import { type GitIdentity, noIdentity, type UserGitSettings } from "../../git/user-settings.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
-import { digestOfComments, type Issue, isAt, readIssue, readTrustedComments } from "../../github/issues.ts";
+import { type Issue, isAt, readIssue } from "../../github/issues.ts";
 import { isMerged } from "../../github/pulls.ts";
+import { checkNoRival } from "../../github/rivals.ts";
+import { readRules } from "../../github/rules.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import type { Shelf } from "../../record/layout.ts";
 import type { Connection } from "../../run/run.ts";
-import { issueAsText } from "../../session/prompts.ts";
+import { checkCanOpenPulls, checkCanPush, checkCanReadCi, remoteOf, repoOf } from "./access.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
+import { type IssueText, readIssueText } from "./issue-text.ts";
+import { checkPushRules, checkSignedForBase } from "./pushing.ts";
 import type { RunRequest } from "./request.ts";
-import { checkCanPush, checkEffort, findHarness } from "./requirements.ts";
-
-/** Past this, no model's context holds the issue. */
-const LONGEST_ISSUE = 2_000_000;
+import { checkEffort, findHarness } from "./requirements.ts";
 
 export interface Plan {
   issue: Issue;
-  issueText: string;
-  commentsDigest: string;
+  issueText: IssueText;
   ledger: Ledger;
   workspace: Workspace;
   isMerged: boolean;
@@ -34,66 +33,79 @@ export interface Plan {
   executable: string;
 }
 
-/** Finds what would stop the Run, before anything is created. */
+/** Finds what would stop the Run, before anything is created or paid for. */
 export async function preflight(
-  { driver, settings, account, repository }: Connection,
+  connection: Connection,
   shelf: Shelf,
   request: RunRequest,
   options: Options,
 ): Promise<Plan> {
-  const repo = { client: account.client, name: repository.full_name };
-  const adapter = ADAPTERS[options.harness];
+  const { driver, settings, repository } = connection;
+  const repo = repoOf(connection);
+  const defaultBranch = repository.default_branch;
 
   const issue = await readRunnableIssue(repo, request.issue);
-  const choice = await chooseBranch(repo, { shelf, issue, defaultBranch: repository.default_branch });
+  const choice = await chooseBranch(repo, { shelf, issue, defaultBranch, prefix: options.branch_prefix });
   const merged = choice.pull !== undefined && isMerged(choice.pull);
   if (issue.state !== "open" && !merged) {
     throw new Failure(`${repo.name}#${issue.number} is closed. Reopen it if there is work to do.`);
   }
-  checkCanPush(repository);
   await gitVersion(driver);
-  const executable = findHarness(adapter);
-  await checkEffort(adapter, options, driver.env);
+  const executable = findHarness(ADAPTERS[options.harness]);
+  await checkEffort(ADAPTERS[options.harness], options, driver.env);
   checkDiskSpace(home());
 
-  const remote = new Remote(driver, repository.clone_url, account.credential);
-  const [ledger, trusted] = await Promise.all([
-    ledgerToBeginWith(remote, choice, { shelf, request, defaultBranch: repository.default_branch }),
-    readTrustedComments(repo, issue.number),
-  ]);
-  const workspace = await workspaceOf(driver, {
-    place: { host: options.github_host, repository: repo.name, cloneUrl: repository.clone_url },
-    branch: ledger.branch,
-    settings,
-    options,
-    executable,
-  });
+  const place = { host: options.github_host, repository: repo.name, cloneUrl: repository.clone_url };
+  const workspace = await workspaceOf(driver, { place, branch: choice.branch, settings, options, executable });
   const { launcher, user } = workspace.git.context;
-  const identity = user.identity ?? (await account.app?.identity(account.client, options.github_host));
-  if (!identity) throw noIdentity();
-  await launcher.try();
+  const [, { ledger, baseTip }, issueText, identity] = await inOrder([
+    checkCanPush(connection),
+    ledgerToBeginWith(remoteOf(connection), choice, { shelf, request, defaultBranch }),
+    readIssueText(repo, issue, driver.log),
+    identityOf(connection, user, options),
+    launcher.try(),
+  ]);
   await checkKeptWorkspace(workspace, ledger);
-  const { comments, leftOut } = trusted;
-  if (leftOut > 0) {
-    driver.log.info(`Leaving out ${count(leftOut, "comment")} by accounts that can't write to ${repo.name}`);
-  }
-  const issueText = issueAsText(issue, comments);
-  if (issueText.length > LONGEST_ISSUE) {
-    throw new Failure(
-      `The issue and its comments come to ${issueText.length} characters, past the limit of ${LONGEST_ISSUE}. ` +
-        "Sum the work up in a new issue.",
-    );
-  }
-  return {
-    issue,
-    issueText,
-    commentsDigest: digestOfComments(trusted),
-    ledger,
-    workspace,
-    isMerged: merged,
-    identity,
-    executable,
-  };
+  const plan = { issue, issueText, ledger, workspace, isMerged: merged, identity, executable };
+  if (baseTip) await checkCanDeliver(connection, plan, baseTip, options);
+  return plan;
+}
+
+/** An App needs none of the user's. */
+export async function identityOf(
+  { account }: Connection,
+  user: UserGitSettings,
+  options: Options,
+): Promise<GitIdentity> {
+  const identity = user.identity ?? (await account.app?.identity(account.client, options.github_host));
+  if (identity) return identity;
+  throw noIdentity();
+}
+
+async function checkCanDeliver(connection: Connection, plan: Plan, baseTip: string, { force }: Options): Promise<void> {
+  const { issue, ledger, identity, workspace } = plan;
+  const { user } = workspace.git.context;
+  const repo = repoOf(connection);
+  const pusher = { branch: ledger.branch, isNew: !ledger.on_github, identity, signsCommits: user.signsCommits };
+  const rules = await readRules(repo, ledger.base);
+  await inOrder([
+    !ledger.pull && !force && checkNoRival(repo, issue.number, ledger.branch),
+    !ledger.pull && checkCanOpenPulls(connection),
+    checkCanReadCi(repo, baseTip, rules),
+    checkPushRules(repo, pusher),
+    !ledger.pull && !force && checkSignedForBase(repo, ledger.base, rules, pusher),
+    user.signsCommits &&
+      trySigning({ context: connection.driver, workspace: workspace.git.context, identity, signOff: false }),
+  ]);
+}
+
+/** All at once, but of several faults it is always the same one that is told, and none is left running. */
+async function inOrder<Checks extends unknown[] | []>(
+  checks: Checks,
+): Promise<{ [At in keyof Checks]: Awaited<Checks[At]> }> {
+  await Promise.allSettled(checks);
+  for (const check of checks) await check;
+  return Promise.all(checks);
 }
 
 async function readRunnableIssue(repo: Repo, number: number): Promise<Issue> {

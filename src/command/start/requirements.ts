@@ -1,8 +1,7 @@
-// What a Run needs of its Harness and its token. Preflight, Restore and `doctor` all ask here.
+// What a Run needs of its Harness. Preflight, Restore and `doctor` all ask here.
 import { resolve } from "node:path";
 import { Failure, Unavailable } from "../../base/errors.ts";
 import { MINUTE } from "../../base/time.ts";
-import type { Repository } from "../../github/repository.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { exec } from "../../proc/exec.ts";
 import type { Environment } from "../../proc/self.ts";
@@ -30,12 +29,4 @@ export async function checkEffort(
       ? `Use one of: ${efforts.join(", ")}.`
       : `Leave out --effort and harness.${adapter.name}.effort, or name a Model that has Efforts.`;
   throw new Failure(`${who} can't take the Effort "${effort}". ${way}`);
-}
-
-export function checkCanPush({ full_name, archived, permissions }: Repository): void {
-  if (archived) throw new Failure(`${full_name} is archived, so nothing can be pushed to it. Unarchive it first.`);
-  // An app's token isn't told its permissions.
-  if (permissions?.push === false) {
-    throw new Failure(`The token can't push to ${full_name}. Use one with write access to contents and pull requests.`);
-  }
 }

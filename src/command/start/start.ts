@@ -22,7 +22,7 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   for (const warning of settings.warnings) driver.log.warn(warning);
   const connection = await connect(driver, settings, serverOf(settings), request.repository);
   const { repository } = connection;
-  const options = optionsFor(request, settings);
+  const options = optionsFor(request, settings, repository.full_name);
   const shelf = shelfOf(logsDir(settings), repository.full_name);
   const makePlan = (): Promise<Plan> => driver.outlast(() => preflight(connection, shelf, request, options));
 
@@ -49,7 +49,7 @@ function ledgersChangedAt({ repository }: Shelf): bigint | undefined {
 }
 
 /** The issue's open Command, if it is this home's or is running on this host. */
-function unfinished(shelf: Shelf, issue: number): StoredCommand | undefined {
+export function unfinished(shelf: Shelf, issue: number): StoredCommand | undefined {
   return openCommandsOf(shelf, issue).find((command) =>
     command.record.home_id ? isOfThisHome(command.record) : describe([command])[0]?.state === "live",
   );

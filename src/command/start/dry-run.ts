@@ -1,0 +1,59 @@
+import { Failure } from "../../base/errors.ts";
+import { loadSettings, logsDir } from "../../config/settings.ts";
+import type { Driver } from "../../driver/driver.ts";
+import type { Options } from "../../driver/options.ts";
+import { serverOf } from "../../github/account.ts";
+import { shelfOf } from "../../record/layout.ts";
+import { awaitsSetup } from "../../run/stages/setup.ts";
+import type { Step } from "../../run/state.ts";
+import { describe } from "../../status/report.ts";
+import { connect } from "../connect.ts";
+import { stepToBeginWith } from "./begin.ts";
+import { type Plan, preflight } from "./preflight.ts";
+import { optionsFor, type RunRequest } from "./request.ts";
+import { unfinished } from "./start.ts";
+
+/** What a Run would do, as labels with their texts. It fails where that Run's preflight would. */
+export async function dryRun(driver: Driver, request: RunRequest): Promise<[label: string, text: string][]> {
+  const settings = loadSettings();
+  for (const warning of settings.warnings) driver.log.warn(warning);
+  const connection = await connect(driver, settings, serverOf(settings), request.repository);
+  const name = connection.repository.full_name;
+  const shelf = shelfOf(logsDir(settings), name);
+
+  const open = unfinished(shelf, request.issue);
+  if (open && describe([open])[0]?.state === "live") {
+    throw new Failure(`${name}#${request.issue} is already being run by Command ${open.id}.`);
+  }
+  if (open) return [["Would", `restore Command ${open.id}, with the options that it has`]];
+
+  const options = optionsFor(request, settings, name);
+  const plan = await driver.outlast(() => preflight(connection, shelf, request, options));
+  const { issue, ledger } = plan;
+  const step = await stepToBeginWith(plan, options);
+  const facts: [string, string | false | null | undefined][] = [
+    ["Issue", `${name}#${issue.number} ${issue.title}`],
+    ["Branch", `${ledger.branch} into ${ledger.base}`],
+    ["Pull request", ledger.pull?.url],
+    ["Harness", [options.harness, options.model, options.effort].filter(Boolean).join(" · ")],
+    ["Sandbox", options.sandbox.enabled ? "confined" : "not confined"],
+    ["Setup", awaitsSetup(step, { options, ledger, workspace: plan.workspace }) && options.setup],
+    ["Holds", ledger.holds.map(({ reason }) => reason).join("; ")],
+    ["Would", stepsFrom(step, plan, options).join(", ")],
+  ];
+  return facts.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
+}
+
+function stepsFrom(step: Step, { ledger }: Plan, options: Options): string[] {
+  if (step.at === "end")
+    return [step.ending.outcome === "merged" ? "only tidy up after the merge" : `end as ${step.ending.outcome}`];
+  const steps = [
+    step.at === "implement" && (ledger.conversation ? "go on with the work in its conversation" : "implement it"),
+    step.at === "Repair" && "finish a Repair",
+    (step.at === "Security review" || (options.security_review && step.at !== "watch")) && "have a Security review",
+    step.at !== "watch" && (ledger.pull ? "push" : "open a pull request"),
+    "watch and repair CI",
+    options.merge ? "and merge unless something holds it" : "and leave the merge to a person",
+  ];
+  return steps.filter((one) => one !== false);
+}
