@@ -1,7 +1,7 @@
 import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Failure } from "../base/errors.ts";
-import { makeFolder, readIfPresent } from "../base/files.ts";
+import { makeFolder, namesIn, readIfPresent } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
 import { cachePath, lockPath } from "../config/paths.ts";
 import { waitForLock } from "../proc/lock.ts";
@@ -33,14 +33,45 @@ export class Cache {
   }
 
   /** Fetches a branch as it is on GitHub now. Returns its tip, or undefined if there is no such branch. */
-  async fetch(branch: string): Promise<string | undefined> {
+  async fetch(branch: string, tags?: "with the tags"): Promise<string | undefined> {
     using _lock = await this.#open();
     const ref = refFor(branch);
-    const args = ["fetch", "--quiet", "--no-write-fetch-head", "origin", `+refs/heads/${branch}:${ref}`];
+    // Tags get moved and deleted, and an old `v1` would block a new `v1/x`.
+    const refspecs = [`+refs/heads/${branch}:${ref}`, ...(tags ? ["--prune", "+refs/tags/*:refs/tags/*"] : [])];
+    const args = ["fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "origin", ...refspecs];
     const result = await this.remote.tryGit(this.path, args);
     if (/couldn't find remote ref/.test(result.stderr)) return undefined;
     if (result.code !== 0) throw transferError(args, result);
+    // Every later fetch would open each tag's file.
+    if (tags && namesIn(join(this.path, "refs/tags")).length > 0) await git(this.context, this.path, ["pack-refs"]);
     return await git(this.context, this.path, ["rev-parse", "--verify", ref]);
+  }
+
+  /** As lines of a `packed-refs` file. */
+  tagsIn(commit: string): Promise<string> {
+    return git(this.context, this.path, [
+      "for-each-ref",
+      "--format=%(objectname) %(refname)",
+      "--merged",
+      commit,
+      "refs/tags",
+    ]);
+  }
+
+  /** The text of the files that `isWanted`, from these folders of a commit, by their paths. */
+  async readFiles(commit: string, folders: string[], isWanted: RegExp): Promise<Map<string, string>> {
+    const listing = await git(this.context, this.path, ["ls-tree", "-z", commit, "--", ...folders]);
+    const files = listing.split("\0").flatMap((entry) => {
+      const [, blob, path] = /^100\d+ blob (\w+)\t(.+)$/s.exec(entry) ?? [];
+      return blob && path && isWanted.test(path) ? { blob, path } : [];
+    });
+    if (files.length === 0) return new Map();
+    const separator = crypto.randomUUID();
+    const input = files.map(({ blob }) => `${blob}\n`).join("");
+    const texts = (await git(this.context, this.path, ["cat-file", `--batch=${separator}`], { input })).split(
+      separator,
+    );
+    return new Map(files.map(({ path }, index) => [path, texts[index + 1]?.slice(1) ?? ""]));
   }
 
   /** Copies a commit out of a Workspace. The git that reads it there is confined, and neither holds the token. */
@@ -52,7 +83,11 @@ export class Cache {
       const uploadPack = `--upload-pack=${[...prefix, "git", "upload-pack"].map(shellQuote).join(" ")}`;
       const args = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", uploadPack, workspace.path, refspec];
       const timeout = workspace.git.context.deadlineMs();
-      const result = await tryGit({ env, signal }, this.path, args, { config: [["protocol.version", "2"]], timeout });
+      const result = await tryGit({ env, signal }, this.path, args, {
+        config: [["protocol.version", "2"]],
+        env: { GIT_ALLOW_PROTOCOL: "file" },
+        timeout,
+      });
       throwIfNotStarted(result);
       if (result.code !== 0) throw new Failure(gitComplaint(args, result));
     });
@@ -85,19 +120,8 @@ export class Cache {
   }
 
   /** The text of each workflow file, by its path. */
-  async workflowsIn(commit: string): Promise<Map<string, string>> {
-    const listing = await git(this.context, this.path, ["ls-tree", "-z", commit, ".github/workflows/"]);
-    const files = listing.split("\0").flatMap((entry) => {
-      const [, blob, path] = /^100\d+ blob (\w+)\t(.+\.ya?ml)$/s.exec(entry) ?? [];
-      return blob && path ? { blob, path } : [];
-    });
-    if (files.length === 0) return new Map();
-    const separator = crypto.randomUUID();
-    const input = files.map(({ blob }) => `${blob}\n`).join("");
-    const texts = (await git(this.context, this.path, ["cat-file", `--batch=${separator}`], { input })).split(
-      separator,
-    );
-    return new Map(files.map(({ path }, index) => [path, texts[index + 1]?.slice(1) ?? ""]));
+  workflowsIn(commit: string): Promise<Map<string, string>> {
+    return this.readFiles(commit, [".github/workflows/"], /\.ya?ml$/);
   }
 
   async usesLfs(commit: string): Promise<boolean> {
@@ -185,6 +209,6 @@ export async function tagsInCache(context: GitContext, repository: string): Prom
 }
 
 /** Flat, so that a branch `release` that was once here can't block a later `release/2`. */
-export function refFor(branch: string): string {
+function refFor(branch: string): string {
   return `refs/heads/${branch.replaceAll("%", "%25").replaceAll("/", "%2F")}`;
 }

@@ -1,9 +1,9 @@
-import { appendFileSync, existsSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, messageOf, Unavailable } from "../base/errors.ts";
 import { makeFolder } from "../base/files.ts";
-import { isPlainPath, writePlainFile } from "../sandbox/untrusted.ts";
-import { type Cache, refFor } from "./cache.ts";
+import { isPlainPath, readPlainFile, writePlainFile } from "../sandbox/untrusted.ts";
+import type { Cache } from "./cache.ts";
 import { configText } from "./files.ts";
 import { type GitConfig, type GitContext, git, tryGit } from "./git.ts";
 import type { GitIdentity } from "./user-settings.ts";
@@ -14,6 +14,7 @@ export interface Checkout {
   /** The commit to check out, already in the cache. */
   start: string;
   baseBranch: string;
+  baseTip: string;
   identity: GitIdentity;
 }
 
@@ -26,13 +27,13 @@ const LFS_FILTER: GitConfig = [
 
 /** Makes a Workspace under another name and renames it when whole, so one that exists is never half made. */
 export async function checkOut(context: GitContext, cache: Cache, checkout: Checkout): Promise<void> {
-  const { path, branch, start, baseBranch, identity } = checkout;
+  const { path, branch, start, baseBranch, baseTip, identity } = checkout;
   const draft = `${path}.making`;
   rmSync(draft, { recursive: true, force: true });
   makeFolder(draft);
 
   await git(context, draft, ["init", "--quiet", "--template=", `--initial-branch=${branch}`]);
-  borrowObjects(draft, cache);
+  borrowObjects(draft, cache.path);
   const lfs = await fetchLfsFiles(context, cache, start);
   const config: GitConfig = [
     ["core.fsync", "committed"],
@@ -45,9 +46,9 @@ export async function checkOut(context: GitContext, cache: Cache, checkout: Chec
   ];
   appendFileSync(join(draft, ".git/config"), configText(config));
 
-  // No object moves. Fetching rather than setting the ref brings the tags that builds take their version from.
-  const refspec = `+${refFor(baseBranch)}:refs/remotes/origin/${baseBranch}`;
-  await git(context, draft, ["fetch", "--quiet", "--no-auto-gc", "--no-recurse-submodules", cache.path, refspec]);
+  // Builds take their version from the tags.
+  const refs = [`${baseTip} refs/remotes/origin/${baseBranch}`, await cache.tagsIn(baseTip)];
+  writeFileSync(join(draft, ".git/packed-refs"), `${refs.filter(Boolean).join("\n")}\n`);
   await git(context, draft, ["checkout", "--quiet", "--no-recurse-submodules", "-B", branch, start]);
   // No agent has been here yet, so this git may hold the token.
   if (existsSync(join(draft, ".gitmodules"))) await checkOutSubmodules(context, cache, draft);
@@ -55,9 +56,10 @@ export async function checkOut(context: GitContext, cache: Cache, checkout: Chec
 }
 
 /** False if the folder for that is not the Workspace's own, but a link to somewhere else. */
-export function borrowObjects(workspace: string, cache: Cache): boolean {
+export function borrowObjects(workspace: string, cache: string): boolean {
   const isOwn = isPlainPath(workspace, ".git/objects/info") && existsSync(join(workspace, ".git/objects"));
-  if (isOwn) writePlainFile(join(workspace, ".git/objects/info/alternates"), `${join(cache.path, "objects")}\n`);
+  const [path, text] = [join(workspace, ".git/objects/info/alternates"), `${join(cache, "objects")}\n`];
+  if (isOwn && readPlainFile(path) !== text) writePlainFile(path, text);
   return isOwn;
 }
 

@@ -104,6 +104,9 @@ function gitEnvironment(context: GitContext, cwd: string, options: GitOptions = 
     ...configVariables([...ALWAYS, ...(options.config ?? [])]),
     // A folder that lost its .git must not be taken for part of a repository above it.
     GIT_CEILING_DIRECTORIES: dirname(cwd),
+    // GitHub's repositories have these ids, and the driver reads a few refs as files.
+    GIT_DEFAULT_HASH: "sha1",
+    GIT_DEFAULT_REF_FORMAT: "files",
     GIT_TERMINAL_PROMPT: "0",
     GIT_ASKPASS: "",
     GIT_SSH_COMMAND: context.env.GIT_SSH_COMMAND ?? "ssh -o BatchMode=yes",

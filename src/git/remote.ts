@@ -1,9 +1,11 @@
 import { Failure, TokenRejected, Transient } from "../base/errors.ts";
-import { clipMiddle } from "../base/text.ts";
+import { clipMiddle, oneLine } from "../base/text.ts";
 import type { ExecResult } from "../proc/exec.ts";
 import { type GitConfig, type GitContext, gitComplaint, lines, tryGit } from "./git.ts";
+import { scratchRepository } from "./scratch.ts";
 
-const STALL_SECONDS = 60;
+/** GitHub can pack a large repository for minutes before it sends a byte. */
+const STALL_SECONDS = 600;
 const LONGEST_REFUSAL = 30_000;
 
 const NOT_LET_IN = /Authentication failed|could not read Username|returned error: 401|SAML SSO/;
@@ -12,7 +14,7 @@ const PASSING = new RegExp(
     "returned error: (5\\d\\d|429|408)|HTTP (5\\d\\d|429|408)|Internal Server Error",
     "Could not resolve|Failed to connect|Couldn't connect|Connection (refused|reset|timed out)|Network is unreachable",
     "Operation too slow|timed out|Empty reply|(Recv|Send) failure|transfer closed|gnutls_handshake|SSL_read|dial tcp",
-    "RPC failed; curl|early EOF|unexpected disconnect",
+    "RPC failed; curl|fatal error in commit_refs|early EOF|unexpected disconnect",
   ].join("|"),
   "i",
 );
@@ -44,6 +46,17 @@ export class Remote {
   async branches(patterns: string[]): Promise<Map<string, string>> {
     const output = await this.git("/", ["ls-remote", "--", this.url, ...patterns.map((one) => `refs/heads/${one}`)]);
     return new Map(lines(output).map((line) => [line.replace(/^\S+\trefs\/heads\//, ""), line.replace(/\t.*/, "")]));
+  }
+
+  /** What GitHub says if the token may not push. Only git knows: the API's `permissions` is often wrong. */
+  async refusalOfPush(): Promise<string | undefined> {
+    using scratch = scratchRepository();
+    // The one push that needs no commit. GitHub checks the right at its first request, which is all that a dry run makes.
+    const args = ["push", "--dry-run", "--", this.url, `:refs/heads/thirdshift-${crypto.randomUUID()}`];
+    const result = await this.tryGit(scratch.path, args);
+    if (result.code === 0) return undefined;
+    if (/returned error: 403|repository .* not found/.test(result.stderr)) return oneLine(result.stderr);
+    throw transferError(args, result);
   }
 
   async git(cwd: string, args: string[]): Promise<string> {
@@ -89,5 +102,9 @@ export class Remote {
 export function transferError(args: string[], result: ExecResult): Failure {
   const complaint = gitComplaint(args, result);
   if (PASSING.test(result.stderr) && !LASTING.test(result.stderr)) return new Transient(complaint);
+  const [rejection] = /\[remote rejected\].*/.exec(result.stdout) ?? [];
+  if (rejection && PASSING.test(rejection)) return new Transient(complaint);
+  if (rejection)
+    return new PushRefused("GitHub", `${result.stderr.replace(/^error: failed to push.*\n/m, "")}${rejection}`);
   return new Failure(complaint);
 }

@@ -1,9 +1,11 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { home } from "../config/paths.ts";
 
-/** An empty repository in a new folder of `parent`, for git commands that need to be in one. */
-export function scratchRepository(parent: string): Disposable & { path: string } {
-  const path = mkdtempSync(join(parent, "thirdshift-scratch-"));
+/** An empty repository, for git commands that need one. It lies in the home, since `includeIf` can go by that. */
+export function scratchRepository(): Disposable & { path: string } {
+  const path = mkdtempSync(join(existsSync(home()) ? home() : tmpdir(), "thirdshift-scratch-"));
   for (const folder of ["objects", "refs"]) mkdirSync(join(path, folder));
   writeFileSync(join(path, "HEAD"), "ref: refs/heads/main\n");
   return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }) };

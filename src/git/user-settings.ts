@@ -1,9 +1,9 @@
 // The user's own git settings. A confined git gets only a few: others hold credentials, or name keys and programs.
 import { existsSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { Failure } from "../base/errors.ts";
-import { cachePath, expandTilde, home } from "../config/paths.ts";
+import { cachePath, expandTilde } from "../config/paths.ts";
 import { configText } from "./files.ts";
 import { type GitConfig, type GitContext, tryGit } from "./git.ts";
 import { scratchRepository } from "./scratch.ts";
@@ -70,7 +70,7 @@ export function noIdentity(): Failure {
   );
 }
 
-/** In a repository in the home, as a Workspace is, since `includeIf` can go by that too. */
+/** In the cache where there is one, so that a Restore needs no room on the disk for this. */
 async function readSettings(
   context: GitContext,
   place: Place | undefined,
@@ -78,7 +78,7 @@ async function readSettings(
 ): Promise<Map<string, string>> {
   const cache = place && cachePath(place.repository);
   const isCached = cache !== undefined && existsSync(join(cache, "HEAD"));
-  using scratch = isCached ? undefined : scratchRepository(existsSync(home()) ? home() : tmpdir());
+  using scratch = isCached ? undefined : scratchRepository();
   const args = ["config", "-z", "--show-scope", "--get-regexp", `^(${READ.join("|")})$`];
   const { stdout } = await tryGit(context, scratch?.path ?? cache ?? "/", args, { config });
 

@@ -122,15 +122,40 @@ export class Workspace {
     await this.#returnToBranch();
     if ((await this.uncommitted()).length === 0 && this.#isPlain(".git"))
       writePlainFile(join(this.path, MERGE_NOTE), "");
-    const args = ["merge", "--ff", "--no-edit", "--no-autostash", "-m", `Merge ${name} into ${this.branch}`, commit];
+    const args = [
+      "merge",
+      "--ff",
+      "--no-edit",
+      "--no-autostash",
+      "--no-gpg-sign",
+      "--no-verify-signatures",
+      "-m",
+      `Merge ${name} into ${this.branch}`,
+      commit,
+    ];
     const result = await this.git.try(args);
-    if (result.code !== 0 && !this.isMidMerge()) throw new Failure(gitComplaint(args, result));
+    if (result.code !== 0 && !this.isMidMerge()) {
+      const isDirty = /would be overwritten/.test(result.stderr);
+      const wayOut = isDirty ? " Run it again to have the agent commit or drop those files." : "";
+      throw new Failure(gitComplaint(args, result) + wayOut);
+    }
     if (this.#isPlain(".git")) rmSync(join(this.path, MERGE_NOTE), { force: true });
     // Without the token this can't reach a private submodule, which then stays at its old commit.
     if (existsSync(join(this.path, ".gitmodules"))) {
       await this.git.succeeds(["submodule", "update", "--init", "--recursive"]);
     }
     return result.code === 0;
+  }
+
+  /** Takes changed files out of a merge's way, and keeps them. */
+  async stash(paths: string[]): Promise<void> {
+    const args = ["stash", "push", "--include-untracked", "-m", "In the way of a merge", "--pathspec-from-file=-"];
+    await this.git.run(["--literal-pathspecs", ...args, "--pathspec-file-nul"], paths.join("\0"));
+  }
+
+  /** A quick look, for what an agent may have deleted. */
+  hasOrigin(): boolean {
+    return this.#read(".git/config")?.includes('[remote "origin"]') ?? false;
   }
 
   /** Only for a merge that no agent has worked on. */

@@ -6,8 +6,8 @@ import type { Delivery } from "./delivery.ts";
 
 type Fetching = Pick<Delivery, "cache" | "ledger">;
 
-export async function fetchBase({ cache, ledger }: Fetching): Promise<string> {
-  const tip = await cache.fetch(ledger.base);
+export async function fetchBase({ cache, ledger }: Fetching, tags?: "with the tags"): Promise<string> {
+  const tip = await cache.fetch(ledger.base, tags);
   if (!tip) throw new Failure(`the Base branch ${ledger.base} is no longer on GitHub`);
   return tip;
 }

@@ -1,6 +1,7 @@
 import type { Driver } from "../driver/driver.ts";
 import type { Options } from "../driver/options.ts";
 import type { Cache } from "../git/cache.ts";
+import type { GitIdentity } from "../git/user-settings.ts";
 import type { Workspace } from "../git/workspace.ts";
 import type { Repo } from "../github/client.ts";
 import type { Repository } from "../github/repository.ts";
@@ -16,6 +17,7 @@ export interface Delivery {
   cache: Cache;
   workspace: Workspace;
   ledger: Ledger;
+  identity: GitIdentity;
 }
 
 /** What came of a piece of work. Which stage follows from it is the Run's affair. */

@@ -1,9 +1,13 @@
 // How commits move between the Workspace and GitHub: always through the cache, by merging, and never by force.
 // Where something must come first, such as a Repair of a conflict, these give that result. Otherwise they give nothing.
 import { Failure, Transient } from "../base/errors.ts";
+import { isWithin } from "../base/files.ts";
+import { someOf } from "../base/text.ts";
+import { pathsOf } from "../git/changes.ts";
 import { fetchLfsFiles } from "../git/checkout.ts";
 import { PushRefused } from "../git/remote.ts";
 import { sign } from "../git/signing.ts";
+import { filesLeftOver } from "../ledger/commits.ts";
 import { andReceived, arrived, remember, withHolds } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
@@ -102,10 +106,24 @@ async function mergeIn(delivery: Delivery, branch: string, commit: string): Prom
   await fetchLfsFiles(driver, cache, commit);
   const wasReviewed = ledger.reviewed === (await workspace.tip());
   const isFresh = !workspace.isMidMerge();
+  if (isFresh) await clearTheWay(delivery, commit);
   if (!(await workspace.merge(commit, name)))
     return { is: "broken", need: { cause: "conflict", commit, name }, isFresh };
   if (wasReviewed) await remember(ledger, { reviewed: await workspace.tip() });
   return undefined;
+}
+
+/** Of files that are dirty and no work, such as a lockfile after an install. git won't merge over them. */
+async function clearTheWay({ driver, workspace, ledger }: Delivery, commit: string): Promise<void> {
+  const status = await workspace.status();
+  if (status.changed.length === 0) return;
+  const work = await filesLeftOver({ workspace, ledger }, status);
+  const fork = (await workspace.mergeBase("HEAD", commit)) ?? commit;
+  const incoming = pathsOf(await workspace.history.changesBetween(fork, commit));
+  const inTheWay = status.changed.filter((path) => !work.includes(path) && incoming.some((one) => isWithin(one, path)));
+  if (inTheWay.length === 0) return;
+  await workspace.stash(inTheWay);
+  driver.log.info(`Put ${someOf(inTheWay)} in a stash, out of the merge's way`);
 }
 
 /** False if GitHub has commits on the branch that the Workspace lacks. */
@@ -119,8 +137,8 @@ async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean
     // Made here is what never came from GitHub.
     const received = [base, ...Object.values(ledger.received).flat(), ...(await workspace.received())];
     const found = { tip, made: await cache.history.commitsOnlyIn([tip], received) };
-    const { launcher, user } = workspace.git.context;
-    const offer = launcher.isConfined && user.signsCommits ? await signed(delivery, found) : found;
+    const offer =
+      workspace.git.context.user.signsCommits || delivery.options.sign_off ? await signed(delivery, found) : found;
     tip = offer.tip;
     // Noted before the push, so that a crash can't make strangers of them.
     await remember(ledger, { made: [...new Set([...ledger.made, ...offer.made])], offered: tip });
@@ -154,16 +172,12 @@ async function passInspection(delivery: Delivery, tip: string): Promise<void> {
 
 /** Signs what is not signed yet, and moves the Workspace along. Returns the new tip, and the commits that it brings. */
 async function signed(
-  { driver, cache, workspace, ledger }: Delivery,
+  { driver, cache, workspace, ledger, identity, options }: Delivery,
   unsigned: { tip: string; made: string[] },
 ): Promise<{ tip: string; made: string[] }> {
   const offered = new Set(ledger.made);
-  const ids = await sign(
-    driver,
-    cache.path,
-    unsigned.made.filter((commit) => !offered.has(commit)).reverse(),
-    workspace.git.context.user.remotes,
-  );
+  const signer = { context: driver, workspace: workspace.git.context, identity, signOff: options.sign_off };
+  const ids = await sign(signer, cache.path, unsigned.made.filter((commit) => !offered.has(commit)).reverse());
   const now = (commit: string): string => ids.get(commit) ?? commit;
   const tip = now(unsigned.tip);
   await workspace.replaceTip(unsigned.tip, tip);

@@ -1,17 +1,21 @@
-import { renameSync } from "node:fs";
-import { namesIn } from "../base/files.ts";
+import { lstatSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { namesIn, removeTree } from "../base/files.ts";
 import { borrowObjects, checkOut } from "../git/checkout.ts";
 import { andHold, andReceived, receivedOf, remember } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "../pull/branches.ts";
 import { bringUpToDate } from "../pull/publish.ts";
 import { removeOldLaunches } from "../sandbox/sandbox.ts";
 import type { Run } from "./run.ts";
+import { setUp } from "./stages/setup.ts";
 
 /** Gives a function that has the Workspace ready. It does the work once, and again after a retarget. */
 export function preparerOf(run: Run): () => Promise<void> {
   let preparedFor: string | undefined;
   return async () => {
-    if (preparedFor !== run.ledger.base) await prepareWorkspace(run);
+    if (preparedFor === run.ledger.base) return;
+    await prepareWorkspace(run);
+    await setUp(run);
     preparedFor = run.ledger.base;
   };
 }
@@ -21,12 +25,12 @@ async function prepareWorkspace(run: Run): Promise<void> {
   const { cache, workspace, ledger, record, log } = run;
   const isNew = record.sessions.length === 0;
   removeOldLaunches(record.repository, ledger.branch);
-  const intact = await workspace.isRepository();
+  const intact = borrowObjects(workspace.path, cache.path) && (await workspace.isRepository());
   if (intact && !isNew && (await cacheIsWhole(run))) return workspace.tidy();
 
-  const base = await fetchBase(run);
+  const base = await fetchBase(run, "with the tags");
   const pushed = ledger.on_github ? await fetchIssueBranch(run) : undefined;
-  if (intact && borrowObjects(workspace.path, cache) && (await workspace.isWhole())) {
+  if (intact && (await workspace.isWhole())) {
     await workspace.tidy();
     await receive(run, ledger.base, base);
     if (!isNew) return;
@@ -37,11 +41,39 @@ async function prepareWorkspace(run: Run): Promise<void> {
   setAside(run);
   await goBackForLostWork(run);
   const { branch, base: baseBranch } = ledger;
-  const { identity } = run.state;
-  await remember(ledger, { received: andReceived(ledger, baseBranch, base) });
-  await checkOut(run.driver, cache, { path: workspace.path, branch, start: pushed ?? base, baseBranch, identity });
+  await remember(ledger, { received: andReceived(ledger, baseBranch, base), set_up: null, by_products: {} });
+  const place = { path: workspace.path, branch, baseBranch, baseTip: base };
+  await checkOut(run.driver, cache, { ...place, start: pushed ?? base, identity: run.identity });
   if (pushed) await workspace.track(branch, pushed);
   log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : baseBranch}`);
+}
+
+/** After a launch. True if the agent had deleted or replaced `.git`, and its files now lie in a new repository. */
+export async function mendRepository(run: Run): Promise<boolean> {
+  const { cache, workspace, ledger, log } = run;
+  const hasObjects = borrowObjects(workspace.path, cache.path);
+  if (hasObjects && workspace.hasOrigin()) return false;
+  const base = receivedOf(ledger, ledger.base).at(-1) ?? (await fetchBase(run));
+  if (hasObjects && (await workspace.mergeBase("HEAD", base))) {
+    await workspace.track(ledger.base, base);
+    if (ledger.head) await workspace.track(ledger.branch, ledger.head);
+    return false;
+  }
+
+  const [fresh, own] = [`${workspace.path}.making-again`, join(workspace.path, ".git")];
+  const place = { path: fresh, branch: ledger.branch, baseBranch: ledger.base, baseTip: base };
+  removeTree(fresh);
+  await checkOut(run.driver, cache, { ...place, start: ledger.head ?? base, identity: run.identity });
+  if (lstatSync(own, { throwIfNoEntry: false })) renameSync(own, `${workspace.path}.broken-${Date.now()}`);
+  // With no file left, there is nothing to keep.
+  if (namesIn(workspace.path).length === 0) renameSync(fresh, workspace.path);
+  else renameSync(join(fresh, ".git"), own);
+  removeTree(fresh);
+  if (ledger.head) await workspace.track(ledger.branch, ledger.head);
+  log.warn(
+    "the agent has deleted or replaced the Workspace's .git. There is a new one, and its files are as it left them.",
+  );
+  return true;
 }
 
 /** What was only in the Workspace has to be done again, or the Run would deliver part of the work as the whole. */
