@@ -56,6 +56,13 @@ export class Client {
     );
   }
 
+  /** With each Markdown body as HTML too. The links in that last five minutes, so no earlier answer will do. */
+  async rendered(path: string): Promise<unknown[]> {
+    const headers = { accept: "application/vnd.github.full+json", "cache-control": "no-cache" };
+    const pages = await composePaginateRest(this.#octokit, { method: "GET", url: path, headers }, ({ data }) => [data]);
+    return pages.flat();
+  }
+
   async write(method: "POST" | "PATCH" | "PUT" | "DELETE", path: string, body?: object): Promise<unknown> {
     return (await this.#octokit.request({ method, url: path, data: body })).data;
   }

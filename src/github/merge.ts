@@ -46,8 +46,13 @@ export async function mergePull(
   pull: Pull,
   commit: string,
   method: MergeMethod,
+  wording: { commit_title?: string; commit_message?: string },
 ): Promise<void> {
-  await client.write("PUT", `/repos/${name}/pulls/${pull.number}/merge`, { sha: commit, merge_method: method });
+  await client.write("PUT", `/repos/${name}/pulls/${pull.number}/merge`, {
+    sha: commit,
+    merge_method: method,
+    ...wording,
+  });
 }
 
 export async function enqueuePull({ client }: Repo, pull: Pull, commit: string): Promise<void> {

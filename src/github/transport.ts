@@ -47,7 +47,8 @@ export class Transport {
   async send(url: string, request: Request, signal: AbortSignal): Promise<Response> {
     // The next page's address comes from the reply, and the token goes along with it.
     if (new URL(url).origin !== this.origin) throw new Failure(`GitHub pointed to another host: ${new URL(url).host}`);
-    const known = request.method === "GET" ? this.#answers.get(url) : undefined;
+    const isKept = request.method === "GET" && !request.headers["cache-control"];
+    const known = isKept ? this.#answers.get(url) : undefined;
     const headers = known ? { ...request.headers, "if-none-match": known.etag } : request.headers;
 
     let response: Response;
@@ -67,7 +68,7 @@ export class Transport {
     const isRead = request.method === "GET" || url.endsWith("/graphql");
     if (isRead && typeof parseJson(text) !== "object") throw new Transient("GitHub's reply was not JSON");
     const etag = response.headers.get("etag");
-    if (request.method === "GET" && etag) this.#answers.set(url, { etag, text, headers: response.headers });
+    if (isKept && etag) this.#answers.set(url, { etag, text, headers: response.headers });
     return reply(text, response.headers, response);
   }
 }

@@ -40,6 +40,8 @@ export interface Launch {
   permissionArgs: string[] | null;
   extraArgs: string[];
   mcpServers: string[];
+  /** A folder outside the Workspace that it has to read, if there is one. */
+  given: string | null;
   /** The conversation to resume. */
   conversation: string | null;
 }

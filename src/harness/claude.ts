@@ -65,8 +65,9 @@ export const claude: Adapter = {
   folders,
   args: (launch) => [
     ...["-p", "--output-format", "stream-json", "--verbose"],
-    ...mcpFlags(launch),
     ...permissionFlags(claude, launch),
+    ...mcpFlags(launch),
+    ...flag("--add-dir", launch.given),
     ...flag("--model", launch.model),
     ...flag("--effort", launch.effort),
     ...flag("--resume", launch.conversation),

@@ -51,6 +51,7 @@ export const gemini: Adapter = {
   args: (launch) => [
     ...["-o", "stream-json", "--skip-trust"],
     ...permissionFlags(gemini, launch),
+    ...flag("--include-directories", launch.given),
     ...flag("-m", launch.model),
     ...flag("--resume", launch.conversation),
   ],

@@ -43,10 +43,11 @@ export const opencode: Adapter = {
     ...flag("--session", launch.conversation),
   ],
   // Left to ask about a path outside the Workspace, it would end its turn there, with exit 0. Denied, it carries on.
-  environment: ({ permissionArgs, isConfined }) =>
-    isConfined || permissionArgs || process.env.OPENCODE_PERMISSION
-      ? {}
-      : { OPENCODE_PERMISSION: '{"external_directory":"deny"}' },
+  environment({ permissionArgs, isConfined, given }) {
+    if (isConfined || permissionArgs || process.env.OPENCODE_PERMISSION) return {};
+    const external_directory = given ? { "*": "deny", [`${given}/*`]: "allow" } : "deny";
+    return { OPENCODE_PERMISSION: JSON.stringify({ external_directory }) };
+  },
 
   async refuseEffort(effort, model, ask) {
     if (!model) return [];

@@ -5,6 +5,7 @@ import type { CommandLog } from "../driver/log.ts";
 import type { Options } from "../driver/options.ts";
 import { Cache } from "../git/cache.ts";
 import { Remote } from "../git/remote.ts";
+import type { GitIdentity } from "../git/user-settings.ts";
 import type { Workspace } from "../git/workspace.ts";
 import type { Account } from "../github/account.ts";
 import type { Repo } from "../github/client.ts";
@@ -38,6 +39,7 @@ export class Run implements Delivery {
   readonly repo: Repo;
   readonly issueNumber: number;
   readonly cache: Cache;
+  readonly identity: GitIdentity;
   restored = false;
 
   constructor(
@@ -52,6 +54,7 @@ export class Run implements Delivery {
     this.settings = settings;
     this.state = record.driver;
     this.options = record.driver.options;
+    this.identity = record.driver.identity;
     this.repository = repository;
     this.repo = { client: account.client, name: repository.full_name };
     this.issueNumber = record.issue.number;

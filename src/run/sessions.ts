@@ -1,11 +1,11 @@
 // What the stages that have a Session share.
+import { clipMiddle, plainText } from "../base/text.ts";
 import { digestOfComments, readTrustedComments } from "../github/issues.ts";
 import { hasCommits } from "../ledger/commits.ts";
 import { remember } from "../ledger/ledger.ts";
 import { fetchIssueBranch } from "../pull/branches.ts";
 import { inspect } from "../pull/inspection/inspect.ts";
 import { Scanner } from "../pull/inspection/scanner.ts";
-import { issueTextPath } from "../record/layout.ts";
 import { type Brief, inspectionPrompt } from "../session/prompts.ts";
 import {
   type Assignment,
@@ -16,8 +16,12 @@ import {
   type SessionHost,
 } from "../session/session.ts";
 import { work } from "../session/work.ts";
+import { briefOf } from "./briefing.ts";
 import type { Run } from "./run.ts";
 import { ensureWanted } from "./wanted.ts";
+import { mendRepository } from "./workspace.ts";
+
+const LONGEST_EXPLANATION = 4000;
 
 /** Opens the step's Session, unless an earlier driver has, and sees it through. */
 export async function holdSession(
@@ -49,6 +53,10 @@ function hostOf(run: Run): SessionHost {
     fetchHead: () => fetchIssueBranch(run),
     show: (stage, anew) => run.show(stage, anew),
     noteFailure: (text) => run.noteFailure(text),
+    mendRepository: () => mendRepository(run),
+    noteWords(words) {
+      run.record.explanation = clipMiddle(plainText(words), LONGEST_EXPLANATION) || run.record.explanation;
+    },
     madeProgress: () => run.madeProgress(),
   };
 }
@@ -64,13 +72,4 @@ async function findingsToMend(run: Run, isWhole: boolean): Promise<LooseEnd[]> {
     name,
     reason: run.log.redact(inspectionPrompt(ofKind)),
   }));
-}
-
-function briefOf({ record, ledger, recorder, address, state }: Run): Brief {
-  return {
-    label: `${record.repository}#${record.issue.number}`,
-    branch: ledger.branch,
-    base: ledger.base,
-    issue: { title: record.issue.title, text: recorder.attached(issueTextPath(address)), digest: state.issue_digest },
-  };
 }

@@ -32,6 +32,7 @@ const DriverState = v.object({
   branch: text,
   /** Of the issue as it stood when the Run began. */
   issue_digest: text,
+  comments_left_out: number,
   step: Step,
   tried: Tried,
   /** The last few paths that something failed for, and that the Sandbox keeps from it. */

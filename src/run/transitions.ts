@@ -1,5 +1,5 @@
 // Which step a Run begins with, and which follows which. Both are pure.
-import { clip, count, oneLine, someOf } from "../base/text.ts";
+import { clip, count, oneLine, shownEndOf, someOf } from "../base/text.ts";
 import type { Ending, Ledger, RepairNeed } from "../ledger/schema.ts";
 import type { Result } from "../pull/delivery.ts";
 import type { Tried } from "../pull/situation.ts";
@@ -100,7 +100,8 @@ function watch(): Step {
 }
 
 function failed(need: RepairNeed, after: string): Step {
-  return { at: "end", ending: { outcome: "failed", cause: causeOf(need, after) } };
+  const output = need.cause === "refused push" ? shownEndOf(need.output) : undefined;
+  return { at: "end", ending: { outcome: "failed", cause: causeOf(need, after), output } };
 }
 
 function causeOf(need: RepairNeed, after: string): string {

@@ -7,6 +7,7 @@ import {
   buildCachesPath,
   cachePath,
   expandTilde,
+  givenPath,
   home,
   sandboxesPath,
   sandboxPath,
@@ -88,6 +89,7 @@ export class Sandbox implements Launcher {
     if (this.plan.appKeyFile) view.hideWithFolder(this.plan.appKeyFile);
     view.seal(dirname(this.#workspace));
     view.show(this.#workspace, "writable");
+    view.show(givenPath(this.plan.repository, this.plan.branch));
     for (const part of ["objects", "lfs"]) view.show(join(cachePath(this.plan.repository), part));
     room.write(join(homedir(), ".gitconfig"), this.plan.git.config);
     const mise = miseSettings(homedir());
@@ -187,4 +189,8 @@ function linkTo(target: string, path: string): void {
 /** The scratch folders that a crash has left. The caller owns the issue. */
 export function removeOldLaunches(repository: string, branch: string): void {
   removeTree(join(sandboxPath(repository, branch), "launches"));
+}
+
+export function wasConfined(repository: string, branch: string): boolean {
+  return ["launches", "kept"].some((name) => existsSync(join(sandboxPath(repository, branch), name)));
 }

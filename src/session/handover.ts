@@ -28,6 +28,9 @@ export function describedBy(
 ): Passage[] {
   if (description.some((passage) => passage.session === session)) return description;
   const passage = (text: string): Passage => ({ session, text, posted: false });
-  const opened = opening === undefined ? description : [passage(opening), ...description.slice(1)];
+  const opened =
+    opening === undefined || opening === description[0]?.text
+      ? description
+      : [passage(opening), ...description.slice(1)];
   return addition ? [...opened, passage(addition)] : opened;
 }

@@ -25,7 +25,7 @@ export function implementing(host: SessionHost, brief: Brief): Assignment {
       const start = hasWork
         ? "Work on this issue has already begun here. Read `git status` and `git log`, and build on what is there."
         : "The branch starts with no work on it.";
-      const prompt = implementPrompt(brief, [start, ...newsFor(ledger, brief)]);
+      const prompt = await implementPrompt(brief, [start, ...newsFor(ledger, brief)]);
       const { digest, text } = ledger.issue ?? brief.issue;
       await remember(ledger, { unfinished: { kind: "implement" }, issue: { digest, text } });
       return { prompt, conversation: ledger.conversation };

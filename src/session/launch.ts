@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import { streamRedactor } from "../base/redact.ts";
 import { someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import { givenPath } from "../config/paths.ts";
 import { findTraced, isKnownSecret, type Secrets, traceOf } from "../driver/secrets.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
@@ -63,6 +65,7 @@ async function launch(session: Session, conversation: string | null): Promise<Se
   const reported = conversation ? open.reported : noUsage();
   const meter = new Meter(entry.usage, reported);
   const log = sessionLog(session);
+  const given = givenPath(host.ledger.repository, host.ledger.branch);
   try {
     const end = await inHarnessHome(host, ({ prefix, env }) =>
       runSession({
@@ -75,6 +78,7 @@ async function launch(session: Session, conversation: string | null): Promise<Se
           isConfined: options.sandbox.enabled,
           permissionArgs: options.permission_args,
           extraArgs: options.extra_args,
+          given: existsSync(given) ? given : null,
           mcpServers: options.mcp_servers,
           conversation,
         },

@@ -68,6 +68,11 @@ export async function rewrittenHistory(
   beganOn: string,
 ): Promise<LooseEnd[]> {
   if (await workspace.contains(beganOn)) return [];
+  const isKnown = await workspace.mergeBase(beganOn, beganOn);
+  if (isKnown && !(await workspace.mergeBase(beganOn, await workspace.tip()))) {
+    const reason = `The branch has lost its history. Keep your files with \`git reset --soft ${beganOn}\`, and commit again.`;
+    return [{ name: "the branch cut off from its history", reason, fatal: true }];
+  }
   const head = await fetchHead();
   const pushed = head && (await workspace.mergeBase(beganOn, head));
   if (!pushed || (await workspace.contains(pushed))) return [];

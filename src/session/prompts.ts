@@ -1,5 +1,4 @@
 import { someOf } from "../base/text.ts";
-import type { Issue, TrustedComments } from "../github/issues.ts";
 import type { Finding } from "../ledger/schema.ts";
 import handover from "./prompts/handover.md" with { type: "text" };
 import implement from "./prompts/implement.md" with { type: "text" };
@@ -23,18 +22,34 @@ export interface Brief {
   base: string;
   /** The issue as it stood when the Run began. */
   issue: { title: string; text: string; digest: string };
+  /** The repository's `instructions` setting. */
+  instructions: string | null;
+  /** These cost requests, so only a new prompt that needs them asks. The first two give paragraphs. */
+  aboutIssue(): Promise<string[]>;
+  conventions(): Promise<string[]>;
+  pullRequest(): Promise<string>;
 }
 
-export function implementPrompt(brief: Brief, earlier: string[]): string {
-  return fill(implement, brief, { earlier: earlier.join("\n\n") });
+export async function implementPrompt(brief: Brief, earlier: string[]): Promise<string> {
+  const [about, conventions] = await Promise.all([brief.aboutIssue(), brief.conventions()]);
+  return fill(implement, brief, {
+    earlier: [...about, ...earlier].join("\n\n"),
+    conventions: conventions.join("\n\n"),
+  });
 }
 
-export function repairCiPrompt(brief: Brief, failures: string, isRedOnBase: boolean): string {
+export async function repairCiPrompt(brief: Brief, failures: string, isRedOnBase: boolean): Promise<string> {
   const onBase =
     `They are red on \`${brief.base}\` too, so this change may not be their cause. Mend them if the issue is about ` +
     "them, or if the fix is small and plain. Otherwise commit nothing, and say what you found.";
   const preface = isRedOnBase ? `These checks failed. ${onBase}` : "These checks failed:";
-  return fill(repairCi, brief, { preface, failures: asData("ci-output", failures) });
+  const [pull, conventions] = await Promise.all([brief.pullRequest(), brief.conventions()]);
+  return fill(repairCi, brief, {
+    preface,
+    failures: asData("ci-output", failures),
+    pull,
+    conventions: conventions.join("\n\n"),
+  });
 }
 
 export function repairConflictPrompt(brief: Brief, name: string, commit: string, files: string[]): string {
@@ -68,23 +83,21 @@ export function resumePrompt(reason: string, task: string, sameConversation: boo
   return substitute(resume, { reason, task: restated });
 }
 
-export function issueAsText(issue: Issue, comments: TrustedComments["comments"]): string {
-  const parts = [
-    `# ${issue.title}`,
-    issue.body,
-    ...comments.map(({ author, body }) => `## Comment by ${author}\n\n${body}`),
-  ];
-  return parts.filter(Boolean).join("\n\n").replaceAll("\r\n", "\n");
-}
-
-function fill(template: string, { issue, ...names }: Brief, values: Record<string, string>): string {
-  const common = { ...names, issue: asData("issue", issue.text), handover: HANDOVER_FORMAT };
-  return substitute(template, { ...common, ...values, rules: substitute(rules, common).trim() });
+function fill(
+  template: string,
+  { label, branch, base, issue, instructions }: Brief,
+  values: Record<string, string>,
+): string {
+  const common = { label, branch, base, issue: asData("issue", issue.text), handover: HANDOVER_FORMAT };
+  const own = instructions ? `\n\n## The team's instructions\n\n${instructions}` : "";
+  return substitute(template, { ...common, ...values, rules: substitute(rules, common).trim() + own });
 }
 
 /** In one pass, so that a placeholder inside a value stays text. */
 function substitute(template: string, values: Record<string, string>): string {
-  return template.replace(/\{\{(\w+)\}\}/g, (placeholder, name) => values[name] ?? placeholder);
+  return template.replace(/\{\{(\w+)\}\}(\n\n)?/g, (_placeholder, name, gap = "") =>
+    values[name] ? values[name] + gap : "",
+  );
 }
 
 /** The tag is random, so the text can't close it and go on as instructions. */

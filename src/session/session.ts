@@ -54,6 +54,10 @@ export interface SessionHost {
   /** Where the Issue branch is on GitHub now. */
   fetchHead(): Promise<string | undefined>;
   show(stage: "Resume", anew?: "anew"): Promise<void>;
+  /** True if the Workspace had to be given a new `.git`. */
+  mendRepository(): Promise<boolean>;
+  /** For `show`, in case the Run falls short. */
+  noteWords(words: string): void;
   madeProgress(): void;
   /** For output that may tell of a path which the Sandbox hides. */
   noteFailure(text: string): void;

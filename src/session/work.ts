@@ -15,6 +15,10 @@ import {
 } from "./session.ts";
 import { afterTrouble, MOST_RESUMES, resumeBecause, sitOutWait } from "./trouble.ts";
 
+const REPOSITORY_REPLACED =
+  "You deleted or replaced .git, and with it the commits that were not yet pushed. thirdshift has put a new one in its " +
+  "place and left your files as they were. Look at `git status`, and commit the work again.";
+
 /** Carries an open Session on, through any Resumes, until its result is in the Ledger. */
 export async function work(host: SessionHost, assignment: Assignment, open: OpenSession): Promise<Finished> {
   const { record, address } = host.recorder;
@@ -25,8 +29,10 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
   while (open.result === null) {
     await sitOutWait(session);
     const end = await converse(session).finally(() => keepConversation(session));
+    const wasReplaced = await host.mendRepository();
     await host.workspace.tidy();
-    if (end.how === "finished") await afterFinish(session, await forOthers(host, end.text), end.cutOff);
+    if (wasReplaced) await resumeBecause(session, "it deleted its repository", REPOSITORY_REPLACED);
+    else if (end.how === "finished") await afterFinish(session, await forOthers(host, end.text), end.cutOff);
     else await afterTrouble(session, end);
   }
 
@@ -45,6 +51,8 @@ function forOthers({ driver, workspace, withoutCredentials }: SessionHost, words
 
 async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<void> {
   const { host, assignment, open, entry } = session;
+  // A review's findings stay in the local logs.
+  if (assignment.name !== "Security review") host.noteWords(readHandover(said)?.words ?? said);
   // An agent that has stopped to ask can't be expected to have everything in order.
   const isAsking = readHandover(said)?.result === "question";
   const looseEnds = [

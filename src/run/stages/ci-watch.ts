@@ -15,6 +15,7 @@ export async function ciWatch(
   if (!ledger.pull) throw new Failure("the Ledger has no pull request to watch");
   const watcher: Watcher = {
     ...{ driver, options, repository, repo, issueNumber, cache, workspace, ledger, prepareWorkspace },
+    identity: run.identity,
     tried: run.state.tried,
     show: (stage, anew) => run.show(stage, anew),
     save: () => run.save(),

@@ -8,6 +8,7 @@ import { remember } from "../../ledger/ledger.ts";
 import type { Ending } from "../../ledger/schema.ts";
 import { closeResolvedIssue, removeBranch, wasWorkMerged } from "../../pull/after-merge.ts";
 import { redraft } from "../../pull/describe.ts";
+import { describeFailures } from "../../pull/failures.ts";
 import { endingOf, findPull, MERGED_WITHOUT_WORK, whyIssueIsGone } from "../../pull/fate.ts";
 import { awaitsReview, pushAsItIs } from "../../pull/publish.ts";
 import { leaveQueue } from "../../pull/queue.ts";
@@ -27,7 +28,7 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
   const provisional = decided.outcome === "merged" ? decided : await leaveUnmerged(run, decided);
   const isOthers =
     provisional.outcome === "merged" && (await attempt(run, "look at the merge", () => isOthersMerge(run)));
-  const ending = isOthers ? MERGED_WITHOUT_WORK : provisional;
+  const ending = isOthers ? MERGED_WITHOUT_WORK : await withFailingChecks(run, provisional);
   run.state.step = { at: "end", ending };
   // A Session that this Run had no need to finish is needed by no later one.
   const unfinished = stoppedShort(ending) || ending.outcome === "merged" ? ledger.unfinished : null;
@@ -42,6 +43,17 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
   }
   if (!isOthers) await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
   return ending;
+}
+
+/** So that nobody has to search GitHub's logs for why a Run failed in CI. */
+async function withFailingChecks(run: Run, ending: Ending): Promise<Ending> {
+  const { red, head } = run.ledger;
+  if (ending.outcome !== "failed" || ending.output || red.length === 0 || !head) return ending;
+  const names = red.map(({ name }) => name);
+  const failures = await attempt(run, "read the failing checks' logs", () =>
+    describeFailures(run, head, names, "in brief"),
+  );
+  return { ...ending, output: failures && run.log.redact(failures) };
 }
 
 async function isOthersMerge(run: Run): Promise<boolean> {

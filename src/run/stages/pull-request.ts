@@ -1,7 +1,9 @@
 import { messageOf } from "../../base/errors.ts";
+import type { Pull } from "../../github/pulls.ts";
+import { checkNoRival } from "../../github/rivals.ts";
 import { Refusal } from "../../github/transport.ts";
 import type { Result } from "../../pull/delivery.ts";
-import { describe, open, redraft, undraft } from "../../pull/describe.ts";
+import { askReviewers, describe, open, redraft, undraft } from "../../pull/describe.ts";
 import { findPull } from "../../pull/fate.ts";
 import { PushStopped } from "../../pull/inspection/inspect.ts";
 import { publish } from "../../pull/publish.ts";
@@ -24,10 +26,13 @@ export async function pullRequest(run: Run): Promise<Result> {
   if (detour) return detour;
 
   // Read again, because the push took time and a person may be editing it.
-  const pull = (await findPull(run)) ?? (await open(run, question !== null));
+  const pull = (await findPull(run)) ?? (await openUnlessRivalled(run));
   await describe(run, pull);
   run.log.info(`Pull request: ${pull.html_url}`);
-  if (!question) return { is: "published" };
+  if (!question) {
+    await askReviewers(run, pull);
+    return { is: "published" };
+  }
   try {
     await redraft(run, pull);
   } catch (error) {
@@ -35,4 +40,10 @@ export async function pullRequest(run: Run): Promise<Result> {
     run.log.warn(`could not make the pull request a draft: ${messageOf(error)}`);
   }
   return { is: "ended", ending: needsAnswer(question) };
+}
+
+/** Someone may have got there first while the agent worked. */
+async function openUnlessRivalled(run: Run): Promise<Pull> {
+  if (!run.options.force) await checkNoRival(run.repo, run.issueNumber, run.ledger.branch);
+  return open(run, run.ledger.question !== null);
 }
