@@ -45,3 +45,16 @@ export function isNamedBy(patterns: string[], name: string): boolean {
     RegExp.escape(pattern.trim()).replaceAll("\\*", ".*").replaceAll("\\?", ".");
   return patterns.some((pattern) => new RegExp(`^${sourceOf(pattern)}$`, "is").test(name));
 }
+
+/** As much of a program's output as is worth a record's room: its last lines. */
+export function shownEndOf(output: string | undefined): string | undefined {
+  const lines = plainText(output?.slice(-4000).replaceAll("\r", "\n") ?? "")
+    .toWellFormed()
+    .split("\n");
+  return (
+    lines
+      .filter((line) => line.trim())
+      .slice(-40)
+      .join("\n") || undefined
+  );
+}

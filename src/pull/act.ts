@@ -16,6 +16,7 @@ import { catchUp, updateFromBase } from "./publish.ts";
 import { leaveQueue } from "./queue.ts";
 import { type Action, type Attempts, noAttempts, type Situation, type Tried } from "./situation.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { squashCommit } from "./squash.ts";
 import type { Timers } from "./timers.ts";
 
 const LOOKS_TO_BELIEVE = 5;
@@ -165,10 +166,13 @@ async function asking(watcher: Watcher, { attempts }: Watch, request: () => Prom
   }
 }
 
-async function merge({ driver, repo }: Watcher, watch: Watch, { pull }: Snapshot, method: MergeMethod): Promise<void> {
+async function merge(watcher: Watcher, watch: Watch, { pull, detail }: Snapshot, method: MergeMethod): Promise<void> {
+  const { driver, repo, repository, issueNumber } = watcher;
+  const wording =
+    method === "squash" ? squashCommit(pull, { repository, issueNumber, trailers: detail?.trailers ?? [] }) : {};
   driver.log.info(`Merging ${pull.head.sha.slice(0, 7)} by ${method}`);
   try {
-    await mergePull(repo, pull, pull.head.sha, method);
+    await mergePull(repo, pull, pull.head.sha, method, wording);
     watch.attempts.answer = "GitHub accepted the merge, but the pull request is still open";
   } catch (error) {
     // A token with few rights learns only this way which methods are allowed.

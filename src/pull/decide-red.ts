@@ -7,8 +7,11 @@ import { type Action, isGraceOver, MOST_UPDATES, type Situation } from "./situat
 import type { Detail } from "./snapshot.ts";
 
 const IF_OPTIONAL = "If a check is optional, add its name to ci.ignore";
+export const SIGN_OFF_CHECK = /(\b|_)dco(\b|_)|signed.off.by|developer.certificate|commit.*sign.?off/i;
 
 export function afterRed(situation: Situation, verdict: Verdict, detail: Detail): Action {
+  const signOffs = verdict.failing.filter(({ name }) => SIGN_OFF_CHECK.test(name));
+  if (signOffs.length > 0 && !situation.options.sign_off) return lacksSignOff(situation, signOffs);
   const broken = verdict.failing.filter((check) => check.state !== "stuck" && !isStartedByGitHub(check));
   const inherited = broken.filter((check) => sameOnBase(check, detail.checksOnFork).some(isFailed));
   const own = broken.filter((check) => !inherited.includes(check));
@@ -24,6 +27,9 @@ export function afterRed(situation: Situation, verdict: Verdict, detail: Detail)
 /** A Repair that changes nothing takes the failure for a flake, so the failed jobs get one more try. */
 function afterOwnFailure(situation: Situation, verdict: Verdict, failing: Check[]): Action {
   const { ledger, tried } = situation;
+  // A check of the title that no edit starts anew may still read it when it is run again.
+  const afterRewording = tried.reworded === ledger.head && rerunOf(situation, failing);
+  if (afterRewording) return afterRewording;
   const inVain = tried.in_vain?.commit === ledger.head ? tried.in_vain : null;
   const untried = failing.filter(({ name }) => !inVain?.failing.includes(name));
   if (untried.length > 0) return repair(situation, untried, { red_on_base: false });
@@ -91,6 +97,14 @@ function rerunOf({ tried }: Situation, failing: Check[]): Action | undefined {
 function repair({ snapshot }: Situation, checks: Check[], { red_on_base }: { red_on_base: boolean }): Action {
   const failing = [...new Set(checks.map(({ name }) => name))];
   return { do: "repair", need: { cause: "red CI", commit: snapshot.pull.head.sha, failing, red_on_base } };
+}
+
+/** No Repair can mend that, since pushed commits are never rewritten. */
+function lacksSignOff({ ledger }: Situation, checks: Check[]): Action {
+  const cause =
+    `${namesOf(checks)} wants every commit signed off. Set sign_off = true under [repo."${ledger.repository}"]. ` +
+    "Then close this pull request and run it again, or sign its commits off yourself with git rebase --signoff";
+  return { do: "end", ending: { outcome: "failed", cause } };
 }
 
 function fail(cause: string): Action {

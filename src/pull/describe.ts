@@ -1,12 +1,12 @@
 // Opening the pull request, and keeping its title, its body and its draft state up to date.
 import { Transient } from "../base/errors.ts";
-import { clip, oneLine } from "../base/text.ts";
-import { editPull, markDraft, markReady, openPull, type Pull } from "../github/pulls.ts";
+import { clip, someOf } from "../base/text.ts";
+import { editPull, markDraft, markReady, openPull, type Pull, requestReviews } from "../github/pulls.ts";
 import { Refusal } from "../github/transport.ts";
-import { withoutSkipMarkers } from "../github/triggers.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Ledger } from "../ledger/schema.ts";
-import { type Description, defuse, sectionFor, withDescription } from "./body.ts";
+import { type Description, sectionFor, withDescription } from "./body.ts";
+import { defuseTitle } from "./defuse.ts";
 import type { Delivery } from "./delivery.ts";
 
 const LONGEST_BODY = 65_536;
@@ -51,6 +51,22 @@ export async function describe(describing: Describing, pull: Pull): Promise<void
   await remember(ledger, { posted, description: allPosted(ledger) });
 }
 
+/** Once, so that a reviewer whom a person has taken off stays off. */
+export async function askReviewers(
+  { driver, repo, ledger, options }: Describing & Pick<Delivery, "options">,
+  pull: Pull,
+): Promise<void> {
+  const names = options.reviewers.filter((name) => !ledger.reviewers.includes(name));
+  if (names.length === 0) return;
+  try {
+    await requestReviews(repo, pull, names);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    driver.log.warn(`could not ask ${someOf(names)} for a review: ${error.message}`);
+  }
+  await remember(ledger, { reviewers: [...ledger.reviewers, ...names] });
+}
+
 /** `commit` is about to be pushed. A draft that a person made stays one. */
 export async function undraft({ repo, ledger }: Describing, pull: Pull, commit: string): Promise<void> {
   if (pull.draft && ledger.drafted) {
@@ -71,9 +87,14 @@ export async function redraft({ repo, ledger }: Describing, pull: Pull): Promise
   }
 }
 
-/** A squash merge makes the title a commit message, where it could close issues or skip CI. */
+/** True if the last Handover changed the title or the description, and GitHub doesn't have that yet. */
+export function isReworded(describing: Describing): boolean {
+  const { posted, description } = describing.ledger;
+  return Boolean(posted?.title && posted.title !== titleFor(describing)) || description[0]?.posted === false;
+}
+
 function titleFor({ ledger, issueNumber }: Describing): string {
-  return clip(oneLine(withoutSkipMarkers(defuse(ledger.title))), 256) || `Issue ${issueNumber}`;
+  return clip(defuseTitle(ledger.title), 256) || `Issue ${issueNumber}`;
 }
 
 export function descriptionOf({ ledger, issueNumber }: Pick<Delivery, "ledger" | "issueNumber">): Description {

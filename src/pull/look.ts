@@ -13,6 +13,7 @@ import { receivedOf } from "../ledger/ledger.ts";
 import { fetchBase } from "./branches.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Comparison, Depth, Detail, Snapshot } from "./snapshot.ts";
+import { trailersIn } from "./squash.ts";
 import { readWorkflows, workflowsNotRun } from "./workflows.ts";
 
 /** One slow reply makes the others old. A GitHub that is slow every time has to be taken as it is. */
@@ -67,16 +68,16 @@ async function compare(looking: Looking): Promise<Comparison> {
   // The cache may have been deleted, and a Run that only watches has had no other need of the branch.
   if (!(await cache.contains(head, head))) await cache.fetch(ledger.branch);
   const fork = await cache.mergeBase(head, baseTip);
-  const [commits, changes, offBase, messages] = await Promise.all([
+  const [commits, changes, offBase] = await Promise.all([
     cache.history.commitsOnlyIn([head], [baseTip]),
     cache.history.changesBetween(fork, head),
     cache.history.commitsOnlyIn(receivedOf(ledger, ledger.base), [baseTip]),
-    cache.contents.messagesOf([head]),
   ]);
   const purged = [...new Set(commits).intersection(new Set(offBase))];
-  const [workflows, hasOtherCi] = await Promise.all([
+  const [workflows, hasOtherCi, messages] = await Promise.all([
     readWorkflows(looking, { head, baseTip, changes }),
     cache.hasAny(baseTip, OTHER_CI_FILES),
+    cache.contents.messagesOf([head, ...commits]),
   ]);
   return {
     baseTip,
@@ -85,6 +86,7 @@ async function compare(looking: Looking): Promise<Comparison> {
     changes,
     purged,
     skipsCi: skipsCi(messages.get(head) ?? ""),
+    trailers: trailersIn([...messages.values()]),
     hasOtherCi,
     ...workflows,
   };

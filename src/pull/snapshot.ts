@@ -37,6 +37,8 @@ export interface Comparison {
   /** Those of the commits that a person took off the Base branch. */
   purged: string[];
   skipsCi: boolean;
+  /** Of the commits' messages, for a squash merge. */
+  trailers: string[];
   /** The workflows that the head should have started. */
   due: DueWorkflow[];
   /** The files of workflows that only tend the pull request, such as a labeler. */

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { count, oneLine, shellQuote } from "../base/text.ts";
+import { count, oneLine, plainText, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
 import { issueLabel, type Session, stoppedShort } from "../record/schema.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
@@ -31,6 +31,8 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     ...fact("Harness", agentOf(command)),
     ...fact("Sandbox", command.confined ? "confined" : "not confined"),
     ...fact("Started", clock(command.started_at)),
+    ...part("Failing output", quoted(command.failing_output)),
+    ...part("The agent said", quoted(command.explanation)),
     ...part("Stages", timeline(command, screen)),
     ...part(
       "Sessions",
@@ -49,6 +51,15 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
       [nextStep(command)].flatMap((step) => (step ? oneLine(step) : [])),
     ),
   ];
+}
+
+/** Others' text, which must not pass for a part of this page. */
+function quoted(text: string | null | undefined): string[] {
+  return text
+    ? plainText(text)
+        .split("\n")
+        .map((line) => `> ${line}`.trimEnd())
+    : [];
 }
 
 function timeline(command: Command, screen: Screen): string[] {
