@@ -59,12 +59,22 @@ export class World {
 
     mkdirSync(this.bin);
     for (const tool of TOOLS.filter((one) => Bun.which(one))) symlinkSync(Bun.which(tool), join(this.bin, tool));
+    // The fake GitHub needs a newer git than thirdshift does.
+    if (process.env.THIRDSHIFT_TEST_GIT) {
+      this.program("git", null);
+      symlinkSync(process.env.THIRDSHIFT_TEST_GIT, join(this.bin, "git"));
+    }
     for (const name of ["claude", "codex", "opencode", "gemini"]) this.program(name, this.agent.shim(name));
     this.write("user/.gitconfig", "[user]\nname = night shift\nemail = night@example.com\n");
     this.configure({ github: { api_url: this.github.url }, ci: { poll_seconds: 0.05, grace_seconds: 0 } });
     // The fake agent is a script that Bun runs, and it reports to the test through its folder.
     this.configure({ sandbox: { enabled: CAN_CONFINE, read: [join(ROOT, "test/fakes")], write: [this.agent.folder] } });
     this.configure(settings);
+  }
+
+  /** Adds to the settings of acme/widgets. */
+  configureRepository(keys) {
+    this.configure({ repo: { "acme/widgets": { ...this.#settings.repo?.["acme/widgets"], ...keys } } });
   }
 
   /** Adds to config.toml. */

@@ -14,8 +14,9 @@ export function workflowId(path) {
   return Bun.hash.crc32(path);
 }
 
-/** Starts the workflows for a pull request's new head. `before` is its head until now, if it had one. */
-export function runWorkflows(repo, commit, pull, before) {
+/** Starts the workflows for a pull request's new head, or for an edit of it. `before` is its head until now, if it had one. */
+export function runWorkflows(repo, commit, pull, { before = undefined, action = before ? "synchronize" : "opened" }) {
+  if (workflowFiles(repo, commit.sha).length === 0) return;
   if (SKIP_MARKER.test(git(repo.gitDir, ["log", "-1", "--format=%B", commit.sha]))) return;
   const changed = (range) => git(repo.gitDir, ["diff", "--name-only", "--no-renames", range]).split("\n");
   const whole = changed(`${pull.base}...${commit.sha}`);
@@ -29,8 +30,9 @@ export function runWorkflows(repo, commit, pull, before) {
     const { on, jobs = {} } = Bun.YAML.parse(repo.read(commit.sha, path));
     const triggers = typeof on === "string" || Array.isArray(on) ? Object.fromEntries([on].flat().map((e) => [e])) : on;
     for (const [event, facts] of Object.entries(events)) {
-      if (!(event in triggers) || !passesFilters(triggers[event] ?? {}, facts)) continue;
-      commit.workflow({ workflow: workflowId(path), path, event, ...runJobs(repo, commit.sha, jobs) });
+      const types = (event === "pull_request" && triggers[event]?.types) || ["opened", "synchronize"];
+      if (!types.includes(action) || !(event in triggers) || !passesFilters(triggers[event] ?? {}, facts)) continue;
+      commit.workflow({ workflow: workflowId(path), path, event, ...runJobs(repo, commit.sha, jobs, pull) });
     }
   }
 }
@@ -45,7 +47,7 @@ function passesFilters(filters, { branch, files }) {
 }
 
 /** A job that may fail shows as failed, while its workflow run succeeds. */
-function runJobs(repo, sha, definitions) {
+function runJobs(repo, sha, definitions, pull) {
   const folder = mkdtempSync(join(repo.gitDir, "runner-"));
   git(repo.gitDir, ["archive", "--output", join(folder, ".tar"), sha]);
   const run = { jobs: {}, log: "", result: "success" };
@@ -53,7 +55,7 @@ function runJobs(repo, sha, definitions) {
     const script = ["tar xf .tar", ...job.steps.flatMap((step) => step.run ?? [])].join("\n");
     const { success, stdout } = Bun.spawnSync(["sh", "-ec", `exec 2>&1\n${script}`], {
       cwd: folder,
-      env: { PATH: process.env.PATH, HOME: folder },
+      env: { PATH: process.env.PATH, HOME: folder, TITLE: pull.title, BODY: pull.body },
     });
     run.jobs[name] = success ? "success" : "failure";
     run.log += success ? "" : `${stdout}##[error]Process completed with exit code 1.\n`;

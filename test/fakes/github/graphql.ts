@@ -41,6 +41,10 @@ function root(github) {
         const { repo, pull } = find(`${owner}/${name}`, number);
         return pullNode(repo, pull);
       },
+      issue: ({ number }) => issueNode(github.repos.get(`${owner}/${name}`.toLowerCase()), number),
+      ref: () => ({
+        refUpdateRule: { requiresSignatures: github.repos.get(`${owner}/${name}`).classicSignatures === true },
+      }),
     }),
     markPullRequestReadyForReview: ({ input }) => setDraft(input.pullRequestId, false),
     convertPullRequestToDraft: ({ input }) => setDraft(input.pullRequestId, true),
@@ -58,6 +62,19 @@ function root(github) {
       return { clientMutationId: null };
     },
   };
+}
+
+function issueNode(repo, number) {
+  const closes = new RegExp(`\\b(close[sd]?|fix(e[sd])?|resolve[sd]?):? #${number}\\b`, "i");
+  const linked = repo.pulls.filter((pull) => (pull.state === "open" || pull.merged) && closes.test(pull.body));
+  const nodes = linked.map((pull) => ({
+    url: `https://github.com/${repo.name}/pull/${pull.number}`,
+    state: pull.merged ? "MERGED" : "OPEN",
+    headRefName: pull.branch,
+    headRepository: { nameWithOwner: pull.fork ?? repo.name },
+    author: { __typename: "User", login: pull.by },
+  }));
+  return { closedByPullRequestsReferences: { nodes } };
 }
 
 function queueEntry(pull) {

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { git, tryGit } from "../../support/git.ts";
 import { runWorkflows } from "./actions.ts";
@@ -15,7 +15,13 @@ export class FakeRepository {
   issues = new Map();
   pulls = [];
   merges = [];
+  /** Those of the Base branches. */
   rules = [];
+  rulesOfAllBranches = [];
+  /** The ids of the rulesets that the token may bypass. */
+  bypassed = [];
+  /** For the token's account. */
+  isReadOnly = false;
   protection = { enabled: false, required_status_checks: { enforcement_level: "off", contexts: [], checks: [] } };
   /** Classic protection's "must be up to date", which only shows in `mergeable_state`. */
   classicStrict = false;
@@ -69,6 +75,7 @@ export class FakeRepository {
       branch,
       base: "main",
       title: "By a colleague",
+      by: "colleague",
       body: "",
       draft: false,
       state: "open",
@@ -86,8 +93,21 @@ export class FakeRepository {
   addWorkflow(name, on, jobs = { test: "test ! -e broken" }) {
     const job = (one) => (typeof one === "string" ? { steps: [{ run: one }] } : one);
     const definitions = Object.fromEntries(Object.entries(jobs).map(([id, one]) => [id, job(one)]));
-    this.ci = (commit, pull, before) => runWorkflows(this, commit, pull, before);
+    this.ci = (commit, pull, before) => runWorkflows(this, commit, pull, { before });
     return this.push("main", { [`.github/workflows/${name}`]: Bun.YAML.stringify({ on, jobs: definitions }, null, 2) });
+  }
+
+  /** A new title or body starts the workflows that ask for `edited`. */
+  edit(pull, change) {
+    Object.assign(pull, change);
+    if (pull.state === "open") runWorkflows(this, this.commit(this.headOf(pull)), pull, { action: "edited" });
+    return pull;
+  }
+
+  /** Has pushes refused by a script, as GitHub's own checks of a push refuse them. */
+  onPush(script) {
+    mkdirSync(join(this.gitDir, "hooks"), { recursive: true });
+    writeFileSync(join(this.gitDir, "hooks/pre-receive"), `#!/bin/sh\nread old new ref\n${script}\n`, { mode: 0o755 });
   }
 
   review(pull, by, state, commit = this.headOf(pull)) {
@@ -203,10 +223,10 @@ export class FakeRepository {
     return pull.unstable || [...results.values()].includes(false) ? "unstable" : "clean";
   }
 
-  merge(pull, method = "merge") {
+  merge(pull, method = "merge", message = `Merge #${pull.number}`) {
     const sha = this.headOf(pull);
     const parents = method === "merge" ? [this.tip(pull.base), sha] : [this.tip(pull.base)];
-    const merged = this.#commitTree(pull.base, this.mergeTree(pull), parents, `Merge #${pull.number}`);
+    const merged = this.#commitTree(pull.base, this.mergeTree(pull), parents, message);
     Object.assign(pull, { state: "closed", merged: true, queued: false });
     this.merges.push({ number: pull.number, sha, method });
     const closing =

@@ -18,20 +18,30 @@ export class Paged {
 const wrapped = (key, items, rest = {}) =>
   new Paged(items, (page) => ({ total_count: items.length, ...rest, [key]: page }));
 
-export function repositoryJson(repo: FakeRepository, origin) {
+export function repositoryJson(repo: FakeRepository, origin, token) {
   const clone_url = `${origin}/${repo.name}.git`;
   return {
     id: repo.id,
     full_name: repo.name,
     default_branch: "main",
     clone_url,
-    permissions: { admin: false, push: true, pull: true },
+    // It tells of the account's role, whatever the token may do, and an installation has none.
+    permissions: { admin: false, push: token.kind !== "installation", pull: true },
     ...repo.settings,
     ...repo.overrides,
   };
 }
 
 const labelsJson = (names) => names.map((name) => ({ name }));
+
+/** Only the page's HTML has links to attachments that work in a private repository. */
+function htmlOf({ rendered, url }, body) {
+  const ids = body?.match(/(?<=user-attachments\/assets\/)[\w-]+/g) ?? [];
+  const images = ids
+    .toReversed()
+    .map((id) => `<img alt="" src="${url.origin}/storage/user/1/files/${id}.png?a=1&amp;jwt=signed">`);
+  return rendered ? { body_html: `<p>${images.join("")}</p>` } : {};
+}
 
 function issueJson(repo, { comments: _, labels, ...issue }) {
   return { html_url: `https://github.com/${repo.name}/issues/${issue.number}`, labels: labelsJson(labels), ...issue };
@@ -45,6 +55,7 @@ function pullListItem(repo, pull) {
     html_url: `https://github.com/${repo.name}/pull/${pull.number}`,
     state: pull.state,
     title: pull.title,
+    user: { login: pull.by, type: pull.by?.endsWith("[bot]") ? "Bot" : "User" },
     body: pull.body || null,
     draft: pull.draft,
     labels: labelsJson(pull.labels),
@@ -66,7 +77,7 @@ function pullJson(repo, pull) {
   };
 }
 
-function openPull(repo, { head, base, title, body, draft = false }) {
+function openPull(repo, by, { head, base, title, body, draft = false }) {
   const invalid = (message) =>
     Response.json({ message: "Validation Failed", errors: [{ code: "custom", message }] }, { status: 422 });
   if (repo.pulls.some((pull) => pull.branch === head && pull.state === "open" && !pull.fork)) {
@@ -75,11 +86,11 @@ function openPull(repo, { head, base, title, body, draft = false }) {
   if (!repo.tip(head) || repo.contains(base, head)) return invalid(`No commits between ${base} and ${head}`);
   if (draft && repo.lacksDrafts) return refuse(422, "Draft pull requests are not supported in this repository.");
   if (body.length > 65_536) return invalid("body is too long");
-  return Response.json(pullJson(repo, repo.addPull(head, { base, title, body, draft })), { status: 201 });
+  return Response.json(pullJson(repo, repo.addPull(head, { base, title, body, draft, by })), { status: 201 });
 }
 
 /** The token may bypass reviews and blocking rules, as an admin's does: only thirdshift's own care stops it. */
-function mergePull(repo, pull, { sha, merge_method }) {
+function mergePull(repo, pull, { sha, merge_method, commit_title, commit_message }) {
   const setting = { merge: "allow_merge_commit", squash: "allow_squash_merge", rebase: "allow_rebase_merge" }[
     merge_method
   ];
@@ -92,12 +103,20 @@ function mergePull(repo, pull, { sha, merge_method }) {
     return refuse(405, "Changes must be made through the merge queue");
   }
   if (!repo.settings[setting]) return refuse(405, `${merge_method} merges are not allowed on this repository.`);
-  return { merged: true, sha: repo.merge(pull, merge_method), message: "Pull Request successfully merged" };
+  return {
+    merged: true,
+    sha: repo.merge(pull, merge_method, commit_title && `${commit_title}\n\n${commit_message}`),
+    message: "Pull Request successfully merged",
+  };
+}
+
+function findRun(repo, id) {
+  const commit = repo.commits().find((one) => one.workflowRuns.some((run) => run.id === id));
+  return { commit, run: commit.workflowRuns.find((one) => one.id === id) };
 }
 
 function rerun(repo, id) {
-  const commit = repo.commits().find((one) => one.workflowRuns.some((run) => run.id === id));
-  const run = commit.workflowRuns.find((one) => one.id === id);
+  const { commit, run } = findRun(repo, id);
   if (run.status !== "completed") return refuse(403, "This workflow is already running");
   run.run_attempt++;
   repo.onRerun(commit, run);
@@ -115,13 +134,21 @@ const withPull = (handle) => (call) => {
 
 /** By method and path below /repos/{owner}/{repo}, spelled as in GitHub's OpenAPI description. */
 export const ROUTES = {
-  "GET ": ({ repo, url }) => repositoryJson(repo, url.origin),
-  "GET /issues/{issue_number}": withIssue(({ repo }, issue) => issueJson(repo, issue)),
+  "GET ": ({ repo, url, token }) => repositoryJson(repo, url.origin, token),
+  "GET /issues/{issue_number}": withIssue((call, issue) => ({
+    ...issueJson(call.repo, issue),
+    ...htmlOf(call, issue.body),
+  })),
   "PATCH /issues/{issue_number}": withIssue(({ repo, body }, issue) => issueJson(repo, Object.assign(issue, body))),
   "GET /issues/{issue_number}/comments": withIssue(
-    (_, issue) =>
+    (call, issue) =>
       new Paged(
-        issue.comments.map(({ by, body }) => ({ user: by && { login: by }, body, author_association: "MEMBER" })),
+        issue.comments.map(({ by, body }) => ({
+          user: by && { login: by },
+          body,
+          ...htmlOf(call, body),
+          author_association: "MEMBER",
+        })),
       ),
   ),
   "GET /collaborators": ({ repo }) => new Paged(Object.keys(repo.permissions).map((login) => ({ login }))),
@@ -140,9 +167,16 @@ export const ROUTES = {
         .reverse(),
     );
   },
-  "POST /pulls": ({ repo, body }) => openPull(repo, body),
+  "POST /pulls": ({ repo, author, body }) => openPull(repo, author, body),
   "GET /pulls/{pull_number}": withPull(({ repo }, pull) => pullJson(repo, pull)),
-  "PATCH /pulls/{pull_number}": withPull(({ repo, body }, pull) => pullJson(repo, Object.assign(pull, body))),
+  "PATCH /pulls/{pull_number}": withPull(({ repo, body }, pull) => pullJson(repo, repo.edit(pull, body))),
+  "POST /pulls/{pull_number}/requested_reviewers": withPull(({ repo, body }, pull) => {
+    if (body.reviewers.includes(pull.by)) return refuse(422, "Review cannot be requested from pull request author.");
+    if (body.reviewers.some((login) => !repo.permissions[login]))
+      return refuse(422, "Reviews may only be requested from collaborators.");
+    pull.requested = [...(pull.requested ?? []), ...body.reviewers, ...body.team_reviewers];
+    return Response.json(pullListItem(repo, pull), { status: 201 });
+  }),
   "GET /pulls/{pull_number}/reviews": withPull(
     (_, pull) =>
       new Paged(
@@ -163,7 +197,12 @@ export const ROUTES = {
     return new Response(null, { status: 204 });
   },
 
-  "GET /rules/branches/{branch}": ({ repo }) => new Paged(repo.rules),
+  "GET /rules/branches/{branch}": ({ repo, params }) =>
+    new Paged([...repo.rulesOfAllBranches, ...(/issue-\d/.test(params[0]) ? [] : repo.rules)]),
+  "GET /rulesets/{ruleset_id}": ({ repo, params }) => ({
+    id: Number(params[0]),
+    current_user_can_bypass: repo.bypassed.includes(Number(params[0])) ? "always" : "never",
+  }),
   "GET /branches/{branch}": ({ repo, params }) =>
     repo.tip(params[0]) ? { name: params[0], protection: repo.protection } : NOT_FOUND(),
   "GET /commits/{ref}/check-runs": ({ repo, params }) => wrapped("check_runs", repo.commit(params[0]).checkRuns),
@@ -175,6 +214,14 @@ export const ROUTES = {
   },
   "GET /actions/runs": ({ repo, url }) =>
     wrapped("workflow_runs", repo.commit(url.searchParams.get("head_sha")).workflowRuns),
+  "GET /actions/runs/{run_id}/jobs": ({ repo, params }) => {
+    const { commit, run } = findRun(repo, Number(params[0]));
+    const jobs = commit.checkRuns.filter(({ check_suite }) => check_suite.id === run.check_suite_id);
+    return wrapped(
+      "jobs",
+      jobs.map(({ id, name, status, conclusion }) => ({ id, run_id: run.id, name, status, conclusion })),
+    );
+  },
   "GET /actions/workflows": ({ repo }) =>
     wrapped(
       "workflows",

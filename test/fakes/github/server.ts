@@ -2,6 +2,7 @@ import { serveGit, serveLfs } from "./git-http.ts";
 import { graphql } from "./graphql.ts";
 import { FakeRepository } from "./repository.ts";
 import { Paged, ROUTES, refuse } from "./rest.ts";
+import { FakeApp, Token } from "./tokens.ts";
 
 const PATTERNS = Object.entries(ROUTES).map(([route, handle]) => {
   const pattern = route.replace(/\{(ref|branch)\}$/, "(.+)").replace(/\{\w+\}/g, "([^/]+)");
@@ -10,9 +11,16 @@ const PATTERNS = Object.entries(ROUTES).map(([route, handle]) => {
 
 type Interceptor = (line: string, proceed: () => Promise<Response>) => Response | Promise<Response>;
 
-/** GitHub on loopback: REST, GraphQL, git and LFS behind one token. A call that it doesn't know fails the test. */
+/** GitHub on loopback: REST, GraphQL, git and LFS behind its tokens. A call that it doesn't know fails the test. */
 export class FakeGitHub {
-  token = `ghp_${crypto.randomUUID().replaceAll("-", "")}`;
+  tokens: Token[] = [];
+  /** A classic one, which the user has unless a test says otherwise. */
+  token = this.addToken("classic").value;
+  app = null;
+  /** How far its clock is ahead of this machine's. */
+  clockMs = 0;
+  /** Attachments, by their ids. */
+  images = new Map();
   scopes = "repo, workflow";
   repos = new Map<string, FakeRepository>();
   /** Each call, as `GET /repos/…`, with its status; for the API also the route and both bodies. */
@@ -38,6 +46,27 @@ export class FakeGitHub {
 
   stop() {
     this.#server.stop(true);
+  }
+
+  now() {
+    return Date.now() + this.clockMs;
+  }
+
+  addToken(kind, fields?) {
+    this.tokens.push(new Token(kind, fields));
+    return this.tokens.at(-1);
+  }
+
+  addApp() {
+    this.app = new FakeApp(this);
+    return this.app;
+  }
+
+  /** Returns the address that GitHub puts in the Markdown. */
+  attach(content) {
+    const id = crypto.randomUUID();
+    this.images.set(id, content);
+    return `https://github.com/user-attachments/assets/${id}`;
   }
 
   addRepository(name) {
@@ -88,18 +117,33 @@ export class FakeGitHub {
       return new Response(logs.find((log) => log !== undefined));
     }
 
-    const [, gitOf, lfs] = /^\/(.+?)\.git(\/info\/lfs)?\//.exec(url.pathname) ?? [];
-    if (gitOf) {
-      if (authorization !== `Basic ${btoa(`x-access-token:${this.token}`)}`) {
-        return new Response(null, { status: 401, headers: { "www-authenticate": 'Basic realm="GitHub"' } });
-      }
-      return lfs ? serveLfs(this.repos.get(gitOf.toLowerCase()).lfs, request, url) : serveGit(this.root, request, url);
+    const [, image] = /^\/storage\/user\/1\/files\/(.+)\.png$/.exec(url.pathname) ?? [];
+    if (image) {
+      if (authorization) return this.#unexpected("the token was sent for an image");
+      const content = url.search === "?a=1&jwt=signed" ? this.images.get(image) : undefined;
+      return content instanceof Response ? content : new Response(content, { status: content ? 200 : 404 });
     }
 
-    if (authorization !== `Bearer ${this.token}`) return refuse(401, "Bad credentials");
+    const isGiven = ({ value }) =>
+      [`Bearer ${value}`, `Basic ${btoa(`x-access-token:${value}`)}`].includes(authorization);
+    const token = this.tokens.find((one) => isGiven(one) && one.expiresAt > this.now());
+    const [, gitOf, lfs] = /^\/(.+?)\.git(\/info\/lfs)?\//.exec(url.pathname) ?? [];
+    if (gitOf) {
+      const repo = this.repos.get(gitOf.toLowerCase());
+      if (!token) return new Response(null, { status: 401, headers: { "www-authenticate": 'Basic realm="GitHub"' } });
+      if (repo && !token.reaches(repo)) return new Response("Repository not found.", { status: 404 });
+      if (/git-receive-pack/.test(url.href) && (!token.may("contents", "write") || repo.isReadOnly)) {
+        return new Response("Write access to repository not granted.", { status: 403 });
+      }
+      return lfs ? serveLfs(repo.lfs, request, url) : serveGit(this.root, request, url);
+    }
+
     if (request.headers.get("x-github-api-version") !== "2022-11-28") return this.#unexpected("no API version");
     call.body = await request.json().catch(() => undefined);
-    const answer = this.#route(request.method, url, call);
+    call.rendered = request.headers.get("accept") === "application/vnd.github.full+json";
+    const answer =
+      this.app?.answer(call, authorization.slice("Bearer ".length), url) ??
+      (token ? this.#route(request.method, url, call, token) : refuse(401, "Bad credentials"));
     if (answer === undefined) return this.#unexpected(call.line);
     const response = answer instanceof Response ? answer : this.#json(answer, request, url);
     call.reply = await response
@@ -109,11 +153,17 @@ export class FakeGitHub {
     return response;
   }
 
-  #route(method, url, call) {
+  #route(method, url, call, token) {
     if (url.pathname === "/graphql") return graphql(this, call.body);
     if (url.pathname === "/user") {
       call.route = "GET /user";
-      return Response.json({ login: "maintainer" }, { headers: { "x-oauth-scopes": this.scopes } });
+      if (token.kind === "installation") return refuse(403, "Resource not accessible by integration");
+      const headers = token.kind === "classic" ? { "x-oauth-scopes": this.scopes } : {};
+      return Response.json({ login: "maintainer" }, { headers });
+    }
+    if (url.pathname.startsWith("/users/")) {
+      call.route = "GET /users/{username}";
+      return { id: 9001 };
     }
     const [, name, rest] = /^\/repos\/([^/]+\/[^/]+)(.*)$/.exec(url.pathname) ?? [];
     for (const { route, handle, pattern } of name ? PATTERNS : []) {
@@ -121,12 +171,15 @@ export class FakeGitHub {
       if (!params) continue;
       call.route = route.replace(" ", " /repos/{owner}/{repo}");
       const repo = this.repos.get(name.toLowerCase());
-      return repo ? handle({ repo, params, url, body: call.body }) : refuse(404, "Not Found");
+      if (!repo) return refuse(404, "Not Found");
+      const author = token.kind === "installation" ? `${this.app?.slug}[bot]` : "maintainer";
+      const given = { repo, params, url, token, author, body: call.body, rendered: call.rendered };
+      return token.refusalOf(method, url.pathname, repo) ?? handle(given);
     }
   }
 
   #json(answer, request: Request, url: URL) {
-    const headers = new Headers({ "content-type": "application/json" });
+    const headers = new Headers({ "content-type": "application/json", date: new Date(this.now()).toUTCString() });
     let data = answer;
     if (answer instanceof Paged) {
       const [size, page] = [
