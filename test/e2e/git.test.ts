@@ -165,7 +165,7 @@ test.each([
   ["an uncommitted file", "echo secret > .env", true],
   ["a stash", "echo more >> work.txt && git stash -q", true],
   ["a commit on another branch", "git branch spare $(git commit-tree -m Spare HEAD^{tree})", true],
-  ["only ignored files", "mkdir -p .git/info && echo build > .git/info/exclude && touch build", false],
+  ["only build output", "mkdir -p .git/info build && echo build > .git/info/exclude && touch build/a", false],
 ])("whether a Workspace with %s is kept", async (_name, sh, kept) => {
   await using world = new World();
   world.agent.script([COMMIT, { sh }], [{ say: "It stays." }]);

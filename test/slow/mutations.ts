@@ -3,7 +3,7 @@ export const MUTATIONS = [
   ["github/issues.ts", '["admin", "maintain", "write"]', '["admin", "maintain", "write", "read"]', "trust"],
   ["github/transport.ts", "new URL(url).origin !== this.origin", "false", "trust"],
   ["git/remote.ts", "[`http.", '["http.extraHeader" || `', "trust"],
-  ["driver/environment.ts", " || holdsSecret(value, token)", "", "trust"],
+  ["driver/environment.ts", "!holdsSecret(value, token)", "true", "trust"],
   ["pull/publish.ts", "if (stopping.length === 0)", "if (true)", "inspection"],
   [
     "pull/inspection/inspect.ts",
@@ -15,7 +15,7 @@ export const MUTATIONS = [
   ["session/launch.ts", "  await rememberSecrets(ledger, home.handedSecrets);\n", "", "inspection"],
   ["sandbox/bwrap.ts", '"--unshare-pid", ', "", "sandbox"],
   ["sandbox/sandbox.ts", 'view.hide(path, "empty folder");', "void path;", "sandbox"],
-  ["host/prune.ts", " || existsSync(sandboxPath(repository, branch))", "", "sandbox"],
+  ["host/prune.ts", " || wasConfined(repository, branch)", "", "sandbox"],
   ["harness/login.ts", "isRefresh && ", "", "harness-home"],
   ["github/reviews.ts", "await canWrite(repo, user.login)", "true", "stale-facts"],
   [
@@ -83,7 +83,7 @@ export const MUTATIONS = [
   ["session/security-review.ts", "[...unmentioned, ...reported", "[...reported", "security-review"],
   ["session/handover.ts", '{ result: "partial", words', '{ result: "done", words', "handover"],
   ["run/transitions.ts", "hasCommitted || hasUncommittedWork", "false", "handover"],
-  ["run/stages/cleanup.ts", "uniqueWork(onGitHub)", "uniqueWork()", "handover"],
+  ["run/stages/cleanup.ts", "{ commits: onGitHub, tags }", "{ commits: [], tags }", "handover"],
   ["run/stages/cleanup.ts", "if (unique) return", "if (false) return", "git"],
   ["host/prune.ts", "if (unique) {", "if (false) {", "operate"],
 ];
