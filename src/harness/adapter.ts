@@ -25,6 +25,8 @@ export interface Adapter {
   refuseEffort(effort: string, model: string | null, ask: Ask): Promise<string[] | undefined>;
   /** What one line of the stream means; nothing if it is of a kind that isn't known. */
   events(line: unknown): HarnessEvent[];
+  /** For a line which shows that the launch can't do its work, and should be ended at once. */
+  dooms?(line: unknown, launch: Launch): Trouble | undefined;
   /** For trouble that only the exit tells. `failed` is what the stream said, if anything. */
   explainExit?(exit: Exit, failed: Trouble | undefined): Trouble | undefined;
 }
@@ -104,7 +106,9 @@ export type HarnessEvent =
   | { type: "failed"; trouble: Trouble };
 
 export interface Trouble {
-  kind: "login" | "billing" | "model" | "permission" | "usage limit" | "overload" | "no conversation" | "other";
+  kind:
+    | ("login" | "billing" | "model" | "permission" | "refusal" | "budget")
+    | ("usage limit" | "overload" | "too long" | "no conversation" | "other");
   message: string;
   resetsAt?: number;
 }

@@ -76,6 +76,15 @@ export const claude: Adapter = {
   environment: ({ effort }) => (effort ? { CLAUDE_CODE_EFFORT_LEVEL: undefined } : {}),
   refuseEffort: async (effort) => unlessAmong(effort, ["low", "medium", "high", "xhigh", "max"]),
 
+  // For an older Model, or where its settings forbid the mode, it falls back to asking, which nobody answers.
+  dooms(line, launch) {
+    const flags = permissionFlags(claude, launch);
+    const asked = flags[flags.lastIndexOf("--permission-mode") + 1] ?? "";
+    const hasFallenBack = text(line, "subtype") === "init" && text(line, "permissionMode") === "default";
+    if (!hasFallenBack || !["auto", "bypassPermissions"].includes(asked)) return undefined;
+    return { kind: "permission", message: `it has left ${asked} mode, which its Model or its settings don't allow` };
+  },
+
   events(line) {
     const events = eventsOf(line);
     // A sub-agent's tool calls are worth showing, but it speaks neither for the Session nor for its conversation.
@@ -192,28 +201,49 @@ function tokensIn(usage: unknown): Partial<Usage> {
   };
 }
 
+/** `usage` leaves out sub-agents, and the request that reached a budget. Older releases have nothing else. */
+function tokensOfTurn(result: unknown): Partial<Usage> {
+  const models = Object.values(field(result, "model_usage_since_last_result") ?? {});
+  if (models.length === 0) return tokensIn(field(result, "usage"));
+  const sum = (key: string): number => models.reduce((total, model) => total + number(model, key), 0);
+  return {
+    input_tokens: sum("inputTokens") + sum("cacheCreationInputTokens"),
+    cached_tokens: sum("cacheReadInputTokens"),
+    output_tokens: sum("outputTokens"),
+  };
+}
+
 function resultEvents(line: unknown): HarnessEvent[] {
   const cost = number(line, "total_cost_usd");
   return [
     ...list(line, "permission_denials").map((one): HarnessEvent => ({ type: "denied", what: text(one, "tool_name") })),
-    { type: "usage", usage: tokensIn(field(line, "usage")), runningTotal: false },
+    { type: "usage", usage: tokensOfTurn(line), runningTotal: false },
     { type: "usage", usage: cost > 0 ? { cost_usd: cost } : {}, runningTotal: true },
     // `subtype` says success for API failures too.
     field(line, "is_error") === true
       ? {
           type: "failed",
-          trouble: { kind: troubleKind(line), message: text(line, "errors.0") || text(line, "result") },
+          trouble: troubleIn(line),
         }
       : { type: "finished", text: text(line, "result") },
   ];
 }
 
+function troubleIn(result: unknown): Trouble {
+  if (list(result, "permission_denials").some((one) => field(one, "auto_mode_unchecked"))) {
+    return { kind: "permission", message: "its auto mode can't work behind a gateway" };
+  }
+  return { kind: troubleKind(result), message: text(result, "errors.0") || text(result, "result") };
+}
+
 function troubleKind(result: unknown): Trouble["kind"] {
   if (text(result, "startup_failure_reason") === "resume_target_not_found") return "no conversation";
-  if (list(result, "permission_denials").some((one) => field(one, "auto_mode_unchecked"))) return "permission";
+  if (text(result, "stop_reason") === "refusal") return "refusal";
+  if (text(result, "subtype") === "error_max_budget_usd") return "budget";
+  if (text(result, "api_error") === "max_output_tokens") return "too long";
   if (text(result, "api_error") === "no_credential") return "login";
   const status = number(result, "api_error_status");
-  if (status === 400 && /^Credit balance/.test(text(result, "result"))) return "billing";
+  if (status === 400 && /^Credit balance|specified \w+ usage limits/.test(text(result, "result"))) return "billing";
   // An API error with no status is a connection that failed.
   return status === 0 && text(result, "terminal_reason") === "api_error" ? "overload" : kindOfStatus(status);
 }

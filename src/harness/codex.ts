@@ -150,11 +150,13 @@ function usageOf(line: unknown): HarnessEvent {
 /** Codex has only prose for failures, but this field is its own: neither the agent nor the issue writes it. */
 function troubleIn(message: string): Trouble {
   if (/^You.ve hit your usage limit/.test(message)) return { kind: "usage limit", message, resetsAt: resetIn(message) };
+  if (/^rate limit exceeded/i.test(message)) return { kind: "usage limit", message };
   const status = /^(?:unexpected status|exceeded retry limit, last status:) (\d{3})/.exec(message)?.[1];
   if (status) return { kind: kindOfStatus(Number(status)), message };
   if (/high demand|at capacity|^stream disconnected/.test(message)) return { kind: "overload", message };
   if (/model.*(does not exist|not supported|not found)/i.test(message)) return { kind: "model", message };
-  if (/^Quota exceeded/.test(message)) return { kind: "billing", message };
+  if (/^Quota exceeded|^You(r workspace is|.re) out of credits|^You hit your spend cap/.test(message))
+    return { kind: "billing", message };
   if (/^Missing environment variable|(log|sign) in again/.test(message)) return { kind: "login", message };
   return { kind: "other", message };
 }

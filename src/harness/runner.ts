@@ -58,7 +58,10 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   const heard: Heard = { at: performance.now(), stderrSince: "" };
   let stderr = "";
 
+  const doom = Promise.withResolvers<Trouble>();
   const lines = new JsonLines((line) => {
+    const trouble = adapter.dooms?.(line, request.launch);
+    if (trouble) doom.resolve(trouble);
     for (const event of progress.take(adapter.events(line))) request.onEvent(event, progress);
   });
   // Through a pipe, so that a log that can't be written doesn't stop the agent.
@@ -77,7 +80,7 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
     heard.stderrSince = (heard.stderrSince + text).slice(-STDERR_KEPT);
   });
 
-  const stop = await watch(child, request, progress, heard);
+  const stop = await Promise.race([doom.promise, watch(child, request, progress, heard)]);
   // What a CLI says as it is being ended is not a result.
   const before = stop === "exited" ? undefined : { result: progress.result, stderr: heard.stderrSince };
   await sweep([request.mark]).finally(() => child.kill("SIGKILL"));
@@ -85,6 +88,7 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   lines.end();
   signal.throwIfAborted();
 
+  if (typeof stop === "object") return { how: "failed", trouble: stop, conversation: undefined };
   if (progress.named === undefined && request.launch.isConfined) throwIfNotStarted({ code: child.exitCode, stderr });
   const exit = { code: before ? null : child.exitCode, stderr: before?.stderr ?? stderr, silent: stop === "silent" };
   return endOf(adapter, stop, exit, before ? before.result : progress.result, progress);

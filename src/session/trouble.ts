@@ -15,6 +15,8 @@ const LONGEST_LIMIT = 32 * DAY;
 /** In a shutdown the Harness may get its signal first. This gives the driver's time to arrive. */
 const SIGNAL_LAG = SECOND;
 
+const TOO_LONG = "Your last message ran past the limit on output, and was cut off. Work in smaller pieces.";
+
 /** Returns once the Session should be launched again. */
 export async function afterTrouble(session: Session, end: Exclude<SessionEnd, { how: "finished" }>): Promise<void> {
   const { driver, options } = session.host;
@@ -50,16 +52,22 @@ async function afterFailure(session: Session, trouble: Trouble): Promise<void> {
     case "login":
       throw new LoggedOut(`${harness} is not logged in (${message}). On this host, ${ADAPTERS[harness].login}.`);
     case "billing":
-      throw new Failure(`${harness}'s account can't pay for the Session (${message}). Add credit to it.`);
+      throw new Failure(`${harness}'s account can't pay for the Session (${message}). Add credit, or raise its limit.`);
     case "model":
       throw new Failure(
         `${harness} doesn't know the Model ${model ?? "that it has as its default"} (${message}). ` +
           `Name another with --model or harness.${harness}.model.`,
       );
     case "permission":
+      throw new Failure(`${harness} is denied permission: ${message}. ${permissionHint(options)}`);
+    case "refusal":
+      throw new Failure(`the Model refused the task (${message}). Reword the issue, or name another Model.`);
+    case "budget":
       throw new Failure(
-        `${harness} was denied permission: its auto mode can't work behind a gateway. ${permissionHint(options)}`,
+        `${harness} has spent what its flags allow (${message}). Raise that, or run it again to go on.`,
       );
+    case "too long":
+      return resumeBecause(session, "a message of its own was too long", TOO_LONG);
     case "usage limit":
     case "overload":
       return waitOut(session, trouble);

@@ -39,6 +39,21 @@ async function allCalls() {
   await world.run("merge", ISSUE);
   await world.run("doctor");
 
+  // As an App that may not read check runs, with a rule to bypass, a reviewer and a squash merge.
+  const app = world.github.addApp();
+  app.granted.checks = undefined;
+  world.configure({
+    github: { app_id: app.id, app_key_file: world.write("app.pem", app.privateKey) },
+    merge: { method: "squash" },
+  });
+  world.configureRepository({ reviewers: ["maintainer"] });
+  world.write("user/.gitconfig", "");
+  Object.assign(repo, { rules: [], rulesOfAllBranches: [{ type: "creation", ruleset_id: 5 }], bypassed: [5] });
+  repo.addIssue(9, { body: world.github.attach("GIF89a") });
+  world.agent.script();
+  await world.run("merge", "acme/widgets#9");
+  await world.run("doctor");
+
   repo.addIssue(8);
   repo.rules = [{ type: "merge_queue" }];
   world.agent.script();
@@ -69,6 +84,7 @@ function unknownFields(value, node, path = "") {
     );
   }
   return Object.entries(value).flatMap(([key, inner]) => {
+    if (options(node).some((one) => one.additionalProperties)) return [];
     const known = options(node).flatMap((one) => one.properties?.[key] ?? []);
     return known.length > 0 ? unknownFields(inner, { anyOf: known }, `${path}.${key}`) : `${path}.${key}`;
   });
@@ -90,8 +106,9 @@ function faultsIn(value, node, partial) {
 const calls = await allCalls();
 
 test("every REST request and reply is as the OpenAPI description has it", () => {
-  const rest = calls.filter(({ route, status }) => route && status !== 304);
-  expect(new Set(rest.map(({ route }) => route)).size).toBe(Object.keys(ROUTES).length + 1);
+  // The description lists neither for every route that gives them.
+  const rest = calls.filter(({ route, status }) => route && status !== 304 && status !== 403);
+  expect(new Set(rest.map(({ route }) => route)).size).toBe(Object.keys(ROUTES).length + 5);
   const faults = rest.flatMap(({ route, line, body, status, reply }) => {
     const [method, path] = route.split(" ");
     const operation = openapi.paths[path]?.[method.toLowerCase()];
@@ -109,4 +126,9 @@ test("every REST request and reply is as the OpenAPI description has it", () => 
     return found.map((fault) => `${route}: ${fault}`);
   });
   expect([...new Set(faults)]).toEqual([]);
+});
+
+test("Enterprise Server has no later version of the API yet", async () => {
+  const server = await Bun.file(join(modules, "@octokit/openapi/generated/ghes-3.19.json")).text();
+  expect([JSON.stringify(openapi), server].map((text) => text.includes("2026-03-10"))).toEqual([true, false]);
 });

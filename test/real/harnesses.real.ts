@@ -11,10 +11,12 @@ import { ModelServer } from "./model-server.ts";
 const COMMIT = { run: "echo fixed > fix.txt && git add -A && git commit -qm Fix" };
 const DONE = handsOver("Uploads are retried.");
 
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
 const carrying = async (mark) => [...(await scan()).values()].filter((one) => one === mark).length;
 
 describe.each(Object.keys(HARNESSES))("%s", (name) => {
-  const { flags, sends, instructions } = HARNESSES[name];
+  const { flags, sends, instructions, views } = HARNESSES[name];
 
   test("a whole Run, with its Model and Effort, and the network in reach", async () => {
     using model = new ModelServer();
@@ -39,6 +41,19 @@ describe.each(Object.keys(HARNESSES))("%s", (name) => {
     for (const sent of [/think of the narwhal/, /No such file/]) expect(model.requests[1]).toMatch(sent);
     for (const secret of ["planted-dummy", world.github.token]) expect(model.requests[1]).not.toContain(secret);
     expect(existsSync(`${world.env.HOME}/outside`)).toBe(false);
+  });
+
+  test.each([[[]], [["--no-sandbox"]]])("it can look at the issue's screenshot, with the flags %j", async (more) => {
+    using model = new ModelServer();
+    await using world = worldWith(name, model);
+    world.repo.addIssue(7, { body: world.github.attach(Buffer.from(PIXEL, "base64")) });
+    if (name === "claude")
+      world.configure({
+        harness: { claude: { permission_args: ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"] } },
+      });
+    model.turns = [views(join(world.home, "sandboxes/acme/widgets/issue-7/given/images/1.png")), COMMIT, DONE];
+    expect(await world.run(ISSUE, ...flags, ...more)).toMatchObject({ code: 0, warnings: [] });
+    expect(model.requests[1]).toContain(PIXEL.slice(0, 20));
   });
 
   test("a Resume's usage counts once", async () => {

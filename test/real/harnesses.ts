@@ -14,6 +14,7 @@ export const HARNESSES = {
     flags: ["--model", "sonnet", "--effort", "low"],
     sends: [/"model":"claude-sonnet/, /"effort":"low"/],
     instructions: ".claude/CLAUDE.md",
+    views: (file_path) => ({ tool: "Read", input: { file_path } }),
     arrange(world, url) {
       Object.assign(world.env, { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "made-up", CLAUDE_CODE_MAX_RETRIES: "1" });
       Object.assign(world.env, { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_EFFORT_LEVEL: "max" });
@@ -23,6 +24,7 @@ export const HARNESSES = {
     flags: ["--model", "gpt-6-sol", "--effort", "high"],
     sends: [/"model":"gpt-6-sol"/, /"effort":"high"/],
     instructions: ".codex/AGENTS.md",
+    views: (path) => ({ run: `base64 '${path}'` }),
     arrange(world, url) {
       const provider = {
         name: "scripted",
@@ -43,8 +45,15 @@ export const HARNESSES = {
     flags: ["--model", "scripted/small", "--effort", "high"],
     sends: [/"model":"small"/, /"thinking":\{"type":"enabled"/],
     instructions: ".config/opencode/AGENTS.md",
+    views: (filePath) => ({ tool: "read", input: { filePath } }),
     arrange(world, url) {
-      const models = { small: { reasoning: true, limit: { context: 200_000, output: 32_000 } } };
+      const models = {
+        small: {
+          reasoning: true,
+          modalities: { input: ["text", "image"], output: ["text"] },
+          limit: { context: 200_000, output: 32_000 },
+        },
+      };
       const scripted = { npm: "@ai-sdk/anthropic", models, options: { baseURL: `${url}/v1`, apiKey: "made-up" } };
       world.write("user/.config/opencode/opencode.json", JSON.stringify({ provider: { scripted }, autoupdate: false }));
       Object.assign(world.env, { OPENCODE_DISABLE_MODELS_FETCH: "1", npm_config_registry: url });
@@ -54,6 +63,7 @@ export const HARNESSES = {
     flags: ["--model", "gemini-2.5-pro"],
     sends: [/models\/gemini-2\.5-pro:/],
     instructions: ".gemini/GEMINI.md",
+    views: (file_path) => ({ tool: "read_file", input: { file_path } }),
     arrange(world, url) {
       const settings = {
         security: { auth: { selectedType: "gemini-api-key" } },

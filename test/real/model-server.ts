@@ -1,6 +1,13 @@
 // A scripted model on loopback that speaks enough of three vendors' APIs for the real CLIs to work against it.
 
-export type Turn = { run: string } | { say: string } | { status: number; headers?: object } | "hang";
+export type Turn =
+  | { run: string }
+  /** Another tool than the shell. */
+  | { tool: string; input: object }
+  | { say: string; stop?: string }
+  /** `error` is the body's, in the vendor's words. Without a status it ends a stream that has begun. */
+  | { status?: number; headers?: object; error?: object }
+  | "hang";
 
 const id = () => crypto.randomUUID().slice(0, 8);
 
@@ -14,7 +21,7 @@ const VENDORS = [
   {
     path: /\/messages$/,
     shellTool: (request) => request.tools?.find(({ name }) => /^bash$/i.test(name))?.name,
-    answer({ run, say }, tool, request) {
+    answer({ run, say, stop, tool: other, input = run && { command: run } }, tool, request) {
       const usage = { input_tokens: 100, output_tokens: 20 };
       const message = {
         id: `msg_${id()}`,
@@ -24,16 +31,18 @@ const VENDORS = [
         content: [],
         usage,
       };
-      const block = run ? { type: "tool_use", id: `toolu_${id()}`, name: tool, input: {} } : { type: "text", text: "" };
-      const delta = run
-        ? { type: "input_json_delta", partial_json: JSON.stringify({ command: run }) }
+      const block = input
+        ? { type: "tool_use", id: `toolu_${id()}`, name: other ?? tool, input: {} }
+        : { type: "text", text: "" };
+      const delta = input
+        ? { type: "input_json_delta", partial_json: JSON.stringify(input) }
         : { type: "text_delta", text: say };
       return eventStream(
         { type: "message_start", message },
         { type: "content_block_start", index: 0, content_block: block },
         { type: "content_block_delta", index: 0, delta },
         { type: "content_block_stop", index: 0 },
-        { type: "message_delta", delta: { stop_reason: run ? "tool_use" : "end_turn" }, usage },
+        { type: "message_delta", delta: { stop_reason: stop ?? (input ? "tool_use" : "end_turn") }, usage },
         { type: "message_stop" },
       );
     },
@@ -42,7 +51,8 @@ const VENDORS = [
     path: /\/responses$/,
     // Models in codex's catalogue get one tool, which runs JavaScript that can call the shell.
     shellTool: (request) => (request.input?.some(({ type }) => type === "additional_tools") ? "exec" : undefined),
-    answer({ run, say }, name) {
+    answer({ run, say, error }, name) {
+      if (error) return eventStream({ type: "response.failed", response: { id: `resp_${id()}`, error } });
       const script = `text(await tools.exec_command(${JSON.stringify({ cmd: run, yield_time_ms: 30_000 })}))`;
       const item = run
         ? { type: "custom_tool_call", call_id: `call_${id()}`, name, input: script }
@@ -59,8 +69,8 @@ const VENDORS = [
     path: /:(streamG|g)enerateContent$/,
     shellTool: (request) =>
       JSON.stringify(request.tools ?? []).includes('"run_shell_command"') ? "run_shell_command" : undefined,
-    answer({ run, say }, name, _request, path) {
-      const parts = [run ? { functionCall: { name, args: { command: run } } } : { text: say }];
+    answer({ run, say, tool, input = run && { command: run } }, name, _request, path) {
+      const parts = [input ? { functionCall: { name: tool ?? name, args: input } } : { text: say }];
       const usageMetadata = { promptTokenCount: 100, candidatesTokenCount: 20, totalTokenCount: 120 };
       const reply = { candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }], usageMetadata };
       return path.includes(":stream") ? eventStream(reply) : Response.json(reply);
@@ -94,7 +104,7 @@ export class ModelServer {
     if (turn === "hang") return new Promise(() => {});
     if (!turn.status) return vendor.answer(turn, tool, body, path);
     return Response.json(
-      { type: "error", error: { type: "api_error", code: turn.status, message: "scripted refusal" } },
+      { type: "error", error: turn.error ?? { type: "api_error", code: turn.status, message: "scripted refusal" } },
       turn,
     );
   }
