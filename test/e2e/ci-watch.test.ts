@@ -111,12 +111,12 @@ test.each([
   ],
   [
     "unreadable check runs",
-    (world) => world.github.intercept(/check-runs/, () => refuse(403, "Resource not accessible")),
+    (world) => world.github.intercept(/check-runs/, () => refuse(403, "Forbidden"), world.isPastPreflight),
     "check runs to be readable",
   ],
   [
     "unreadable rules",
-    (world) => world.github.intercept(/rules\//, () => refuse(403, "Resource not accessible")),
+    (world) => world.github.intercept(/rules\//, () => refuse(403, "Resource not accessible"), world.isPastPreflight),
     "branch rules to be readable",
   ],
 ])("%s is never green, and is named at the time limit", async (_name, arrange, named) => {
@@ -155,11 +155,15 @@ test("one quick green check proves nothing within the grace period", async () =>
 
 test("a check that appears just as the verdict falls is caught by the last read", async () => {
   await using world = new World(NO_REPAIRS);
-  world.github.once(/check-runs/, async (_line, proceed) => {
-    const reply = await proceed();
-    world.repo.commit(world.repo.tip("issue-7")).check("late", "failure");
-    return reply;
-  });
+  world.github.once(
+    /check-runs/,
+    async (_line, proceed) => {
+      const reply = await proceed();
+      world.repo.commit(world.repo.tip("issue-7")).check("late", "failure");
+      return reply;
+    },
+    world.isPastPreflight,
+  );
   await world.run(ISSUE);
   expect(world.record().outcome).toBe("failed");
 });
@@ -228,9 +232,11 @@ test("polls of unchanged CI cost no quota, however many pages it has", async () 
     for (let job = 0; job < 150; job++) commit.check(`job ${job}`, job < 149 ? "success" : "queued");
   };
   const run = world.start([ISSUE]);
-  await polls(world, 20);
-  const charged = world.github.calls.filter(({ line, status }) => line.includes(" /repos/") && status !== 304);
-  expect(charged.length).toBeLessThanOrEqual(15);
+  await polls(world, 8);
+  const charged = () => world.github.calls.filter(({ status }) => status !== 304).length;
+  const before = charged();
+  await polls(world, 15);
+  expect([before < 30, charged()]).toEqual([true, before]);
   Object.assign(world.repo.commit(world.repo.tip("issue-7")).checkRuns[149], {
     status: "completed",
     conclusion: "success",
@@ -249,7 +255,7 @@ test.each([
   ["an empty reply", () => new Response(""), /not JSON/],
 ])("%s is waited out, visibly", async (_name, reply, reason) => {
   await using world = new World();
-  const recover = world.github.intercept(/check-runs/, reply);
+  const recover = world.github.intercept(/check-runs/, reply, world.isPastPreflight);
   const run = world.start([ISSUE]);
   await until(async () => reason.test((await world.run("status")).stdout));
   recover();

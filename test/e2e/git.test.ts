@@ -107,7 +107,7 @@ test("without git-lfs, a repository that needs it is refused", async () => {
 test("a transfer that stalls is given up and tried again", async () => {
   await using world = new World();
   world.env.GIT_HTTP_LOW_SPEED_TIME = "1";
-  world.github.once(/git-receive-pack/, () => new Promise(() => {}));
+  world.github.once(/git-receive-pack/, () => new Promise(() => {}), world.isPastPreflight);
   const { code, stderr } = await world.run(ISSUE);
   expect(code).toBe(0);
   expect(stderr).toContain("too slow");
@@ -181,10 +181,14 @@ test("a push rejected because someone else pushed takes their commits in", async
   world.agent.script([COMMIT, { fail: "login" }]);
   await world.run(ISSUE);
   let theirs = "";
-  world.github.once(/service=git-receive-pack/, (_line, proceed) => {
-    theirs = world.repo.push("issue-7", { theirs: "x" });
-    return proceed();
-  });
+  world.github.once(
+    /service=git-receive-pack/,
+    (_line, proceed) => {
+      theirs = world.repo.push("issue-7", { theirs: "x" });
+      return proceed();
+    },
+    world.isPastPreflight,
+  );
   expect((await world.run(ISSUE)).code).toBe(0);
   expect(world.repo.contains("issue-7", theirs)).toBe(true);
   expect(world.repo.has("issue-7", "fix-7.txt")).toBe(true);

@@ -202,7 +202,11 @@ test("a Repair that was stopped halfway is finished before anything is merged, a
 
 test("finished work whose push failed is pushed by the next Run, with no Session", async () => {
   await using world = new World();
-  const mend = world.github.intercept(/git-receive-pack/, () => new Response(null, { status: 403 }));
+  const mend = world.github.intercept(
+    /git-receive-pack/,
+    () => new Response(null, { status: 403 }),
+    world.isPastPreflight,
+  );
   await world.run("merge", ISSUE);
   mend();
   expect([(await carryOn(world)).code, world.stages()[0], world.agent.launches().length]).toEqual([
@@ -257,7 +261,11 @@ test("finished work that is lost before its push is done again, though a colleag
   world.agent.script([COMMIT, ...ends("partial", "Half.")]);
   await world.run(ISSUE);
   world.repo.push("issue-7", { typo: "x" });
-  const mend = world.github.intercept(/git-receive-pack/, () => new Response(null, { status: 403 }));
+  const mend = world.github.intercept(
+    /git-receive-pack/,
+    () => new Response(null, { status: 403 }),
+    world.isPastPreflight,
+  );
   await carryOn(world);
   mend();
   world.repo.push("issue-7", { typo: "y" });

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { atFirstPoll, justBefore, MERGE } from "../support/scenes.ts";
+import { atFirstPoll, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
 test("Self-merge merges the watched commit, deletes the branch and closes the issue", async () => {
@@ -103,7 +103,7 @@ test('"Base branch was modified" is tried again', async () => {
 
 test("CI that turns red between the watch and the merge stops it", async () => {
   await using world = new World({ ci: { max_repairs: 0 } });
-  justBefore(world, /graphql/, (pull, repo) => repo.commit(pull.sha).check("late", "failure"));
+  justBefore(world, PULL_GRAPHQL, (pull, repo) => repo.commit(pull.sha).check("late", "failure"));
   await world.run("merge", ISSUE);
   expect([world.record().outcome, world.repo.merges]).toEqual(["failed", []]);
 });
@@ -240,7 +240,7 @@ test.each([
   [true, "review required"],
 ])("on a server whose GraphQL lacks merge queues, with blocked %p, the outcome is %s", async (blocked, outcome) => {
   await using world = new World();
-  world.github.intercept(/graphql/, () =>
+  world.github.intercept(PULL_GRAPHQL, () =>
     Response.json({ errors: [{ message: "Field 'isMergeQueueEnabled' doesn't exist" }] }),
   );
   atFirstPoll(world, (pull) => (pull.blocked = blocked));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { refuse } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
-import { atFirstPoll, carryOn, commits, justBefore, MERGE, polls } from "../support/scenes.ts";
+import { atFirstPoll, carryOn, commits, justBefore, MERGE, PULL_GRAPHQL, polls } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -62,7 +62,7 @@ test.each([
   ["moved", (world) => (world.repo.issues.get(7).html_url = "https://github.com/acme/gears/issues/7")],
 ])("an issue that is %s at the last moment is not merged", async (how, happen) => {
   await using world = new World({ ci: { poll_seconds: 60 } });
-  justBefore(world, /graphql/, () => happen(world));
+  justBefore(world, PULL_GRAPHQL, () => happen(world));
   await world.run("merge", ISSUE);
   expect([world.ending().cause, world.repo.merges, world.repo.pulls[0].draft]).toEqual([
     expect.stringContaining(how),

@@ -358,7 +358,7 @@ test("finished work that was lost before its push is done again, even where part
   await using world = new World();
   world.agent.script([COMMIT, { fail: "login" }]);
   await world.run(ISSUE);
-  world.github.once(/git-receive-pack/, () => run.kill().then(() => new Response()));
+  world.github.once(/git-receive-pack/, () => run.kill().then(() => new Response()), world.isPastPreflight);
   const run = world.start(["merge", ISSUE]);
   await run.done;
   rmSync(world.workspace(), { recursive: true });

@@ -98,7 +98,7 @@ test.each([
     /moved.*acme\/gears/,
   ],
   ["a huge issue", (world) => world.repo.addIssue(7, { body: "x".repeat(2_100_000) }), /past the limit of 2000000/],
-  ["a token that can't push", (world) => (world.repo.overrides.permissions = { push: false }), /can't push/],
+  ["a token that can't push", (world) => (world.repo.isReadOnly = true), /can't push/],
   ["an archived repository", (world) => (world.repo.settings.archived = true), /archived/],
   ["a rejected token", (world) => (world.env.GH_TOKEN = "ghp_wrong_token"), /rejected the token/],
   ["no token", (world) => (world.env.GH_TOKEN = undefined), /Set GH_TOKEN, or log in with: gh auth login/],

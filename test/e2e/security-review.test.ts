@@ -125,7 +125,11 @@ test("a finding holds again if its fix is lost before the push", async () => {
   await using world = new World();
   world.agent.script(null, [verdict("open")], [COMMIT, verdict("fixed")]);
   await world.run(ISSUE, "--security-review");
-  const mend = world.github.intercept(/git-receive-pack/, () => new Response(null, { status: 403 }));
+  const mend = world.github.intercept(
+    /git-receive-pack/,
+    () => new Response(null, { status: 403 }),
+    world.isPastPreflight,
+  );
   await world.run(ISSUE, "--security-review");
   mend();
   rmSync(world.workspace(), { recursive: true });

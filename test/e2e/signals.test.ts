@@ -30,7 +30,7 @@ test("SIGINT ends the Session, saves the work and is not restored", async () => 
 test("a Run that is killed while it winds down after SIGINT stays stopped", async () => {
   await using world = new World();
   const run = await inToolCall(world);
-  world.github.once(/git-receive-pack/, () => run.kill().then(() => new Response()));
+  world.github.once(/git-receive-pack/, () => run.kill().then(() => new Response()), world.isPastPreflight);
   await run.kill("SIGINT");
   await world.run("restore");
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["interrupted", 1]);

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { atFirstPoll, carryOn, justBefore, MERGE } from "../support/scenes.ts";
+import { atFirstPoll, carryOn, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -14,7 +14,7 @@ const retarget = (pull, repo) => {
 
 const WAITS = [
   ["the merge itself", MERGE],
-  ["GraphQL", /graphql/],
+  ["GraphQL", PULL_GRAPHQL],
 ];
 const MEANWHILE = [
   ["changes requested", requestChanges],
@@ -36,7 +36,7 @@ test.each(WAITS.flatMap((wait) => MEANWHILE.map((change) => [wait[0], change[0],
 
 test("a last look that one slow reply has made old is taken again", async () => {
   await using world = new World();
-  world.github.once(/graphql/, (_line, proceed) => {
+  world.github.once(PULL_GRAPHQL, (_line, proceed) => {
     world.github.once(/check-runs/, async (_line, answer) => {
       await Bun.sleep(2100);
       requestChanges(world.repo.pulls[0], world.repo);
@@ -51,10 +51,10 @@ test("a last look that one slow reply has made old is taken again", async () => 
 test.each([
   [
     "GraphQL",
-    /graphql/,
+    PULL_GRAPHQL,
     () => Response.json({ data: null, errors: [{ type: "FORBIDDEN", message: "Not accessible" }] }),
   ],
-  ["GraphQL's answer", /graphql/, () => Response.json({ data: { repository: null } })],
+  ["GraphQL's answer", PULL_GRAPHQL, () => Response.json({ data: { repository: null } })],
   ["the reviews", /reviews/, () => refuse(403, "Resource not accessible")],
   ["a reviewer's rights", /permission$/, () => refuse(403, "Must have push access")],
   ["the issue", /GET .*issues\/7$/, () => refuse(404, "Not Found")],
@@ -72,7 +72,7 @@ test.each(["RATE_LIMIT", "RATE_LIMITED"])("GraphQL's %s is waited out", async (t
   await using world = new World();
   atFirstPoll(world, (pull) => (pull.reviewDecision = "REVIEW_REQUIRED"));
   const errors = [{ type, message: "API rate limit exceeded" }];
-  world.github.once(/graphql/, () => Response.json({ errors }, { headers: { "retry-after": "1" } }));
+  world.github.once(PULL_GRAPHQL, () => Response.json({ errors }, { headers: { "retry-after": "1" } }));
   expect((await world.run("merge", ISSUE)).stderr).toContain("rate limit is reached");
   expect(world.ending().holds).toEqual(["missing review"]);
 });
@@ -132,7 +132,7 @@ test.each([
 ])("%s takes the pull request out of the merge queue", async (_name, happen, outcome) => {
   await using world = new World({ ci: { max_repairs: 0 } });
   // Making it a draft would take it out too.
-  world.github.intercept(/graphql/, async (_line, proceed) => {
+  world.github.intercept(PULL_GRAPHQL, async (_line, proceed) => {
     const reply = await proceed();
     world.repo.pulls[0].draft = false;
     return reply;
@@ -155,7 +155,7 @@ test("so does the dismissal of the approval that had lifted a Hold", async () =>
 test("a Run that is killed as it joins the merge queue still knows to take it out", async () => {
   await using world = new World();
   world.repo.rules.push({ type: "merge_queue" });
-  world.github.intercept(/graphql/, async (_line, proceed) => {
+  world.github.intercept(PULL_GRAPHQL, async (_line, proceed) => {
     const reply = await proceed();
     if (world.repo.pulls[0].queued) await run.kill();
     return reply;
@@ -172,7 +172,7 @@ test("a restored Run keeps its place in the merge queue, at one query in twelve 
   world.github.calls = [];
   await world.run("restore");
   await until(() => world.github.count(/check-runs/) > 30);
-  expect([world.github.count(/graphql/) <= 4, world.repo.pulls[0].dequeuedFor]).toEqual([true, undefined]);
+  expect([world.github.count(PULL_GRAPHQL) <= 4, world.repo.pulls[0].dequeuedFor]).toEqual([true, undefined]);
   world.repo.merge(world.repo.pulls[0]);
   expect((await world.ended()).outcome).toBe("merged");
 });
@@ -188,7 +188,7 @@ test("a Run that was not asked to merge leaves alone what a person put in the qu
 test("an approval from before a retarget doesn't lift its Hold", async () => {
   await using world = new World();
   atFirstPoll(world, (pull, repo) => repo.review(pull, "maintainer", "APPROVED"));
-  justBefore(world, /graphql/, retarget);
+  justBefore(world, PULL_GRAPHQL, retarget);
   await world.run("merge", ISSUE);
   expect(world.ending().holds).toEqual(["retarget"]);
   world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
@@ -208,7 +208,9 @@ test("a pull request that the merge queue drops for a conflict is repaired, and 
 test("a stop outlasts a rate limit to leave the merge queue", async () => {
   await using world = new World();
   await queued(world);
-  const recover = world.github.intercept(/graphql/, () => refuse(403, "secondary rate limit", { "retry-after": "5" }));
+  const recover = world.github.intercept(PULL_GRAPHQL, () =>
+    refuse(403, "secondary rate limit", { "retry-after": "5" }),
+  );
   const stopping = world.run("stop", "7");
   await until(() => world.record().driver.step.at === "end");
   await world.waitsFor(/rate limit/);

@@ -2,13 +2,19 @@
 import { until } from "./until.ts";
 
 export const MERGE = /^PUT .*\/merge$/;
+/** A query of the pull request, or a mutation of it. */
+export const PULL_GRAPHQL = /graphql \w*pullRequest/i;
 
 /** Has something happen on GitHub at the moment of a call. */
 export function justBefore(world, call, happen) {
-  world.github.once(call, (_line, proceed) => {
-    happen(world.repo.pulls[0], world.repo);
-    return proceed();
-  });
+  world.github.once(
+    call,
+    (_line, proceed) => {
+      happen(world.repo.pulls[0], world.repo);
+      return proceed();
+    },
+    world.isPastPreflight,
+  );
 }
 
 export function atFirstPoll(world, happen) {

@@ -158,6 +158,9 @@ export class World {
     writeFileSync(path, JSON.stringify(record));
   }
 
+  /** For the fake GitHub's `when`: preflight makes many of the calls that a Run makes later. */
+  isPastPreflight = () => this.records().some(({ outcome }) => outcome === null);
+
   /** How the newest Run ended, with the kinds of its Holds. */
   ending(issue = 7) {
     const { outcome, cause, holds = [] } = this.record(issue);

@@ -21,6 +21,11 @@ export function graphql(github, { query, variables }) {
   };
 }
 
+/** The mutation, or what is asked of the repository. */
+export function subjectOf(query) {
+  return /\{\s*(?:repository\(.*?\)\s*\{\s*)?(\w+)/s.exec(query)?.[1];
+}
+
 function root(github) {
   const find = (name, number) => {
     const repo = github.repos.get(name.toLowerCase());

@@ -55,7 +55,7 @@ function pullListItem(repo, pull) {
     html_url: `https://github.com/${repo.name}/pull/${pull.number}`,
     state: pull.state,
     title: pull.title,
-    user: { login: pull.by, type: pull.by?.endsWith("[bot]") ? "Bot" : "User" },
+    user: { login: pull.by ?? "maintainer", type: pull.by?.endsWith("[bot]") ? "Bot" : "User" },
     body: pull.body || null,
     draft: pull.draft,
     labels: labelsJson(pull.labels),

@@ -1,5 +1,5 @@
 import { serveGit, serveLfs } from "./git-http.ts";
-import { graphql } from "./graphql.ts";
+import { graphql, subjectOf } from "./graphql.ts";
 import { FakeRepository } from "./repository.ts";
 import { Paged, ROUTES, refuse } from "./rest.ts";
 import { FakeApp, Token } from "./tokens.ts";
@@ -23,10 +23,10 @@ export class FakeGitHub {
   images = new Map();
   scopes = "repo, workflow";
   repos = new Map<string, FakeRepository>();
-  /** Each call, as `GET /repos/…`, with its status; for the API also the route and both bodies. */
+  /** Each call, as `GET /repos/…` or `POST /graphql pullRequest`, with its status; for the API also the route and both bodies. */
   calls = [];
   unexpected = [];
-  #interceptors: { pattern: RegExp; handle: Interceptor }[] = [];
+  #interceptors: { pattern: RegExp; handle: Interceptor; when: () => boolean }[] = [];
   #server;
   url: string;
 
@@ -76,19 +76,23 @@ export class FakeGitHub {
   }
 
   /** Steps in on the calls whose `METHOD /path` matches. Returns a function that ends this. */
-  intercept(pattern: RegExp, handle: Interceptor) {
-    const interceptor = { pattern, handle };
+  intercept(pattern: RegExp, handle: Interceptor, when = () => true) {
+    const interceptor = { pattern, handle, when };
     this.#interceptors.push(interceptor);
     return () => {
       this.#interceptors = this.#interceptors.filter((one) => one !== interceptor);
     };
   }
 
-  once(pattern: RegExp, handle: Interceptor) {
-    const end = this.intercept(pattern, (line, proceed) => {
-      end();
-      return handle(line, proceed);
-    });
+  once(pattern: RegExp, handle: Interceptor, when?) {
+    const end = this.intercept(
+      pattern,
+      (line, proceed) => {
+        end();
+        return handle(line, proceed);
+      },
+      when,
+    );
   }
 
   count(pattern: RegExp) {
@@ -98,7 +102,8 @@ export class FakeGitHub {
   async #receive(request: Request) {
     const url = new URL(request.url);
     const call = { line: `${request.method} ${url.pathname}${url.search}`, status: 0 };
-    const interceptor = this.#interceptors.findLast(({ pattern }) => pattern.test(call.line));
+    if (url.pathname === "/graphql") call.line += ` ${subjectOf((await request.clone().json()).query)}`;
+    const interceptor = this.#interceptors.findLast(({ pattern, when }) => pattern.test(call.line) && when());
     const proceed = () => this.#answer(request, url, call);
     const response = await (interceptor ? interceptor.handle(call.line, proceed) : proceed());
     this.calls.push(Object.assign(call, { status: response.status }));
