@@ -18,6 +18,7 @@ const APP_PERMISSIONS = {
   workflows: "write",
   checks: "read",
   statuses: "read",
+  members: "read",
 };
 
 const Permissions = v.record(v.string(), v.string());
