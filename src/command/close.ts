@@ -17,6 +17,7 @@ import { Recorder } from "../record/recorder.ts";
 import { type CommandRecord, currentStage, stoppedShort, succeeded } from "../record/schema.ts";
 import { markStopped } from "../record/stopped.ts";
 import type { Run } from "../run/run.ts";
+import { STILL_QUEUED } from "../run/stages/cleanup.ts";
 import type { RunRecord } from "../run/state.ts";
 import type { Withheld } from "../sandbox/launcher.ts";
 import { type Listeners, notify } from "./notify.ts";
@@ -48,13 +49,15 @@ export async function conclude(run: Run, decided: Ending): Promise<void> {
   await notify(run.address, record, listenersOf(run));
 }
 
-/** Leaves the Command with no outcome, for a Restore to carry on. */
+/** Leaves the Command with no outcome, for a Restore. `attempt` says if this one counts as a Restore without progress. */
 export async function suspend(
   run: Run,
-  reason: string,
+  cause: string,
   attempt: "counts" | "doesn't count" | "needs a login",
 ): Promise<void> {
   const { record, state, log } = run;
+  const reason =
+    run.ledger.enqueued && attempt === "needs a login" && !run.ending ? `${cause} Also, ${STILL_QUEUED}.` : cause;
   if (attempt !== "counts" && state.restores_without_progress > 0) {
     state.restores_without_progress--;
     record.restores.pop();

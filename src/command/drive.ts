@@ -33,8 +33,13 @@ export async function drive(run: Run): Promise<void> {
     }
   }
 
-  const ending = run.ending && !driver.shuttingDown ? await cleanup(run, run.ending) : undefined;
-  return ending && !driver.shuttingDown ? conclude(run, ending) : suspend(run, "shut down", "counts");
+  try {
+    const ending = run.ending && !driver.shuttingDown ? await cleanup(run, run.ending) : undefined;
+    await (ending && !driver.shuttingDown ? conclude(run, ending) : suspend(run, "shut down", "counts"));
+  } catch (error) {
+    if (!(error instanceof TokenRejected)) throw error;
+    await suspend(run, oneLine(run.log.redact(error.message)), "needs a login");
+  }
 }
 
 /** Before any step, since a Run may push with no launch of its own. */

@@ -8,7 +8,8 @@ import { scratchRepository } from "./scratch.ts";
 const STALL_SECONDS = 600;
 const LONGEST_REFUSAL = 30_000;
 
-const NOT_LET_IN = /Authentication failed|could not read Username|returned error: 401|SAML SSO/;
+const NOT_LET_IN =
+  /Authentication failed|could not read Username|returned error: 401|SAML SSO|Authentication required|Bad credentials/;
 const PASSING = new RegExp(
   [
     "returned error: (5\\d\\d|429|408)|HTTP (5\\d\\d|429|408)|Internal Server Error",
@@ -32,6 +33,7 @@ export interface Bearer {
   token(): Promise<{ value: string }>;
   /** What to throw for a rejected token: a Transient error if there is a new one, and else `error`. */
   afterRejection(token: string, error: TokenRejected): Promise<Error>;
+  noteAccepted?(token: string): void;
 }
 
 /** The repository on GitHub, as git reaches it with the token. */
@@ -74,7 +76,7 @@ export class Remote {
     const options = { config: this.#config(value), env: { GIT_CONFIG_GLOBAL: "/dev/null" } };
     const result = await tryGit(this.context, cwd, args, options);
     // A submodule's other host may ask for a login of its own.
-    const isOurs = result.stderr.includes(`'${URL.parse(this.url)?.origin}`);
+    const isOurs = result.stderr.includes(`${URL.parse(this.url)?.origin}/`);
     if (result.code === 0 || !isOurs || !NOT_LET_IN.test(result.stderr)) return result;
     const rejection = new TokenRejected(`${gitComplaint(args, result)}. Check that the token is valid.`);
     throw await this.bearer.afterRejection(value, rejection);
@@ -104,6 +106,9 @@ export function transferError(args: string[], result: ExecResult): Failure {
   if (PASSING.test(result.stderr) && !LASTING.test(result.stderr)) return new Transient(complaint);
   const [rejection] = /\[remote rejected\].*/.exec(result.stdout) ?? [];
   if (rejection && PASSING.test(rejection)) return new Transient(complaint);
+  if (rejection && /refusing to allow .* workflow/.test(rejection)) {
+    return new Failure(`${complaint}. Give the token the right to write workflows, or make that change by hand.`);
+  }
   if (rejection)
     return new PushRefused("GitHub", `${result.stderr.replace(/^error: failed to push.*\n/m, "")}${rejection}`);
   return new Failure(complaint);

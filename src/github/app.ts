@@ -51,7 +51,7 @@ export class App {
     const path = `/repos/${repository}/installation`;
     const reply = await this.#asApp(() => this.#client.reply(path).catch(onRefusal([404], undefined)));
     if (!reply) {
-      throw new Unavailable(
+      throw new TokenRejected(
         `The App ${this.settings.id} is not installed on ${repository}. Install it there, and check the spelling.`,
       );
     }

@@ -102,11 +102,13 @@ export class Client {
     const { bearer } = this.access;
     const { value } = await bearer.token();
     try {
-      return await this.#transport.send(
+      const response = await this.#transport.send(
         url,
         { ...request, headers: { ...request.headers, ...headersFor(value) } },
         signal,
       );
+      bearer.noteAccepted?.(value);
+      return response;
     } catch (error) {
       throw error instanceof TokenRejected ? await bearer.afterRejection(value, error) : error;
     }

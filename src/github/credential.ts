@@ -7,8 +7,8 @@ import type { Token, TokenSource } from "./token.ts";
 const RENEWAL_MARGIN = 10 * MINUTE;
 /** GitHub's replicas may not know of an App's new token yet. */
 const REPLICA_LAG = 5 * SECOND;
-/** With this many new tokens rejected in a row, another won't help. */
-const MOST_IN_VAIN = 3;
+/** Once tokens have been rejected for this long, neither a new one nor another try will help. */
+const LASTING_REJECTION = 2.5 * SECOND;
 
 type Held = Token & { obtainedAt: number };
 
@@ -16,7 +16,8 @@ type Held = Token & { obtainedAt: number };
 export class Credential implements Bearer {
   #held: Held | undefined;
   #obtaining: Promise<Held> | undefined;
-  #inVain = 0;
+  #accepted: string | undefined;
+  #rejectedSince: number | undefined;
 
   constructor(
     private readonly source: TokenSource,
@@ -30,15 +31,21 @@ export class Credential implements Bearer {
     return held && !isDue ? held : this.#obtain();
   }
 
+  noteAccepted(token: string): void {
+    this.#accepted = token;
+    this.#rejectedSince = undefined;
+  }
+
   async afterRejection(rejected: string, error: TokenRejected): Promise<Error> {
-    const again = new Transient("GitHub rejected the token, and there is a new one");
+    const again = new Transient("GitHub rejected the token, which is being renewed or tried again");
     const held = this.#held;
     if (held?.value !== rejected) return again;
     if (held.lifetimeMs !== undefined && ageOf(held) < REPLICA_LAG) return again;
-    // Requests that are sent together are rejected together, and count once.
-    if (!this.#obtaining) this.#inVain = ageOf(held) < MINUTE ? this.#inVain + 1 : 0;
-    if (this.#inVain > MOST_IN_VAIN) return error;
-    return (await this.#obtain()).value === rejected ? error : again;
+    this.#rejectedSince ??= performance.now();
+    if (performance.now() - this.#rejectedSince > LASTING_REJECTION) return error;
+    // GitHub now and then rejects a good token once.
+    const isWorthTrying = (await this.#obtain()).value !== rejected || this.#accepted === rejected;
+    return isWorthTrying ? again : error;
   }
 
   #obtain(): Promise<Held> {

@@ -41,9 +41,13 @@ const MOST_LOOKUPS = 50;
 const LOOKUPS_AT_ONCE = 10;
 
 export async function readIssue({ client, name }: Repo, number: number): Promise<Issue> {
-  const issue = await client.get(`/repos/${name}/issues/${number}`, Issue).catch(onRefusal([404, 410], undefined));
+  const issue = await client.get(`/repos/${name}/issues/${number}`, Issue).catch(onRefusal([403, 404, 410], undefined));
   if (issue) return issue;
-  throw new Failure(`${name}#${number} was not found. Check the number, and that the token may read issues.`);
+  throw new Failure(`${name}#${number} was not found. Check the number, and that the token has access to Issues.`);
+}
+
+export function mayReadIssues({ client, name }: Repo): Promise<boolean> {
+  return client.reply(`/repos/${name}/issues?per_page=1`).then(() => true, onRefusal([403, 404, 410], false));
 }
 
 /** What has become of an issue that is being worked on. Undefined if GitHub won't tell. */

@@ -79,14 +79,12 @@ export async function recentTitles({ client, name }: Repo, most: number): Promis
     .map(({ title }) => title);
 }
 
-/** A team is `organisation/slug`. GitHub refuses them all if the pull request's author is among them. */
-export async function requestReviews({ client, name }: Repo, pull: Pull, names: string[]): Promise<void> {
-  const others = names.filter((one) => !sameName(one, pull.user?.login ?? ""));
-  if (others.length === 0) return;
-  await client.write("POST", `/repos/${name}/pulls/${pull.number}/requested_reviewers`, {
-    reviewers: others.filter((one) => !one.includes("/")),
-    team_reviewers: others.flatMap((one) => one.split("/")[1] ?? []),
-  });
+/** Of a login, or of a team as `organisation/slug`. Its own author can't be asked. */
+export async function requestReview({ client, name }: Repo, pull: Pull, reviewer: string): Promise<void> {
+  if (sameName(reviewer, pull.user?.login ?? "")) return;
+  const team = reviewer.split("/")[1];
+  const body = team ? { team_reviewers: [team] } : { reviewers: [reviewer] };
+  await client.write("POST", `/repos/${name}/pulls/${pull.number}/requested_reviewers`, body);
 }
 
 export async function editPull(

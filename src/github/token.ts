@@ -9,6 +9,8 @@ const CLOUD_VARIABLES = ["GH_TOKEN", "GITHUB_TOKEN"];
 const SERVER_VARIABLES = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 export const TOKEN_VARIABLES = [...CLOUD_VARIABLES, ...SERVER_VARIABLES];
 
+/** A script that traces itself prints the token or the JWT that it has just made. */
+const ANY_TOKEN = /\b(gh[a-z]_|github_pat_|eyJ)[\w.-]+|\b[\da-f]{40}\b/g;
 const COMMAND_DEADLINE = 30 * SECOND;
 
 export interface Token {
@@ -39,12 +41,15 @@ export function fromCommand(command: string): TokenSource {
     const { code, stdout, stderr } = await exec(["/bin/sh", "-c", command], { cwd: home(), timeout: COMMAND_DEADLINE });
     if (code === 0 && stdout.trim()) return wellFormed(stdout.trim(), "Have github.token_command print nothing else.");
     const how = code === null ? `didn't finish within ${COMMAND_DEADLINE / SECOND} s` : `exited with ${code}`;
-    throw new Unavailable(`github.token_command ${how}, and gave no token. ${clip(oneLine(stderr), 300)}`.trim());
+    throw new Unavailable(
+      `github.token_command ${how}, and gave no token. ${clip(oneLine(stderr.replace(ANY_TOKEN, "[withheld]")), 300)}`.trim(),
+    );
   };
 }
 
-export function isFineGrained({ value }: Token): boolean {
-  return value.startsWith("github_pat_");
+/** False for a classic token or gh's login, which have one scope for all of a repository. */
+export function hasPermissions({ value }: Token): boolean {
+  return /^(github_pat|ghs|ghu)_/.test(value);
 }
 
 /** A bad header value would be quoted, token and all, in the error that fetch throws. */

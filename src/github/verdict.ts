@@ -52,7 +52,9 @@ export function judge(evidence: Evidence): Verdict {
   const being = (...states: Check["state"][]): Check[] => counted.filter(({ state }) => states.includes(state));
   const absent = rules.requiredChecks.filter((rule) => !counted.some((check) => satisfies(check, rule)));
   const { mergeState = "unknown" } = evidence;
-  const awaitsUnseen = checks.lacksOtherApps === true && mayHaveUnseen(mergeState, absent.length > 0);
+  // GitHub excuses no failure, so then its word will never come.
+  const isExplained = absent.length === 0 && latest.some((check) => isExcused(check) && check.state === "failed");
+  const awaitsUnseen = checks.lacksOtherApps === true && !isExplained && mayHaveUnseen(mergeState, absent.length > 0);
   const tally = {
     awaitsUnseen,
     counted,

@@ -23,7 +23,7 @@ import { holdsLogins } from "./secret-files.ts";
 import { miseSettings, toolchainPaths } from "./toolchains.ts";
 import type { View } from "./view.ts";
 
-const CACHES = ["~/.cache", "~/.npm", "~/.cargo/registry", "~/.cargo/git", "~/go/pkg"];
+const CACHES = ["~/.cache", "~/.npm", "~/.cargo/registry", "~/.cargo/git", "~/go/pkg", "~/.local/share/pnpm/store"];
 
 /** Each names a place that isn't there inside. Without them, tools fall back to the launch's own home. */
 const PLACE_VARIABLES = [

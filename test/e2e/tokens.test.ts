@@ -110,6 +110,23 @@ test.each([
     (world) => Object.assign(asApp(world).granted, { pull_requests: "read" }),
     /Pull requests/,
   ],
+  [
+    "an App that can't read checks",
+    (world) => Object.assign(asApp(world).granted, { checks: undefined }),
+    /can't read the check runs/,
+  ],
+  ["one that can't read issues", (world) => fineGrained(world, { issues: undefined }), /access to Issues/],
+  [
+    "Actions' token, read-only for pull requests",
+    (world) =>
+      byCommand(
+        world,
+        world.github.addToken("installation", {
+          permissions: { contents: "write", issues: "write", pull_requests: "read" },
+        }),
+      ),
+    /write access to Pull requests/,
+  ],
   ["an App that isn't installed there", (world) => asApp(world).installedOn.shift(), /not installed on acme\/widgets/],
   ["another App's id", (world) => asApp(world).id++, /gets no token.*github\.app_id/],
   [
@@ -119,8 +136,8 @@ test.each([
   ],
   [
     "a command that fails",
-    (world) => world.configure({ github: { token_command: "echo sealed >&2; exit 3" } }),
-    /exited with 3.*sealed/,
+    (world) => world.configure({ github: { token_command: "echo sealed ghs_new.1 >&2; exit 3" } }),
+    /exited with 3.*sealed \[withheld\]$/m,
   ],
   [
     "single sign-on",
@@ -236,3 +253,37 @@ test.skipIf(!CAN_CONFINE)(
     expect(world.repo.read("issue-7", "seen")).toBe("keys");
   },
 );
+
+test("a fine-grained token doesn't take CI that it can't see for no CI", async () => {
+  await using world = withoutToken();
+  fineGrained(world);
+  world.repo.ci = () => {};
+  await world.run("merge", ISSUE);
+  expect(world.ending()).toMatchObject({
+    holds: ["untested"],
+    cause: expect.stringContaining("can't read other apps'"),
+  });
+});
+
+test("nor does it leave a pull request in the merge queue once such a check has failed", async () => {
+  await using world = withoutToken({ ci: { timeout_minutes: 0.1 } });
+  fineGrained(world);
+  world.repo.rules.push({ type: "merge_queue" });
+  world.start(["merge", ISSUE]);
+  await until(() => world.repo.pulls[0]?.queued);
+  world.repo.commit(world.repo.tip("issue-7")).check("elsewhere", "failure");
+  await world.waitsFor(/every check has passed/);
+  expect(world.repo.pulls[0].queued).toBe(false);
+});
+
+test("one stray 401 is waited out, and an expiry while tidying up leaves the rest to a Restore", async () => {
+  await using world = new World();
+  world.repo.push("develop", {});
+  world.github.once(/GET .*pulls\/1000/, () => Response.json({ message: "Bad credentials" }, { status: 401 }));
+  justBefore(world, /^DELETE/, () => Object.assign(world.github.tokens[0], { expiresAt: 0 }));
+  await world.run("merge", ISSUE, "--base", "develop");
+  expect([world.repo.merges.length, world.record().outcome]).toEqual([1, null]);
+  world.env.GH_TOKEN = world.github.addToken("classic").value;
+  await world.run("restore");
+  expect([(await world.ended()).outcome, world.repo.issues.get(7).state]).toEqual(["merged", "closed"]);
+});

@@ -39,9 +39,13 @@ async function allCalls() {
   await world.run("merge", ISSUE);
   await world.run("doctor");
 
-  // As an App that may not read check runs, with a rule to bypass, a reviewer and a squash merge.
+  repo.addIssue(10);
+  world.agent.script();
+  await world.start(["acme/widgets#10"], { env: { GH_TOKEN: world.github.addToken("fine-grained").value } }).done;
+  await world.run("doctor", "acme/widgets");
+
+  // As an App, with a rule to bypass, a reviewer and a squash merge.
   const app = world.github.addApp();
-  app.granted.checks = undefined;
   world.configure({
     github: { app_id: app.id, app_key_file: world.write("app.pem", app.privateKey) },
     merge: { method: "squash" },
@@ -106,8 +110,8 @@ function faultsIn(value, node, partial) {
 const calls = await allCalls();
 
 test("every REST request and reply is as the OpenAPI description has it", () => {
-  // The description lists neither for every route that gives them.
-  const rest = calls.filter(({ route, status }) => route && status !== 304 && status !== 403);
+  // The description lists none of these for every route that gives them.
+  const rest = calls.filter(({ route, status }) => route && ![304, 403, 422].includes(status));
   expect(new Set(rest.map(({ route }) => route)).size).toBe(Object.keys(ROUTES).length + 5);
   const faults = rest.flatMap(({ route, line, body, status, reply }) => {
     const [method, path] = route.split(" ");

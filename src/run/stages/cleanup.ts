@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, TokenRejected } from "../../base/errors.ts";
 import { tagsInCache } from "../../git/cache.ts";
 import { PushRefused } from "../../git/remote.ts";
 import { uniqueWork } from "../../git/unique-work.ts";
@@ -10,12 +10,13 @@ import { closeResolvedIssue, removeBranch, wasWorkMerged } from "../../pull/afte
 import { redraft } from "../../pull/describe.ts";
 import { describeFailures } from "../../pull/failures.ts";
 import { endingOf, findPull, MERGED_WITHOUT_WORK, whyIssueIsGone } from "../../pull/fate.ts";
+import { withoutCredentials } from "../../pull/inspection/scanner.ts";
 import { awaitsReview, pushAsItIs } from "../../pull/publish.ts";
 import { leaveQueue } from "../../pull/queue.ts";
 import { stoppedShort } from "../../record/schema.ts";
 import type { Run } from "../run.ts";
 
-const STILL_QUEUED = "the pull request may still be in the merge queue, so take it out by hand";
+export const STILL_QUEUED = "the pull request may still be in the merge queue, so take it out by hand";
 
 /**
  * Does what follows from the Run's ending, and returns the ending that stands. Trouble here is a warning. A Run that
@@ -53,7 +54,7 @@ async function withFailingChecks(run: Run, ending: Ending): Promise<Ending> {
   const failures = await attempt(run, "read the failing checks' logs", () =>
     describeFailures(run, head, names, "in brief"),
   );
-  return { ...ending, output: failures && run.log.redact(failures) };
+  return { ...ending, output: failures && (await withoutCredentials(run, failures)) };
 }
 
 async function isOthersMerge(run: Run): Promise<boolean> {
@@ -116,6 +117,8 @@ async function attempt<T>(run: Run, what: string, step: () => Promise<T>): Promi
   try {
     return await run.driver.outlast(step);
   } catch (error) {
+    // Left open, the issue would be implemented again.
+    if (error instanceof TokenRejected && run.ending?.outcome === "merged") throw error;
     const output = error instanceof PushRefused ? ` ${error.output?.slice(-2000)}` : "";
     if (!run.driver.shuttingDown) run.log.warn(`could not ${what}: ${messageOf(error)}${output}`);
     return undefined;

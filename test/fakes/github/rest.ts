@@ -135,6 +135,7 @@ const withPull = (handle) => (call) => {
 /** By method and path below /repos/{owner}/{repo}, spelled as in GitHub's OpenAPI description. */
 export const ROUTES = {
   "GET ": ({ repo, url, token }) => repositoryJson(repo, url.origin, token),
+  "GET /issues": ({ repo }) => new Paged([...repo.issues.values()].map((issue) => issueJson(repo, issue))),
   "GET /issues/{issue_number}": withIssue((call, issue) => ({
     ...issueJson(call.repo, issue),
     ...htmlOf(call, issue.body),
@@ -170,7 +171,8 @@ export const ROUTES = {
   "POST /pulls": ({ repo, author, body }) => openPull(repo, author, body),
   "GET /pulls/{pull_number}": withPull(({ repo }, pull) => pullJson(repo, pull)),
   "PATCH /pulls/{pull_number}": withPull(({ repo, body }, pull) => pullJson(repo, repo.edit(pull, body))),
-  "POST /pulls/{pull_number}/requested_reviewers": withPull(({ repo, body }, pull) => {
+  "POST /pulls/{pull_number}/requested_reviewers": withPull(({ repo, body: given }, pull) => {
+    const body = { reviewers: [], team_reviewers: [], ...given };
     if (body.reviewers.includes(pull.by)) return refuse(422, "Review cannot be requested from pull request author.");
     if (body.reviewers.some((login) => !repo.permissions[login]))
       return refuse(422, "Reviews may only be requested from collaborators.");
