@@ -49,9 +49,13 @@ class Page {
   readonly #nodes: SyntaxNode[] = [];
   /** The address of each label that links can refer to. */
   readonly #definitions = new Map<string, string>();
+  readonly #referredTo: Set<string>;
 
   constructor(private readonly source: string) {
     parse(source).iterate({ enter: ({ node }) => void this.#nodes.push(node) });
+    this.#referredTo = new Set(
+      this.#nodes.filter(({ name }) => name === "Link").map((link) => labelOf(this.#text(link))),
+    );
     for (const node of this.#nodes.filter(({ name }) => name === "LinkReference")) {
       this.#definitions.getOrInsert(labelOf(this.#text(node.getChild("LinkLabel"))), this.#text(node.getChild("URL")));
     }
@@ -69,19 +73,25 @@ class Page {
     if (name === "Link" || name === "Image") return this.#link(node);
     if (name === "Table") return this.#extraCells(node);
     if (name === "CodeInfo") return [{ from, to, shown: /^[\w+#.-]{0,20}/.exec(this.#text(node))?.[0] ?? "" }];
-    if (name !== "Paragraph" && name !== "LinkReference") return [];
+    if (name === "Footnote") return [this.#footnote(node)];
+    return name === "LinkReference" ? [{ from, to, shown: "" }] : [];
+  }
 
-    // A footnote is shown only if something refers to it.
-    const footnote = /^(\[\^[^\]\s]+\]):/.exec(this.#text(node))?.[1];
-    const isShown = footnote ? this.source.split(footnote, 3).length > 2 : name === "Paragraph";
-    return isShown ? [] : [{ from, to, shown: "" }];
+  /** It is shown only if the text refers to it. */
+  #footnote({ from, to }: SyntaxNode): Replacement {
+    const [, label = "", content = ""] = /^(.*?\]):(.*)/s.exec(this.source.slice(from, to)) ?? [];
+    if (!this.#referredTo.has(labelOf(label))) return { from, to, shown: "" };
+    return { from, to, shown: `${label}: ${asSeen(content.replace(/^ +/gm, "").replaceAll("[^", "["))}` };
   }
 
   #html(node: SyntaxNode): Replacement {
+    const { from, to, parent, name } = node;
     const { shown, hidesUntil } = shownOfHtml(this.#text(node));
-    // In Markdown text a ">" is escaped, so only more HTML ends a comment or a tag. That is too rare to look for.
-    const end = hidesUntil?.startsWith("</") ? this.source.toLowerCase().indexOf(hidesUntil, node.to) : -1;
-    return { from: node.from, to: hidesUntil ? (end < 0 ? this.source.length : end) : node.to, shown };
+    if (!hidesUntil) return { from, to, shown };
+    if (hidesUntil === "the end") return { from, to: this.source.length, shown };
+    // One that is never closed, as where a sentence only names the tag, ends with its paragraph.
+    const closing = this.source.toLowerCase().indexOf(hidesUntil, to);
+    return { from, to: closing >= 0 ? closing : name === "HTMLTag" && parent ? parent.to : to, shown };
   }
 
   /** Its text and its address, but neither a title, a label nor the words that stand in for an image. */
@@ -91,7 +101,7 @@ class Page {
     const words = this.source.slice(opening.to, closing.from);
     const label = labelOf(this.#text(node.getChild("LinkLabel"))) || labelOf(words);
     const address = parenthesis ? this.#text(node.getChild("URL")) : this.#definitions.get(label);
-    if (address === undefined || label.startsWith("^")) return [];
+    if (address === undefined) return [];
     const { from, to } = node;
     if (node.name === "Image") return [{ from, to, shown: `![](${address})` }];
     return [words.trim() ? { from: closing.to, to, shown: `(${address})` } : { from, to, shown: "" }];

@@ -1,9 +1,35 @@
 // Tells the code in a Markdown text from the rest.
 import type { Tree } from "@lezer/common";
-import { parser, Table } from "@lezer/markdown";
+import { type MarkdownConfig, parser, Table } from "@lezer/markdown";
+
+const FOOTNOTE_START = /^\[\^[^\]\s]+\]:/;
+
+/** GitHub's own addition. Its indented paragraphs would otherwise pass for code. */
+const Footnote: MarkdownConfig = {
+  defineNodes: [{ name: "Footnote", block: true }],
+  parseBlock: [
+    {
+      name: "Footnote",
+      before: "LinkReference",
+      endLeaf: (_context, line) => FOOTNOTE_START.test(line.text.slice(line.pos)),
+      parse(context, line) {
+        if (!FOOTNOTE_START.test(line.text.slice(line.pos))) return false;
+        const from = context.lineStart + line.pos;
+        let to = context.lineStart + line.text.length;
+        for (let isAfterGap = false; context.nextLine(); isAfterGap = !line.text.trim()) {
+          if (!line.text.trim()) continue;
+          if (line.indent < 4 && (isAfterGap || /^\s*([[#>`~<*+-]|\d+\.)/.test(line.text))) break;
+          to = context.lineStart + line.text.length;
+        }
+        context.addElement(context.elt("Footnote", from, to));
+        return true;
+      },
+    },
+  ],
+};
 
 /** Emphasis neither hides nor protects anything, and is the slow part. */
-const GITHUB = parser.configure([Table, { remove: ["Emphasis"] }]);
+const GITHUB = parser.configure([Table, Footnote, { remove: ["Emphasis"] }]);
 
 const CODE = ["InlineCode", "FencedCode", "CodeBlock"];
 

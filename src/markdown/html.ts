@@ -11,7 +11,7 @@ const SPELLED_OUT = ["title", "textarea", "style", "xmp", "iframe", "noembed", "
 /** And drops what is in these. */
 const WITH_HIDDEN_CONTENT = ["svg", "math", "noscript", "template"];
 
-/** `hidesUntil` is what has to come before anything after this HTML is shown. */
+/** `hidesUntil` is set if what follows this HTML is hidden too: up to a closing tag, or for good. */
 export function shownOfHtml(html: string): { shown: string; hidesUntil?: string } {
   let [shown, at] = ["", 0];
   for (const { 0: markup, 1: typed = "", index } of html.matchAll(MARKUP)) {
@@ -19,8 +19,11 @@ export function shownOfHtml(html: string): { shown: string; hidesUntil?: string 
     const name = typed.toLowerCase();
     shown += html.slice(at, index);
     at = index + markup.length;
-    if (markup.startsWith("<!--") && !/-!?>$/.test(markup)) return { shown, hidesUntil: "-->" };
-    if (!markup.endsWith(">")) return { shown, hidesUntil: ">" };
+    if (markup.startsWith("<!--") && !/-!?>$/.test(markup)) return { shown, hidesUntil: "the end" };
+    // The next paragraph's own tag ends it, unless that falls inside quotes.
+    if (/=\s*("[^"]*|'[^']*)$/.test(markup.replace(/=\s*("[^"]*"|'[^']*')/g, "")))
+      return { shown, hidesUntil: "the end" };
+    if (!markup.endsWith(">")) return { shown };
     if (WITH_HIDDEN_CONTENT.includes(name) && !/^<\/|\/>$/.test(markup)) {
       at = html.toLowerCase().indexOf(`</${name}`, at);
       if (at < 0) return { shown, hidesUntil: `</${name}>` };

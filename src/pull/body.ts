@@ -20,7 +20,10 @@ export interface Description {
 
 /** thirdshift's own part of the body. */
 export function sectionFor(description: Description): string {
-  const whole = description.passages.map(textOf).filter(Boolean).join("\n\n");
+  const whole = description.passages
+    .map((passage) => textOf(passage, description))
+    .filter(Boolean)
+    .join("\n\n");
   // A cut may turn code into prose.
   const passages = whole.length > LONGEST_DESCRIPTION ? defuse(clip(whole, LONGEST_DESCRIPTION)) : whole;
   const credit = `<sub>Made with thirdshift. ${defuse(description.agent)}</sub>`;
@@ -46,7 +49,7 @@ export function withDescription(description: Description, { body, posted }: Writ
   // A person has edited the section, so it is only added to.
   const news = description.passages
     .filter((passage) => !passage.posted)
-    .map(textOf)
+    .map((passage) => textOf(passage, description))
     .filter((text) => !body.replaceAll("\r\n", "\n").includes(text));
   const kept = withReference(description, { body, posted });
   if (news.length === 0) return kept;
@@ -83,8 +86,10 @@ function withReference(description: Description, { body, posted }: Written): Wri
   return { body: updated(body), posted: posted && updated(posted) };
 }
 
-function textOf({ text }: Passage): string {
-  return defuse(clip(text, LONGEST_PASSAGE));
+function textOf({ text }: Passage, { issue }: Description): string {
+  // Templates ask for such a line. The section has its own, which says whether the issue is resolved.
+  const closing = new RegExp(`^(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #${issue}\\.?$`, "gim");
+  return defuse(clip(text, LONGEST_PASSAGE).replace(closing, `See #${issue}.`));
 }
 
 function joined(...parts: string[]): string {

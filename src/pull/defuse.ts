@@ -5,8 +5,14 @@ import { editProse, withFenceClosed } from "../markdown/code.ts";
 
 const WORD_JOINER = "\u2060";
 
-const CLOSING_KEYWORD =
-  /(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[^a-z\d]{0,20}(?:#\d|GH-\d|https?:|www\.|[\w.-]{1,100}\/[\w.-]{1,100}[#/]))/gi;
+const REFERENCE = String.raw`#\d|GH-\d|[\w.-]{1,100}/[\w.-]{1,100}#\d|(?:https?:|www\.)\S{1,300}/(?:issues|pull)/\d`;
+/** With the punctuation that follows it. `fix(#7): …` is a title's scope, and closes nothing. */
+const CLOSING_KEYWORD = new RegExp(
+  String.raw`(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?!\()([:*_]*) ?(?=[^a-z\d]{0,20}(?:${REFERENCE}))`,
+  "gi",
+);
+/** Or an address, in which it is none. */
+const MENTION = /(?<=^|[\s(<])https?:\/\/[a-z\d-]+\.[a-z\d.-]+\/[\w./@:%#?=&~+-]*|(?<![a-z\d])@(?!\u2060)/gi;
 
 /** It can't close an issue, ping anyone or swallow what follows it. Code does none of that, and is left alone. */
 export function defuse(markdown: string): string {
@@ -23,7 +29,7 @@ export function defuseTitle(title: string): string {
 
 /** In a commit message, backticks protect nothing. */
 export function defuseMessage(message: string): string {
-  return withoutSkipMarkers(message).replace(CLOSING_KEYWORD, "$1 issue");
+  return withoutSkipMarkers(message).replace(CLOSING_KEYWORD, "$1$2 issue ");
 }
 
 function defuseProse(prose: string): string {
@@ -34,6 +40,6 @@ function defuseProse(prose: string): string {
   return prose
     .replace(/<!--(\s*thirdshift)?/gi, opening)
     .replace(/&(?=#x?[\da-f]+;|commat;|num;)/gi, "&amp;")
-    .replace(/(?<![a-z\d])@(?!\u2060)/gi, `@${WORD_JOINER}`)
-    .replace(CLOSING_KEYWORD, "$1 issue");
+    .replace(MENTION, (found) => (found === "@" ? `@${WORD_JOINER}` : found))
+    .replace(CLOSING_KEYWORD, "$1$2 issue ");
 }

@@ -9,7 +9,8 @@ const HIDING = [
   "> <!-- one\n> SECRET -->",
   "a <?SECRET?> <!SECRET> <![CDATA[SECRET]]>",
   "[//]: # (SECRET)",
-  "[^unused]: SECRET words",
+  "Text\n[^unused]: SECRET words\n\n    SECRET",
+  "<!-- [^c] -->\n\n[^c]: SECRET",
   '[link](https://example.com "SECRET")',
   "[link][SECRET]\n\n[SECRET]: https://example.com",
   "[](https://example.com/SECRET)",
@@ -28,7 +29,7 @@ const SHOWN = [
   "```html\n<!-- code -->\n[a]: b\n```",
   "Indented:\n\n    <!-- code -->",
   "<details><summary>Log</summary>\n\nText\n\n</details>",
-  "Note[^1]\n\n[^1]: shown",
+  "Note[^One]\n\n[^one]: shown",
   "| a | b |\n|---|---|\n| 1 | 2 |",
   "👩‍💻 ❤️ می‌خواهم `a\u200bb`",
 ];
@@ -44,6 +45,11 @@ test("in any order, what the page hides is left out and what it shows stays as i
 test("a comment or a tag that is never closed hides all that follows", () => {
   for (const start of ["<!--", "<div><!--", '<div title="'])
     expect(asSeen(`Shown\n\n${start}\n\nSECRET`)).toMatch(/^Shown\s*(<div>)?$/);
+});
+
+test("a tag's name in a sentence, or a comparison in a pasted log, hides no later paragraph", () => {
+  for (const start of ["The <svg> element", "<details>\nassert i<n failed"])
+    expect(asSeen(`${start}\n\n## Expected`)).toEndWith("\n\n## Expected");
 });
 
 test("invisible characters are left out, as entities and in code too", () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { closesIssue, sectionFor, withDescription } from "../../src/pull/body.ts";
-import { defuse } from "../../src/pull/defuse.ts";
+import { defuse, defuseTitle } from "../../src/pull/defuse.ts";
 import { forAll } from "../support/property.ts";
 
 const WORDS = [
@@ -47,7 +47,13 @@ test("no summary closes an issue, pings anyone or swallows what follows it", asy
 
 test("ordinary prose is left as it is", () => {
   const prose = "Fixes the retry loop, as in #12. Mail me@example.com. See src/fix/a.ts.";
-  expect(defuse(prose)).toBe(prose);
+  const links = "See https://www.npmjs.com/package/@types/node and [it](https://example.com/a/b/resolve/main/x/y).";
+  for (const text of [prose, links]) expect(defuse(text)).toBe(text);
+});
+
+test("a title keeps its form", () => {
+  const titles = ["fix: src/config/paths.ts ignores ~", "fix(apps/web/api): x", "fix(#7): retry", "fix: #7 hangs"];
+  expect(titles.map(defuseTitle)).toEqual([...titles.slice(0, 3), "fix: issue #7 hangs"]);
 });
 
 test("writing the body again replaces only thirdshift's own part, even after a browser has saved it", async () => {
