@@ -90,6 +90,7 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge }: Set
     },
     withheld: [],
     comments_left_out: 0,
+    setup_failure: null,
     issue_digest: issueOf(command)?.digest ?? "",
     step: stepOf({ ...command, state }),
     tried: triedOf(state),

@@ -18,10 +18,10 @@ const HAND_WRITTEN = /^\.(env|vscode$|github$|devcontainer$|config$)/;
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|cs|php|c|cc|cpp|h|hpp|sh|sql|vue|svelte|exs?)$/;
 const GENERATED = /generated|[._]gen[./]|[._]pb2?[._]|version\.py$|\.(d\.ts|min\.js)$/i;
 
-const MOST_LOOKED_AT = 2000;
-const MOST_NAMED = 20;
+/** A folder with more of them than this stands for them all. */
+const MOST_NAMED = 500;
 
-/** Files, from entries of `git status` that may be folders. */
+/** From entries of `git status`, which may be folders. */
 export function ignoredWork(workspace: string, ignored: string[]): string[] {
   return ignored.filter(mayBeWork).flatMap((path) => (path.endsWith("/") ? workIn(workspace, path) : path));
 }
@@ -51,5 +51,9 @@ function workIn(workspace: string, folder: string): string[] {
   const isText = (file: string): boolean => readPlainFile(join(workspace, file))?.includes("\0") === false;
   // bin holds compiled programs in one project, and scripts in the next.
   const isWork = (file: string): boolean => mayBeWork(file) && (basename(folder) !== "bin" || isText(file));
-  return filesIn(workspace, folder).take(MOST_LOOKED_AT).filter(isWork).take(MOST_NAMED).toArray();
+  const files = filesIn(workspace, folder)
+    .filter(isWork)
+    .take(MOST_NAMED + 1)
+    .toArray();
+  return files.length > MOST_NAMED ? [folder] : files;
 }

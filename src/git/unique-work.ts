@@ -5,6 +5,7 @@ import { count, someOf } from "../base/text.ts";
 import { type ByProducts, withoutByProducts } from "./by-products.ts";
 import { lines } from "./git.ts";
 import { ignoredWork } from "./ignored-work.ts";
+import { isInstalled } from "./leftovers.ts";
 import { FROM_GITHUB, type Workspace } from "./workspace.ts";
 
 /** What is known to be on GitHub. */
@@ -23,7 +24,11 @@ export async function uniqueWork(
   const { path } = workspace;
   if (!existsSync(join(path, ".git"))) return "files outside any git repository";
   const status = await workspace.status();
-  const files = withoutByProducts(path, status.changed, byProducts);
+  const files = withoutByProducts(
+    path,
+    status.changed.filter((one) => !isInstalled(workspace, one)),
+    byProducts,
+  );
   const ignored = withoutByProducts(path, ignoredWork(path, status.ignored), byProducts);
   const [commits, nested] = await Promise.all([commitsOnlyHere(workspace, elsewhere), nestedRepositories(workspace)]);
 

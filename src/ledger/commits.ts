@@ -1,4 +1,5 @@
 // What the Workspace holds beyond the Base branch, going by the Ledger's memory of that.
+import { isWithin } from "../base/files.ts";
 import { asByProducts, withoutByProducts } from "../git/by-products.ts";
 import { ignoredWork } from "../git/ignored-work.ts";
 import { isInstalled, uncommittedWork } from "../git/leftovers.ts";
@@ -45,11 +46,17 @@ export async function notingByProducts<T>(checkout: Checkout, program: () => Pro
     const { changed, ignored } = await workspace.status();
     return [...changed.filter((path) => !isInstalled(workspace, path)), ...ignoredWork(workspace.path, ignored)];
   };
-  const others = new Set(withoutByProducts(workspace.path, await dirty(), ledger.by_products));
-  const result = await program();
-  const made = (await dirty()).filter((path) => !others.has(path));
-  await remember(ledger, { by_products: asByProducts(workspace.path, made) });
-  return result;
+  // After a crash, what the program had made by then must not count as having been there before.
+  const before = ledger.before_program ?? withoutByProducts(workspace.path, await dirty(), ledger.by_products);
+  await remember(ledger, { before_program: before });
+  try {
+    return await program();
+  } finally {
+    // git names a new folder as a whole until one of its files is staged.
+    const wasThere = (path: string): boolean => before.some((other) => isWithin(path, other) || isWithin(other, path));
+    const made = (await dirty()).filter((path) => !wasThere(path));
+    await remember(ledger, { by_products: asByProducts(workspace.path, made), before_program: null });
+  }
 }
 
 /** The files that the work had added by this commit. */

@@ -34,6 +34,7 @@ export function blankLedger(repository: string, branch: string, base: string): L
     refusing_hooks: null,
     set_up: null,
     by_products: {},
+    before_program: null,
     reviewed: null,
     findings: [],
     fixed: [],

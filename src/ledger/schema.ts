@@ -133,6 +133,8 @@ export const Ledger = v.object({
   set_up: maybeText,
   /** What `setup` or a hook left in the Workspace, each path with its fingerprint. It is not the agent's work. */
   by_products: v.record(text, text),
+  /** While such a program runs: the files that were dirty already. */
+  before_program: v.nullable(v.array(text)),
   /** The last commit that a Security review has seen, or that only merges others' commits into one. */
   reviewed: maybeCommit,
   findings: v.array(Finding),

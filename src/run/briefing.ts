@@ -32,6 +32,7 @@ export function briefOf(run: Run): Brief {
     base: ledger.base,
     issue: { title: withoutInvisibles(record.issue.title), text, digest: state.issue_digest },
     instructions: options.instructions,
+    setupFailure: state.setup_failure,
     aboutIssue: async () => [...leftOut(run), ...(await screenshots(run, text)), ...leftBySetup(run)],
     conventions: () => conventions(run),
     pullRequest: () => pullRequest(run),

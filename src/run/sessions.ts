@@ -5,7 +5,7 @@ import { hasCommits } from "../ledger/commits.ts";
 import { remember } from "../ledger/ledger.ts";
 import { fetchIssueBranch } from "../pull/branches.ts";
 import { inspect } from "../pull/inspection/inspect.ts";
-import { Scanner } from "../pull/inspection/scanner.ts";
+import { withoutCredentials } from "../pull/inspection/scanner.ts";
 import { type Brief, inspectionPrompt } from "../session/prompts.ts";
 import {
   type Assignment,
@@ -49,7 +49,7 @@ function hostOf(run: Run): SessionHost {
     executable: run.state.executable,
     ensureWanted: () => ensureWanted(run),
     inspect: (isWhole) => findingsToMend(run, isWhole),
-    withoutCredentials: async (text) => (await Scanner.for(run)).redact(text),
+    withoutCredentials: (text) => withoutCredentials(run, text),
     fetchHead: () => fetchIssueBranch(run),
     show: (stage, anew) => run.show(stage, anew),
     noteFailure: (text) => run.noteFailure(text),

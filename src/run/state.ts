@@ -33,6 +33,8 @@ const DriverState = v.object({
   /** Of the issue as it stood when the Run began. */
   issue_digest: text,
   comments_left_out: number,
+  /** The end of its output, if it failed on work that was already there. */
+  setup_failure: v.nullable(text),
   step: Step,
   tried: Tried,
   /** The last few paths that something failed for, and that the Sandbox keeps from it. */

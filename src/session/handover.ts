@@ -10,9 +10,10 @@ export const NO_HANDOVER: LooseEnd = {
 };
 
 /** An agent that won't say that it is done, isn't. */
-export function handoverOf({ said, open }: Finished): Handover {
-  const handover = readHandover(said) ?? { result: "partial", words: said };
-  return { ...handover, words: handover.words || (open.earlier_words ?? "") };
+export function handoverOf({ said, open }: Pick<Finished, "said" | "open">): Handover {
+  const handover: Handover = readHandover(said) ?? { result: "partial", words: said };
+  const { title = open.earlier_wording?.title, description = open.earlier_wording?.description } = handover;
+  return { ...handover, title, description, words: handover.words || (open.earlier_words ?? "") };
 }
 
 export function questionIn({ result, words }: Handover): Ledger["question"] {

@@ -113,6 +113,7 @@ async function inHarnessHome(
   const home = new HarnessHome(driver.env, options);
   driver.learn(home.secrets);
   await rememberSecrets(ledger, home.handedSecrets);
+  await remember(ledger, { before_program: null });
   if (home.withheld.size > 0) {
     driver.log.once(
       `Withheld from the agent, unless harness.pass_env names them: ${someOf([...home.withheld].sort(), 50)}`,

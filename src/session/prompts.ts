@@ -24,6 +24,7 @@ export interface Brief {
   issue: { title: string; text: string; digest: string };
   /** The repository's `instructions` setting. */
   instructions: string | null;
+  setupFailure: string | null;
   /** These cost requests, so only a new prompt that needs them asks. The first two give paragraphs. */
   aboutIssue(): Promise<string[]>;
   conventions(): Promise<string[]>;
@@ -85,12 +86,16 @@ export function resumePrompt(reason: string, task: string, sameConversation: boo
 
 function fill(
   template: string,
-  { label, branch, base, issue, instructions }: Brief,
+  { label, branch, base, issue, instructions, setupFailure }: Brief,
   values: Record<string, string>,
 ): string {
   const common = { label, branch, base, issue: asData("issue", issue.text), handover: HANDOVER_FORMAT };
-  const own = instructions ? `\n\n## The team's instructions\n\n${instructions}` : "";
-  return substitute(template, { ...common, ...values, rules: substitute(rules, common).trim() + own });
+  const parts = [
+    substitute(rules, common).trim(),
+    instructions && `## The team's instructions\n\n${instructions}`,
+    setupFailure && `The project's setup command failed on this branch:\n\n${asData("output", setupFailure)}`,
+  ];
+  return substitute(template, { ...common, ...values, rules: parts.filter(Boolean).join("\n\n") });
 }
 
 /** In one pass, so that a placeholder inside a value stays text. */

@@ -31,6 +31,8 @@ export const OpenSession = v.object({
   denied: v.boolean(),
   /** Its last words before a loose end, which stand if all that it says afterwards is a Handover. */
   earlier_words: v.optional(text),
+  /** Likewise these of its Handover. */
+  earlier_wording: v.optional(v.object({ title: v.optional(text), description: v.optional(text) })),
   /** The agent's last words, once it has finished. */
   result: maybeText,
 });

@@ -2,6 +2,7 @@
 import { Failure } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { follow } from "../sandbox/links.ts";
+import { handoverOf } from "./handover.ts";
 import { readHandover } from "./last-message.ts";
 import { converse } from "./launch.ts";
 import { cutOffWork, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
@@ -43,10 +44,10 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
 }
 
 /** The agent's words go into the pull request, where the paths of this host are of no use to anyone. */
-function forOthers({ driver, workspace, withoutCredentials }: SessionHost, words: string): Promise<string> {
+function forOthers({ workspace, withoutCredentials }: SessionHost, words: string): Promise<string> {
   const places = [workspace.path, follow(workspace.path).real].sort((a, b) => b.length - a.length);
   const relative = places.reduce((text, place) => text.replaceAll(`${place}/`, "").replaceAll(place, "."), words);
-  return withoutCredentials(driver.log.redact(relative));
+  return withoutCredentials(relative);
 }
 
 async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<void> {
@@ -68,7 +69,8 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
   const untold = looseEnds.filter(({ name }) => !open.told.includes(name));
   if (untold.length > 0 && entry.resumes < MOST_RESUMES) {
     open.told.push(...untold.map(({ name }) => name));
-    open.earlier_words = (readHandover(said)?.words ?? said) || open.earlier_words;
+    const { words, title, description } = handoverOf({ said, open });
+    Object.assign(open, { earlier_words: words, earlier_wording: { title, description } });
     const names = untold.map(({ name }) => name).join(" and ");
     return resumeBecause(session, `it ended with ${names}`, untold.map(({ reason }) => reason).join("\n\n"));
   }

@@ -18,7 +18,7 @@ test("its tables override the host's key by key, under a name in any letter case
     harness: { default: "claude", claude: { effort: "high" } },
     merge: { always: true },
   };
-  world.configure({ repo: { "https://github.com/ACME/Widgets.git": own } });
+  world.configure({ repo: { "https://github.com/ACME/Widgets/issues": own } });
   world.agent.set({ work: "touch broken fixed" });
   for (const issue of [ISSUE, "acme/gears#8"]) expect((await world.run(issue)).warnings).toEqual([]);
   expect(world.records()).toMatchObject([
@@ -48,7 +48,9 @@ test("setup runs once, before the agent. Its hooks apply, and what it leaves is 
   const hook = `mkdir -p .git/hooks; printf '#!/bin/sh\\necho Hooked > "$1"' > .git/hooks/commit-msg; chmod +x .git/hooks/*`;
   const note = `echo "token=$GH_TOKEN $(ls ~/.netrc)" >> '${world.agent.folder}/setups'`;
   world.write("user/.netrc", "");
-  world.configureRepository({ setup: `${hook}\nmkdir made; touch made/a .env; echo more >> README.md\n${note}` });
+  world.configureRepository({
+    setup: `${hook}\nmkdir made .venv; touch made/a .venv/a .env; echo more >> README.md\n${note}`,
+  });
   const commit = (change) => [{ sh: `${change} && git commit -qm Work` }];
   world.agent.script(commit("touch broken fix && git add broken fix"), commit("git rm -q broken"));
   await world.run("merge", ISSUE);
@@ -79,13 +81,14 @@ test("its failure ends the Run with its output and no Session, and it is tried a
   expect((await world.run("show", "7")).stdout).toContain("Failing output\n> fetching\n> no such package\n");
 
   world.configureRepository({ setup: `[ -e begun ] || { touch begun; SETUP='${world.dir}' sleep 600; }` });
+  world.agent.script([{ sh: "touch fix; git add fix; git commit -qm Fix" }]);
   world.start([ISSUE]);
   await until(() => processesWith(`SETUP=${world.dir}`).length > 0);
   expect((await world.status()).commands[0].stage.name).toBe("setup");
   await world.crash();
   await until(() => processesWith(`SETUP=${world.dir}`).length === 0);
   await world.run("restore");
-  expect((await world.ended()).outcome).toBe("ready for review");
+  expect(await world.ended()).toMatchObject({ outcome: "ready for review", holds: [] });
 });
 
 test("the agent is shown the template, the merged titles and a rule on messages, and its words arrive unchanged", async () => {
@@ -228,12 +231,13 @@ test("reviewers are asked once, but not the author, and a refusal is only a warn
   world.agent.set({ work: "touch broken fixed" });
   await world.run(ISSUE);
   expect(world.repo.pulls[0].requested).toEqual(["ann", "backend"]);
-  world.configureRepository({ reviewers: ["nobody"] });
+  world.configureRepository({ reviewers: ["nobody", "ann"] });
   world.repo.addIssue(8);
   expect(await world.run("acme/widgets#8")).toMatchObject({
     code: 0,
     warnings: [expect.stringContaining("could not ask nobody")],
   });
+  expect(world.repo.pulls[1].requested).toEqual(["ann"]);
 });
 
 const HAS_HASCONFIG =
@@ -252,3 +256,38 @@ test.skipIf(!HAS_HASCONFIG).each(["git@github.com:acme/**", "https://github.com/
     expect(log(world, "%ae %ce", "-1", "issue-7")).toBe("night@work.example night@work.example");
   },
 );
+
+test("the agent's ignored source is not lost among setup's files, nor its new folder to a hook that stages it", async () => {
+  await using world = new World();
+  world.repo.push("main", { ".gitignore": "lib/\n" });
+  const build = "mkdir lib; n=0; while [ $((n += 1)) -le 40 ]; do touch lib/$n.js; done";
+  const hook = `mkdir -p .git/hooks; printf '#!/bin/sh\\ngit add -A' > .git/hooks/pre-push; chmod +x .git/hooks/*`;
+  world.configureRepository({ setup: `${build}\n${hook}` });
+  world.agent.script([COMMIT, { sh: "mkdir feature; touch lib/mine.js feature/a.ts" }], [{ say: "It stays." }]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().holds, world.agent.launches()[1].prompt.includes("git ignores lib/mine.js,")]).toEqual([
+    ["leftovers"],
+    true,
+  ]);
+});
+
+test("setup is kept from uncommitted work, and where the branch has broken it an agent is told", async () => {
+  await using world = new World();
+  world.agent.script([{ sh: "touch half" }, { fail: "login" }], commits("touch broken"), [{ fail: "login" }]);
+  await world.run(ISSUE);
+  world.configureRepository({ setup: "git clean -fdxq; ! ls broken" });
+  await world.run(ISSUE);
+  expect(world.repo.has("issue-7", "half")).toBe(true);
+  expect((await world.run(ISSUE)).code).toBe(0);
+  expect(world.agent.launches().at(-1).prompt).toMatch(/setup command failed on this branch.*\nbroken/s);
+});
+
+test("a Resume that says less keeps the first Handover's title and description", async () => {
+  await using world = new World();
+  world.agent.script(
+    [COMMIT, { sh: "touch scratch" }, done({ title: "fix: retry", description: "## Risk" })],
+    [{ sh: "rm scratch" }, { say: "Deleted it." }],
+  );
+  await world.run(ISSUE);
+  expect(world.repo.pulls[0]).toMatchObject({ title: "fix: retry", body: expect.stringContaining("## Risk") });
+});

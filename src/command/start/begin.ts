@@ -29,7 +29,7 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
   // To ask for a review again is the way to have open findings looked at again.
   const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding");
   const reviewed = options.security_review && hasFindings ? null : ledger.reviewed;
-  await remember(ledger, { reviewed, waives_credentials: options.force });
+  await remember(ledger, { reviewed, waives_credentials: options.force, before_program: null });
 
   const record = await newRecord(connection, options, plan, step);
   const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger, workspace);
@@ -109,6 +109,7 @@ async function newRecord(
       mark: driver.mark,
       branch: ledger.branch,
       issue_digest: digestOf(plan.issue),
+      setup_failure: null,
       comments_left_out: plan.issueText.commentsLeftOut,
       step,
       tried: nothingTried(),

@@ -4,6 +4,7 @@ import { notingByProducts } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
 import type { Delivery } from "../delivery.ts";
 import type { Finding } from "./finding.ts";
+import { withoutCredentials } from "./scanner.ts";
 
 export async function byHooks(delivery: Delivery, commit: string): Promise<Finding[]> {
   const { cache, workspace, ledger, driver } = delivery;
@@ -19,7 +20,7 @@ export async function byHooks(delivery: Delivery, commit: string): Promise<Findi
 
   await remember(ledger, { refusing_hooks: hooks.hash });
   const remedy = "Mend what it complains of. Don't change or remove the hook.";
-  const output = driver.log.redact(refusal.output);
+  const output = await withoutCredentials(delivery, refusal.output);
   return [{ kind: "a hook refusing", what: "a pre-push hook refuses it", remedy, effect: "stops the push", output }];
 }
 

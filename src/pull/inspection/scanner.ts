@@ -21,6 +21,13 @@ export interface Hit {
 
 type Lint = (text: string, path: string) => Promise<{ ruleId: string; range: readonly [number, number] }[]>;
 
+/** For others' words and output, on their way into a record or onto GitHub. */
+export async function withoutCredentials(delivery: Pick<Delivery, "driver" | "ledger">, text: string): Promise<string> {
+  const withoutKnown = delivery.driver.log.redact(text);
+  const hits = await (await Scanner.for(delivery)).take(Buffer.from(withoutKnown), true);
+  return hits.flatMap(({ parts }) => parts).reduce(redact, withoutKnown);
+}
+
 /** Takes one file after another. */
 export class Scanner {
   #pending: Uint8Array[] = [];
@@ -47,12 +54,6 @@ export class Scanner {
         .map((trace) => ({ ...trace, findIn: (bytes: Buffer) => findTraced(bytes, trace) })),
     ];
     return new Scanner(known, await loadLint());
-  }
-
-  /** The text with whatever is found in it taken out. */
-  async redact(text: string): Promise<string> {
-    const hits = await this.take(Buffer.from(text), true);
-    return hits.flatMap(({ parts }) => parts).reduce(redact, text);
   }
 
   /** What there is to find so far. A hit may be given twice. Some rules go by the file's `path`. */

@@ -1,10 +1,11 @@
 import { Failure } from "../../base/errors.ts";
-import { clip, oneLine } from "../../base/text.ts";
+import { clip, oneLine, shownEndOf } from "../../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../../base/time.ts";
-import { notingByProducts } from "../../ledger/commits.ts";
+import { filesLeftOver, hasCommits, ignoredLeftOver, notingByProducts } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
 import { type ExecResult, exec } from "../../proc/exec.ts";
 import { sweep } from "../../proc/sweep.ts";
+import { withoutCredentials } from "../../pull/inspection/scanner.ts";
 import { setupLogPath } from "../../record/layout.ts";
 import { throwIfNotStarted } from "../../sandbox/bwrap.ts";
 import { takeSlot } from "../../session/slots.ts";
@@ -23,16 +24,41 @@ export function awaitsSetup(
 
 /** Runs that command once in each Workspace, so that packages and hooks are there before an agent or a push. */
 export async function setUp(run: Run): Promise<void> {
-  const { options, ledger, workspace } = run;
-  const command = options.setup;
-  // A conflict's markers would fail it.
-  if (command !== null && command !== ledger.set_up && !workspace.isMidMerge()) {
-    await run.show("setup");
-    using _slot = await takeSlot(run);
-    await notingByProducts(run, async () => throwIfFailed(run, await execute(run, command)));
-    await remember(ledger, { set_up: command });
+  const { options, ledger, state } = run;
+  if (options.setup !== null && options.setup !== ledger.set_up && state.setup_failure === null) {
+    if (await holdsUncommittedWork(run))
+      run.log.warn("setup is left out, since it might harm the uncommitted work here");
+    else await attemptSetup(run, options.setup);
   }
-  if (run.stage === "setup") await run.show(stageOf(run.state.step) ?? "implement");
+  if (run.stage === "setup") await run.show(stageOf(state.step) ?? "implement");
+}
+
+async function holdsUncommittedWork(run: Run): Promise<boolean> {
+  // It is this very command's, which a crash cut short.
+  if (run.ledger.before_program) return false;
+  const status = await run.workspace.status();
+  return (
+    run.workspace.isMidMerge() || [...(await filesLeftOver(run, status)), ...ignoredLeftOver(run, status)].length > 0
+  );
+}
+
+async function attemptSetup(run: Run, command: string): Promise<void> {
+  await run.show("setup");
+  using _slot = await takeSlot(run);
+  const { code, stdout, timedOut } = await notingByProducts(run, () => execute(run, command));
+  const output = await withoutCredentials(run, stdout);
+  run.recorder.append(setupLogPath(run.address), output);
+  if (code === 0) return remember(run.ledger, { set_up: command });
+
+  // In a shutdown it may get its signal before the driver does.
+  if (code === null || code > 128) await sleep(SECOND, run.driver.signal);
+  run.noteFailure(output);
+  const how = timedOut ? "did not finish within session.timeout_minutes" : `exited with ${code ?? "a signal"}`;
+  const cause = `setup ${how}: ${clip(oneLine(output.trim().split("\n").slice(-2).join(" ")), 500)}`;
+  if (!(await hasCommits(run))) throw new Failure(cause, output);
+  // The branch's own commits may have broken it, and only an agent can mend those.
+  run.log.warn(cause);
+  run.state.setup_failure = shownEndOf(output) ?? cause;
 }
 
 async function execute({ driver, workspace, options, record, recorder }: Run, command: string): Promise<ExecResult> {
@@ -51,16 +77,5 @@ async function execute({ driver, workspace, options, record, recorder }: Run, co
     onlyEnd: true,
   }).finally(() => sweep([driver.mark]));
   throwIfNotStarted(result);
-  recorder.append(setupLogPath(recorder.address), driver.log.redact(result.stdout));
   return result;
-}
-
-async function throwIfFailed(run: Run, { code, stdout, timedOut }: ExecResult): Promise<void> {
-  if (code === 0) return;
-  // In a shutdown it may get its signal before the driver does.
-  if (code === null || code > 128) await sleep(SECOND, run.driver.signal);
-  const output = run.log.redact(stdout).trim();
-  run.noteFailure(output);
-  const how = timedOut ? "did not finish within session.timeout_minutes" : `exited with ${code ?? "a signal"}`;
-  throw new Failure(`setup ${how}: ${oneLine(output.slice(-500))}`, output);
 }
