@@ -56,14 +56,16 @@ export function githubHost(settings: Settings): string {
   return parsed.output;
 }
 
-/** The key may be a pasted address. */
+/** The key may be the pasted address of any of its pages. No owner has a dot in its name, and every host has. */
 function nameIn(key: string): string {
-  const parts = key
+  const path = key
     .trim()
     .toLowerCase()
-    .replace(/(\.git)?\/*$/, "")
-    .split(/[/:]/);
-  return parts.slice(-2).join("/");
+    .replace(/^(\w+:\/\/[^/]+\/|[^/:]+\.[^/:]+[/:])/, "");
+  return path
+    .split(/[/?#]/, 2)
+    .join("/")
+    .replace(/\.git$/, "");
 }
 
 function overlaid(under: unknown, over: unknown): unknown {

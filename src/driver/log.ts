@@ -50,6 +50,11 @@ export class CommandLog {
     this.#consola.warn(message);
   }
 
+  warnOnce(message: string): void {
+    if (!this.#said.has(message)) this.warn(message);
+    this.#said.add(message);
+  }
+
   /** The one line of stdout. */
   result(line: string): void {
     if (this.inForeground) process.stdout.write(`${oneLine(line)}\n`);

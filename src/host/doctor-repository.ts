@@ -2,7 +2,14 @@
 import { Failure } from "../base/errors.ts";
 import { count, isNamedBy, someOf } from "../base/text.ts";
 import { connect } from "../command/connect.ts";
-import { checkCanOpenPulls, checkCanPush, checkCanReadCi, remoteOf, repoOf } from "../command/start/access.ts";
+import {
+  checkCanOpenPulls,
+  checkCanPush,
+  checkCanReadCi,
+  checkMergeMethod,
+  remoteOf,
+  repoOf,
+} from "../command/start/access.ts";
 import { identityOf } from "../command/start/preflight.ts";
 import { checkNoClash, checkPushRules, checkSignedForBase, clashingNames } from "../command/start/pushing.ts";
 import { optionsFor } from "../command/start/request.ts";
@@ -14,12 +21,14 @@ import { trySigning } from "../git/signing.ts";
 import { readUserGitSettings } from "../git/user-settings.ts";
 import { serverOf } from "../github/account.ts";
 import { latestAttempts } from "../github/attempts.ts";
-import { allowedMethods } from "../github/merge.ts";
+import { mayReadIssues } from "../github/issues.ts";
 import { type Rules, readRules } from "../github/rules.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { SIGN_OFF_CHECK } from "../pull/decide-red.ts";
 import type { Connection } from "../run/run.ts";
 import { check, type Finding, ok, type Result, warning } from "./findings.ts";
+
+const UNUSED_NUMBER = 999_999;
 
 const OTHER_RULES = new Map([
   ["require_code_owner_review", "a code owner's approval"],
@@ -52,6 +61,8 @@ export async function examineRepository(name: string, settings: Settings): Promi
 async function checkPush(connection: Connection): Promise<Result> {
   await checkCanPush(connection);
   await checkCanOpenPulls(connection);
+  if (!(await mayReadIssues(repoOf(connection))))
+    throw new Failure("the token can't read issues. Give it write access to Issues.");
   const { permissions } = await connection.account.credential.token();
   const lacking = ["issues", "actions", "workflows"].filter((name) => permissions && permissions[name] !== "write");
   if (lacking.length === 0) return ok("the token can push, and open pull requests");
@@ -61,7 +72,7 @@ async function checkPush(connection: Connection): Promise<Result> {
 async function checkBranches(connection: Connection, options: Options, rules: Rules): Promise<Result> {
   const { driver, repository } = connection;
   const repo = repoOf(connection);
-  const branch = `${options.branch_prefix}issue-1`;
+  const branch = `${options.branch_prefix}issue-${UNUSED_NUMBER}`;
   const user = await readUserGitSettings(driver, {
     host: options.github_host,
     repository: repo.name,
@@ -74,14 +85,16 @@ async function checkBranches(connection: Connection, options: Options, rules: Ru
   await checkSignedForBase(repo, repository.default_branch, rules, pusher);
   const workspace = { user, deadlineMs: () => Infinity };
   if (user.signsCommits) await trySigning({ context: driver, workspace, identity, signOff: false });
-  return ok(`${branch} and the like, by ${identity.name} <${identity.email}>${user.signsCommits ? ", signed" : ""}`);
+  return ok(
+    `${options.branch_prefix}issue-<n>, by ${identity.name} <${identity.email}>${user.signsCommits ? ", signed" : ""}`,
+  );
 }
 
 async function checkCi(connection: Connection, { sign_off, ci }: Options, rules: Rules): Promise<Result> {
   const base = connection.repository.default_branch;
   const tip = (await remoteOf(connection).branches([base])).get(base);
   if (!tip) throw new Failure(`there is no branch ${base} yet. Push a first commit.`);
-  const checks = await checkCanReadCi(repoOf(connection), tip, rules);
+  const checks = await checkCanReadCi(connection, tip, rules);
   const latest = latestAttempts(checks).filter(({ name }) => !isNamedBy(ci.ignore, name));
   const names = [...new Set([...rules.requiredChecks, ...latest].map(({ name }) => name))];
   const red = latest.filter(({ state }) => state === "failed").map(({ name }) => name);
@@ -97,13 +110,11 @@ async function checkCi(connection: Connection, { sign_off, ci }: Options, rules:
   return ok((names.length > 0 ? someOf(names) : `no check has run on the tip of ${base}`) + unseen);
 }
 
-function checkMerges({ repository }: Connection, options: Options, rules: Rules): Result {
-  const methods = allowedMethods(repository).filter((one) => rules.methods.includes(one));
-  const method = methods.find((one) => one === (options.merge_method ?? one));
+function checkMerges(connection: Connection, options: Options, rules: Rules): Result {
+  const method = checkMergeMethod(connection, rules, options);
   const needs = [
     ...(rules.requiredApprovals > 0 ? [count(rules.requiredApprovals, "approval")] : []),
     ...rules.others.flatMap((type) => OTHER_RULES.get(type) ?? []),
-    ...(method || rules.mergeQueue ? [] : [`another merge.method (it allows ${methods.join(", ") || "none"})`]),
   ];
   const own = [
     options.hold_labels.length > 0 && `the labels ${someOf(options.hold_labels)}`,
@@ -112,5 +123,5 @@ function checkMerges({ repository }: Connection, options: Options, rules: Rules)
   ].filter(Boolean);
   const alsoHeld = own.length > 0 ? ` Held by: ${own.join("; ")}.` : "";
   if (needs.length > 0) return warning(`each one waits for ${needs.join(" and ")}.${alsoHeld}`);
-  return ok(`${rules.mergeQueue ? "through the merge queue" : `by ${method}`}, with no person needed.${alsoHeld}`);
+  return ok(`by ${method}, with no person needed.${alsoHeld}`);
 }

@@ -73,6 +73,8 @@ function whyLeaveQueue(situation: Situation, verdict: Verdict): string | undefin
   if (pull.base.ref !== ledger.base) return "it was retargeted";
   if (pull.mergeable === false) return "it has a conflict";
   if (verdict.failing.length > 0) return "a check has failed";
+  if (snapshot.checks.lacksOtherApps && pull.mergeable_state === "unstable")
+    return "a check that can't be read has not passed";
   if (detail && detail.purged.length > 0) return "it would bring back a purged commit";
   if (!issue || !opinions) return "the issue or the reviews can't be read";
   // It may have been what lifted a Hold.

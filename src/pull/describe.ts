@@ -1,7 +1,7 @@
 // Opening the pull request, and keeping its title, its body and its draft state up to date.
 import { Transient } from "../base/errors.ts";
-import { clip, someOf } from "../base/text.ts";
-import { editPull, markDraft, markReady, openPull, type Pull, requestReviews } from "../github/pulls.ts";
+import { clip } from "../base/text.ts";
+import { editPull, markDraft, markReady, openPull, type Pull, requestReview } from "../github/pulls.ts";
 import { Refusal } from "../github/transport.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Ledger } from "../ledger/schema.ts";
@@ -56,15 +56,16 @@ export async function askReviewers(
   { driver, repo, ledger, options }: Describing & Pick<Delivery, "options">,
   pull: Pull,
 ): Promise<void> {
-  const names = options.reviewers.filter((name) => !ledger.reviewers.includes(name));
-  if (names.length === 0) return;
-  try {
-    await requestReviews(repo, pull, names);
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    driver.log.warn(`could not ask ${someOf(names)} for a review: ${error.message}`);
+  // One by one, since GitHub refuses a whole list for one name in it.
+  for (const name of options.reviewers.filter((one) => !ledger.reviewers.includes(one))) {
+    try {
+      await requestReview(repo, pull, name);
+      await remember(ledger, { reviewers: [...ledger.reviewers, name] });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      driver.log.warnOnce(`could not ask ${name} for a review: ${error.message}`);
+    }
   }
-  await remember(ledger, { reviewers: [...ledger.reviewers, ...names] });
 }
 
 /** `commit` is about to be pushed. A draft that a person made stays one. */
@@ -89,8 +90,11 @@ export async function redraft({ repo, ledger }: Describing, pull: Pull): Promise
 
 /** True if the last Handover changed the title or the description, and GitHub doesn't have that yet. */
 export function isReworded(describing: Describing): boolean {
-  const { posted, description } = describing.ledger;
-  return Boolean(posted?.title && posted.title !== titleFor(describing)) || description[0]?.posted === false;
+  const {
+    posted,
+    description: [opening],
+  } = describing.ledger;
+  return Boolean(posted?.title && posted.title !== titleFor(describing)) || opening?.posted === false;
 }
 
 function titleFor({ ledger, issueNumber }: Describing): string {

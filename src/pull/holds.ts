@@ -3,6 +3,7 @@ import { count, someOf } from "../base/text.ts";
 import { pathsOf } from "../git/changes.ts";
 import { deletedTests } from "../git/test-files.ts";
 import { digestOf } from "../github/issues.ts";
+import { isClean } from "../github/pulls.ts";
 import type { Verdict } from "../github/verdict.ts";
 import type { Hold } from "../ledger/schema.ts";
 import { isProtected } from "./protected-paths.ts";
@@ -26,6 +27,11 @@ export function holdsOn(situation: Situation, verdict: Verdict, detail: Detail):
         ledger.base !== ledger.first_base &&
         `the pull request was retargeted from ${ledger.first_base} to ${ledger.base}`,
       untested: whyUntested(situation, verdict, detail),
+      unknown:
+        snapshot.checks.lacksOtherApps &&
+        !isClean(snapshot.pull) &&
+        snapshot.pull.mergeable_state !== "behind" &&
+        `this token can't read other apps' check runs, and GitHub calls the merge ${snapshot.pull.mergeable_state}`,
       "vanished check": naming("a check was red, and has not been seen to pass", stillRed(situation, verdict)),
     }),
     ...holdsOnChange(situation, detail),

@@ -7,6 +7,8 @@ import type { Detail } from "./snapshot.ts";
 import { isRunOf } from "./workflows.ts";
 
 const NONE_RAN = "it is untested: no checks of the repository's CI appeared or ran";
+const NONE_SEEN =
+  "it may be untested: this token can't read other apps' check runs, and no other check ran. Make one required, or use an App";
 
 /** A head is tested if each due workflow ran, and, where the repository has any CI for it, some of that passed. */
 export function whyUntested(situation: Situation, verdict: Verdict, detail: Detail): string | undefined {
@@ -35,6 +37,7 @@ export function whyUntested(situation: Situation, verdict: Verdict, detail: Deta
   if (verdict.counted.some((check) => hasTested(check) && isCi(check))) return undefined;
   const isUnseen = ({ name }: { name: string }): boolean => !here.some((check) => check.name === name);
   if (checks.lacksOtherApps && isClean(snapshot.pull) && rules.requiredChecks.some(isUnseen)) return undefined;
+  if (checks.lacksOtherApps && verdict.is === "no checks") return NONE_SEEN;
   const wasSkipped = detail.due.some(({ path }) => checks.workflowRuns.some((run) => isRunOf(run, path)));
   const mayHaveCi = detail.hasOtherCi || detail.baseIsUnreadable || rules.requiredWorkflows;
   const isUntested = wasSkipped || otherCi.length > 0 || (mayHaveCi && (verdict.is === "no checks" || detail.skipsCi));

@@ -68,10 +68,10 @@ test.each([
     "retargeted from main to stable",
   ],
   [
-    "a method that isn't allowed",
+    "a method that is no longer allowed",
     (world) => {
       world.configure({ merge: { method: "squash" } });
-      world.repo.settings.allow_squash_merge = false;
+      atFirstPoll(world, () => Object.assign(world.repo.settings, { allow_squash_merge: false }));
     },
     'merge.method "squash"',
   ],

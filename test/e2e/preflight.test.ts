@@ -53,7 +53,7 @@ test.each([
   [
     "a branch in the prefix's way",
     (world) => [world.configureRepository({ branch_prefix: "fix/" }), world.repo.push("fix", {})],
-    /fix\/issue-\d beside fix\./,
+    /fix\/issue-\d+ beside fix\./,
   ],
 ])("%s is found by a Run, a dry run and doctor", async (_name, arrange, message) => {
   await using world = new World();

@@ -24,6 +24,9 @@ export const PULL = "https://github.com/acme/widgets/pull/1000";
 const TOOLS = `git git-lfs sh bash env ps cat cp mv rm ls mkdir touch chmod sleep nohup grep sed tr head wc yes basename
   dirname uname expr printf readlink bwrap`.split(/\s+/);
 
+/** Some tests put a script in git's place, which hides from the product where a git outside the system is installed. */
+const GIT_HOME = [dirname(dirname(realpathSync(Bun.which("git"))))].filter((path) => !path.startsWith("/usr"));
+
 export const CAN_CONFINE = await trySandbox().then(
   () => true,
   (error) => {
@@ -68,7 +71,9 @@ export class World {
     this.write("user/.gitconfig", "[user]\nname = night shift\nemail = night@example.com\n");
     this.configure({ github: { api_url: this.github.url }, ci: { poll_seconds: 0.05, grace_seconds: 0 } });
     // The fake agent is a script that Bun runs, and it reports to the test through its folder.
-    this.configure({ sandbox: { enabled: CAN_CONFINE, read: [join(ROOT, "test/fakes")], write: [this.agent.folder] } });
+    this.configure({
+      sandbox: { enabled: CAN_CONFINE, read: [join(ROOT, "test/fakes"), ...GIT_HOME], write: [this.agent.folder] },
+    });
     this.configure(settings);
   }
 

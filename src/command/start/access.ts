@@ -1,11 +1,13 @@
 // What a Run needs the token to be able to do in its repository. Preflight and `doctor` both ask here.
 import { Failure } from "../../base/errors.ts";
+import type { Options } from "../../driver/options.ts";
 import { Remote } from "../../git/remote.ts";
 import { type Checks, readChecks } from "../../github/checks.ts";
 import type { Repo } from "../../github/client.ts";
+import { allowedMethods } from "../../github/merge.ts";
 import { mayOpenPulls } from "../../github/pulls.ts";
 import type { Rules } from "../../github/rules.ts";
-import { isFineGrained } from "../../github/token.ts";
+import { hasPermissions } from "../../github/token.ts";
 import type { Connection } from "../../run/run.ts";
 
 export function repoOf({ account, repository }: Connection): Repo {
@@ -30,7 +32,7 @@ export async function checkCanOpenPulls(connection: Connection): Promise<void> {
   const token = await account.credential.token();
   const may = token.permissions
     ? token.permissions.pull_requests === "write"
-    : !isFineGrained(token) || (await mayOpenPulls(repoOf(connection), repository.default_branch));
+    : !hasPermissions(token) || (await mayOpenPulls(repoOf(connection), repository.default_branch));
   if (may) return;
   throw new Failure(
     `The token can't open a pull request in ${repository.full_name}. Give it write access to Pull requests.`,
@@ -38,12 +40,30 @@ export async function checkCanOpenPulls(connection: Connection): Promise<void> {
 }
 
 /** Gives what there is to read on that commit. */
-export async function checkCanReadCi(repo: Repo, commit: string, rules: Rules): Promise<Checks> {
+export async function checkCanReadCi(connection: Connection, commit: string, rules: Rules): Promise<Checks> {
+  const repo = repoOf(connection);
   const checks = await readChecks(repo, commit);
-  const unreadable = rules.complete ? checks.unreadable : [...checks.unreadable, "branch rules"];
+  const unreadable = [
+    ...checks.unreadable,
+    ...(rules.complete ? [] : ["branch rules"]),
+    // Unlike a fine-grained token, an App can be given that permission.
+    ...(checks.lacksOtherApps && connection.account.app ? ["check runs"] : []),
+  ];
   if (unreadable.length === 0) return checks;
   throw new Failure(
     `The token can't read the ${unreadable.join(" or ")} of ${repo.name}, so CI would never count as green. ` +
       "Give it read access to Actions, Commit statuses and, for an App, Checks.",
+  );
+}
+
+/** Gives the method. A merge queue has its own. */
+export function checkMergeMethod({ repository }: Connection, rules: Rules, { merge_method }: Options): string {
+  if (rules.mergeQueue) return "the merge queue";
+  const methods = allowedMethods(repository).filter((one) => rules.methods.includes(one));
+  const method = methods.find((one) => one === (merge_method ?? one));
+  if (method) return method;
+  const wayOut = methods.length > 0 ? `Set it to ${methods.join(" or ")}.` : "Allow one in its settings.";
+  throw new Failure(
+    `${repository.full_name} doesn't allow ${merge_method ? `merge.method "${merge_method}"` : "any merge method"}. ${wayOut}`,
   );
 }

@@ -16,7 +16,7 @@ import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import type { Shelf } from "../../record/layout.ts";
 import type { Connection } from "../../run/run.ts";
-import { checkCanOpenPulls, checkCanPush, checkCanReadCi, remoteOf, repoOf } from "./access.ts";
+import { checkCanOpenPulls, checkCanPush, checkCanReadCi, checkMergeMethod, remoteOf, repoOf } from "./access.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
 import { type IssueText, readIssueText } from "./issue-text.ts";
 import { checkPushRules, checkSignedForBase } from "./pushing.ts";
@@ -82,16 +82,18 @@ export async function identityOf(
   throw noIdentity();
 }
 
-async function checkCanDeliver(connection: Connection, plan: Plan, baseTip: string, { force }: Options): Promise<void> {
+async function checkCanDeliver(connection: Connection, plan: Plan, baseTip: string, options: Options): Promise<void> {
+  const { force } = options;
   const { issue, ledger, identity, workspace } = plan;
   const { user } = workspace.git.context;
   const repo = repoOf(connection);
   const pusher = { branch: ledger.branch, isNew: !ledger.on_github, identity, signsCommits: user.signsCommits };
   const rules = await readRules(repo, ledger.base);
+  if (options.merge && !ledger.pull) checkMergeMethod(connection, rules, options);
   await inOrder([
     !ledger.pull && !force && checkNoRival(repo, issue.number, ledger.branch),
     !ledger.pull && checkCanOpenPulls(connection),
-    checkCanReadCi(repo, baseTip, rules),
+    checkCanReadCi(connection, baseTip, rules),
     checkPushRules(repo, pusher),
     !ledger.pull && !force && checkSignedForBase(repo, ledger.base, rules, pusher),
     user.signsCommits &&

@@ -37,7 +37,9 @@ export async function checkSignedForBase(
 ): Promise<void> {
   if (signsCommits) return;
   if (rules.signatures || (rules.hasClassic && (await classicRequiresSignatures(repo, base)))) {
-    throw new Failure(`${base} takes only signed commits, and this host doesn't sign. ${TO_SIGN}`);
+    throw new Failure(
+      `${base} takes only signed commits, and this host doesn't sign. ${TO_SIGN}. To go on all the same, run with --force.`,
+    );
   }
 }
 
