@@ -57,6 +57,10 @@ export function ledgerPath(repository: string, issueBranch: string): string {
   return join(home(), "ledgers", repository, withoutPrefix(issueBranch));
 }
 
+export function mailboxPath(repository: string, issue: number): string {
+  return join(home(), "messages", repository.toLowerCase(), `issue-${issue}`);
+}
+
 /** Lower case, because GitHub takes `Acme/Widgets` and `acme/widgets` for one repository. */
 export function lockPath(name: string): string {
   return join(home(), "locks", `${name.toLowerCase()}.lock`);
@@ -65,4 +69,8 @@ export function lockPath(name: string): string {
 /** So that an issue's work is found again after `branch_prefix` has changed. */
 function withoutPrefix(issueBranch: string): string {
   return issueBranch.slice(Math.max(0, issueBranch.lastIndexOf("issue-")));
+}
+
+export function issueOfBranch(branch: string): number | undefined {
+  return Number(/issue-(\d+)(-branch-\d+)?$/.exec(branch)?.[1]) || undefined;
 }

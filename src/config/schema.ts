@@ -12,6 +12,14 @@ const text = v.pipe(v.string(TEXT), v.trim(), v.nonEmpty(TEXT));
 const texts = v.array(v.string("text in quotes"), 'a list of texts in quotes, such as ["a", "b"]');
 const flag = v.boolean("true or false, without quotes");
 const duration = number("a number above 0", (value) => value > 0);
+const notNegative = number("a number, 0 or more", (value) => value >= 0);
+
+const LOGIN = 'a login, such as "coderabbitai[bot]"';
+const login = v.pipe(
+  v.string(LOGIN),
+  v.transform((value) => value.trim().replace(/^@/, "")),
+  v.regex(/^[\w-]+(\[bot\])?$/i, LOGIN),
+);
 
 const HOST = 'a host name, such as "github.com"';
 export const host = v.pipe(
@@ -64,13 +72,15 @@ const OVERRIDABLE = {
   }),
   ci: table({
     poll_seconds: v.optional(duration, 5),
-    grace_seconds: v.optional(
-      number("a number, 0 or more", (value) => value >= 0),
-      60,
-    ),
+    grace_seconds: v.optional(notNegative, 60),
     timeout_minutes: v.optional(duration, 360),
     max_repairs: v.optional(wholeNumber(0), 5),
     ignore: v.optional(texts, []),
+  }),
+  review: table({
+    bots: v.optional(v.array(login, `a list in brackets, each ${LOGIN}`), []),
+    wait_minutes: v.optional(notNegative, 15),
+    max_rounds: v.optional(wholeNumber(0), 5),
   }),
 };
 
@@ -108,6 +118,7 @@ export const SettingsFile = v.object({
   github: table({
     host: v.optional(host),
     api_url: v.optional(address),
+    comments: v.optional(flag, true),
     token_command: v.optional(text),
     app_id: v.optional(appId),
     app_key_file: v.optional(text),

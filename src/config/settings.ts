@@ -36,8 +36,8 @@ export function loadSettings(): Settings {
 export function settingsFor({ written }: Settings, ...names: string[]): RepositorySettings {
   const isMeant = (key: string): boolean => names.some((name) => nameIn(key) === name.toLowerCase());
   const own = Object.entries(written.repo ?? {}).flatMap(([key, table]) => (isMeant(key) ? table : []));
-  const { harness, sandbox, security, merge, ci } = written;
-  return v.parse(RepositorySettings, own.reduce(overlaid, { harness, sandbox, security, merge, ci }));
+  const { harness, sandbox, security, merge, ci, review } = written;
+  return v.parse(RepositorySettings, own.reduce(overlaid, { harness, sandbox, security, merge, ci, review }));
 }
 
 /** A relative `logs.dir` starts from the home, so that it means the same in every folder. */

@@ -39,6 +39,8 @@ export const Options = v.object({
     max_repairs: number,
     ignore: v.array(text),
   }),
+  review: v.object({ bots: v.array(text), wait_minutes: number, max_rounds: number }),
+  comments: flag,
   session: v.object({ silence_minutes: number, timeout_minutes: number }),
 });
 export type Options = v.InferOutput<typeof Options>;

@@ -93,6 +93,11 @@ export class Client {
     return location ? fetch(new URL(location, url), { signal }) : response;
   }
 
+  /** With the same token, for calls that must not end when this one's do. */
+  until(signal: AbortSignal): Client {
+    return new Client(this.access, { signal });
+  }
+
   /** Drops the answers kept for conditional requests. */
   forget(): void {
     this.#transport.forget();

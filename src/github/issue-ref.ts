@@ -15,7 +15,7 @@ export function parseIssueRef(typed: string): IssueRef | undefined {
   const [, name, short] = new RegExp(`^(?:${REPOSITORY}#|#)?${NUMBER}$`).exec(text) ?? [];
   if (short) return { repository: name, issue: Number(short) };
 
-  const url = String.raw`^(?:https?://)?(?:www\.)?([\w.-]+(?::\d+)?)/${REPOSITORY}/(issues|pull)/${NUMBER}/*(?:[?#].*)?$`;
+  const url = String.raw`^(?:https?://)?(?:www\.)?([\w.-]+(?::\d+)?)/${REPOSITORY}/(issues|pull)/${NUMBER}(?:/(?:files|commits|checks|changes)(?:/[\w.]+)?)?/*(?:[?#].*)?$`;
   const [, host, repository, kind, number] = new RegExp(url, "i").exec(text) ?? [];
   if (!host) return undefined;
   const ref = { host: host.toLowerCase(), repository, issue: Number(number) };

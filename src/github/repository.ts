@@ -15,6 +15,7 @@ const Repository = v.object({
   ),
   default_branch: v.string(),
   clone_url: v.string(),
+  private: maybe,
   archived: maybe,
   allow_merge_commit: maybe,
   allow_squash_merge: maybe,

@@ -2,8 +2,8 @@ import * as v from "valibot";
 import { Failure } from "../base/errors.ts";
 import type { Repo } from "./client.ts";
 import { sameName } from "./issue-ref.ts";
-import { canWrite } from "./issues.ts";
 import { unlessRefused } from "./transport.ts";
+import { canWrite } from "./writers.ts";
 
 const QUERY = `query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {

@@ -3,7 +3,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { scan } from "../../src/proc/marks.ts";
-import { refuse } from "../fakes/github/rest.ts";
+import { refuse } from "../fakes/github/refuse.ts";
 import { git } from "../support/git.ts";
 import { isRunning, until } from "../support/until.ts";
 import { World } from "../support/world.ts";

@@ -1,6 +1,6 @@
 /** One-line changes to the code that guards merging, pushing, trust and deletion, with the test file that must notice. */
 export const MUTATIONS = [
-  ["github/issues.ts", '["admin", "maintain", "write"]', '["admin", "maintain", "write", "read"]', "trust"],
+  ["github/writers.ts", '["admin", "maintain", "write"]', '["admin", "maintain", "write", "read"]', "trust"],
   ["github/transport.ts", "new URL(url).origin !== this.origin", "false", "trust"],
   ["git/remote.ts", "[`http.", '["http.extraHeader" || `', "trust"],
   ["driver/environment.ts", "!holdsSecret(value, token)", "true", "trust"],
@@ -61,7 +61,7 @@ export const MUTATIONS = [
   ["git/changes.ts", "[before, after])", "[after])", "false-green"],
   ["session/repair.ts", "tests.length > 0", "false", "false-green"],
   ["pull/timers.ts", "text !== this.#value", "this.#value === undefined", "ci-watch"],
-  ["github/merge.ts", "{ sha: commit, merge_method", "{ merge_method", "merge"],
+  ["github/merge.ts", "    sha: commit,\n", "", "merge"],
   ["pull/after-merge.ts", "tip !== pull?.head.sha", "!pull", "people"],
   ["pull/after-merge.ts", "await editPull(repo, dependent, { base: pull.base.ref });", "", "people"],
   ["pull/after-merge.ts", "closesIssue(pull.body, repo.name, issueNumber)", "true", "people"],
