@@ -39,7 +39,7 @@ export function revive(world: World, release: string, name: string): void {
   appendFileSync(join(world.home, "config.toml"), `\n${world.sandboxTable}`);
   for (const conversation of conversations) world.write(join(world.agent.folder, conversation), "");
   git(world.repo.gitDir, ["fast-import", "--quiet", "--force"], { input: `${github}\n` });
-  Object.assign(world.repo, { pulls, rules });
+  Object.assign(world.repo, { pulls: pulls.map((pull) => ({ comments: [], threads: [], ...pull })), rules });
   if (!workspace) return;
 
   mkdirSync(world.workspace(), { recursive: true });

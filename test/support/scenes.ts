@@ -1,5 +1,7 @@
 // Moments that many tests have in common.
+
 import { until } from "./until.ts";
+import { ISSUE } from "./world.ts";
 
 export const MERGE = /^PUT .*\/merge$/;
 /** A query of the pull request, or a mutation of it. */
@@ -39,4 +41,23 @@ export function commits(command, message = "Work") {
 /** Runs the command that the last ending gave. */
 export function carryOn(world) {
   return world.run(...world.record().next_step.split(" ").slice(1));
+}
+
+/** thirdshift's comments of one kind, on an issue or a pull request or in a thread. */
+export function marked({ comments }, kind) {
+  return comments.filter(({ body }) => new RegExp(`\\n<!-- thirdshift: ${kind}\\b.* -->$`).test(body));
+}
+
+export function statusComment(world, issue = 7) {
+  return marked(world.repo.issues.get(issue), "status")[0];
+}
+
+/** A world whose issue has a pull request that is ready for review. */
+export async function delivered(world) {
+  await world.run(ISSUE);
+  return world.repo.pulls[0];
+}
+
+export function asks(question) {
+  return [{ say: question }, { handover: { result: "question" } }];
 }

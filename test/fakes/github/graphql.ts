@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildClientSchema, graphqlSync } from "graphql";
+import { actorNode, everyPost } from "./talk.ts";
 
 const SCHEMA_FILE = join(import.meta.dir, "../../../node_modules/@octokit/graphql-schema/schema.json");
 let schema = null;
@@ -11,9 +12,14 @@ function refusal(type, message) {
 }
 
 /** Executes a request against GitHub's published schema. One that the schema rejects gives undefined. */
-export function graphql(github, { query, variables }) {
+export function graphql(github, { query, variables }, author) {
   schema ??= buildClientSchema(JSON.parse(readFileSync(SCHEMA_FILE, "utf8")), { assumeValid: true });
-  const { data, errors } = graphqlSync({ schema, source: query, variableValues: variables, rootValue: root(github) });
+  const { data, errors } = graphqlSync({
+    schema,
+    source: query,
+    variableValues: variables,
+    rootValue: root(github, author),
+  });
   if (errors?.some((error) => !error.originalError?.type)) return undefined;
   return {
     data,
@@ -26,7 +32,7 @@ export function subjectOf(query) {
   return /\{\s*(?:repository\(.*?\)\s*\{\s*)?(\w+)/s.exec(query)?.[1];
 }
 
-function root(github) {
+function root(github, author) {
   const find = (name, number) => {
     const repo = github.repos.get(name.toLowerCase());
     const pull = repo?.pulls.find((one) => one.number === Number(number));
@@ -51,6 +57,19 @@ function root(github) {
         refUpdateRule: { requiresSignatures: github.repos.get(`${owner}/${name}`).classicSignatures === true },
       }),
     }),
+    viewer: { login: author },
+    nodes({ ids }) {
+      if (ids.length > 100) throw refusal("ARGUMENT_LIMIT", "You may not provide more than 100 node ids");
+      const posts = new Map([...github.repos.values()].flatMap(everyPost).map((post) => [`POST_${post.id}`, post]));
+      return ids.map(
+        (id) => posts.has(id) && { __typename: "IssueComment", isMinimized: posts.get(id).hidden === true },
+      );
+    },
+    resolveReviewThread({ input }) {
+      const threads = [...github.repos.values()].flatMap(({ pulls }) => pulls.flatMap((pull) => pull.threads));
+      const thread = threads.find((one) => threadNode(one).id === input.threadId);
+      return { thread: threadNode(Object.assign(thread, { resolved: true })) };
+    },
     markPullRequestReadyForReview: ({ input }) => setDraft(input.pullRequestId, false),
     convertPullRequestToDraft: ({ input }) => setDraft(input.pullRequestId, true),
     enqueuePullRequest({ input }) {
@@ -79,7 +98,44 @@ function issueNode(repo, number) {
     headRepository: { nameWithOwner: pull.fork ?? repo.name },
     author: { __typename: "User", login: pull.by },
   }));
-  return { closedByPullRequestsReferences: { nodes } };
+  const issue = repo.issues.get(number);
+  const [renames, edits] = [true, false].map((isRename) => issue.edits.filter((edit) => edit.isRename === isRename));
+  // Once it has been edited, its first text is listed too.
+  const texts = edits.length > 0 ? [{ by: issue.user.login, at: issue.created_at }, ...edits] : [];
+  const events = renames.map(({ by, at }) => ({
+    __typename: "RenamedTitleEvent",
+    actor: actorNode(by),
+    createdAt: at,
+  }));
+  return {
+    closedByPullRequestsReferences: { nodes },
+    createdAt: issue.created_at,
+    lastEditedAt: edits.at(-1)?.at,
+    editor: actorNode(edits.at(-1)?.by),
+    userContentEdits: (page) =>
+      connection(
+        texts.toReversed().map(({ by, at }) => ({ editor: actorNode(by), editedAt: at })),
+        page,
+      ),
+    timelineItems: (page) => connection(events, page),
+  };
+}
+
+function connection(all, { first, last, after }) {
+  if (!(first ?? last) || (first ?? last) > 100)
+    throw refusal("MISSING_PAGINATION_BOUNDARIES", "Give first or last, up to 100");
+  const from = last ? Math.max(0, all.length - last) : Number(after ?? 0);
+  const to = from + (first ?? last);
+  return {
+    totalCount: all.length,
+    nodes: all.slice(from, to),
+    pageInfo: { hasNextPage: to < all.length, endCursor: String(to) },
+  };
+}
+
+function threadNode({ comments, resolved }) {
+  const nodes = comments.map(({ id }) => ({ fullDatabaseId: String(id) }));
+  return { id: `THREAD_${comments[0].id}`, isResolved: resolved, comments: (page) => connection(nodes, page) };
 }
 
 function queueEntry(pull) {
@@ -94,5 +150,6 @@ function pullNode(repo, pull) {
     isMergeQueueEnabled: repo.rules.some((rule) => rule.type === "merge_queue"),
     mergeQueueEntry: queueEntry(pull),
     timelineItems: { nodes: removals },
+    reviewThreads: (page) => connection(pull.threads.map(threadNode), page),
   };
 }

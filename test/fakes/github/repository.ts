@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { git, tryGit } from "../../support/git.ts";
 import { runWorkflows } from "./actions.ts";
 import { Commit } from "./commit.ts";
+import { nextId, now, numbered } from "./talk.ts";
 
 /** One repository: real git, plus the state that the API reports. Tests change it as people on GitHub would. */
 export class FakeRepository {
@@ -62,6 +63,8 @@ export class FakeRepository {
       user: { login: "maintainer" },
       labels: [],
       comments: [],
+      created_at: now(),
+      edits: [],
       ...fields,
     };
     this.issues.set(number, issue);
@@ -82,6 +85,8 @@ export class FakeRepository {
       merged: false,
       labels: [],
       reviews: [],
+      comments: [],
+      threads: [],
       ...fields,
     };
     this.pulls.push(pull);
@@ -111,8 +116,32 @@ export class FakeRepository {
   }
 
   review(pull, by, state, commit = this.headOf(pull)) {
-    const id = pull.reviews.length + 1;
-    pull.reviews.push({ id, by, state, commit, at: new Date(Date.UTC(2027, 0, 2, 0, id)).toISOString() });
+    pull.reviews.push({ id: nextId(), by, state, commit, at: now() });
+    return pull.reviews.at(-1);
+  }
+
+  /** On an issue or a pull request. */
+  comment(place, by, body) {
+    numbered(place.comments).push({ id: nextId(), by, body });
+    return place.comments.at(-1);
+  }
+
+  /** Without a review, it comes in one of its own. */
+  thread(pull, by, body, { review = this.review(pull, by, "COMMENTED"), ...fields } = {}) {
+    const comments = [{ id: nextId(), by, body, review: review.id }];
+    pull.threads.push({ path: "fix-7.txt", line: 1, resolved: false, comments, ...fields });
+    return pull.threads.at(-1);
+  }
+
+  /** Every reply shows as a review too. */
+  reply(pull, thread, by, body) {
+    thread.comments.push({ id: nextId(), by, body, review: this.review(pull, by, "COMMENTED").id });
+    return thread.comments.at(-1);
+  }
+
+  editIssue(number, by, change) {
+    const issue = Object.assign(this.issues.get(number), change, { updated_at: now() });
+    issue.edits.push({ by, at: issue.updated_at, isRename: !("body" in change) });
   }
 
   /** Empty where no rule asks for a review, whatever reviewers have said. */

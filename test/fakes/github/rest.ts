@@ -1,9 +1,7 @@
 import { workflowFiles, workflowId } from "./actions.ts";
+import { refuse } from "./refuse.ts";
 import type { FakeRepository } from "./repository.ts";
-
-export function refuse(status, message, headers = {}) {
-  return Response.json({ message }, { status, headers });
-}
+import { addComment, addReply, everyPost, inlineJson, numbered, postJson } from "./talk.ts";
 
 const NOT_FOUND = () => refuse(404, "Not Found");
 
@@ -43,8 +41,13 @@ function htmlOf({ rendered, url }, body) {
   return rendered ? { body_html: `<p>${images.join("")}</p>` } : {};
 }
 
-function issueJson(repo, { comments: _, labels, ...issue }) {
-  return { html_url: `https://github.com/${repo.name}/issues/${issue.number}`, labels: labelsJson(labels), ...issue };
+function issueJson(repo, { comments: _, edits: __, locked: ___, labels, ...issue }) {
+  return {
+    updated_at: issue.created_at,
+    html_url: `https://github.com/${repo.name}/issues/${issue.number}`,
+    labels: labelsJson(labels),
+    ...issue,
+  };
 }
 
 function pullListItem(repo, pull) {
@@ -127,6 +130,9 @@ const withIssue = (handle) => (call) => {
   const issue = call.repo.issues.get(Number(call.params[0]));
   return issue ? handle(call, issue) : NOT_FOUND();
 };
+/** To the routes for comments, a pull request is an issue. */
+const withPlace = (handle) => (call) =>
+  (call.repo.issues.has(Number(call.params[0])) ? withIssue : withPull)(handle)(call);
 const withPull = (handle) => (call) => {
   const pull = call.repo.pulls.find(({ number }) => number === Number(call.params[0]));
   return pull ? handle(call, pull) : NOT_FOUND();
@@ -141,17 +147,25 @@ export const ROUTES = {
     ...htmlOf(call, issue.body),
   })),
   "PATCH /issues/{issue_number}": withIssue(({ repo, body }, issue) => issueJson(repo, Object.assign(issue, body))),
-  "GET /issues/{issue_number}/comments": withIssue(
-    (call, issue) =>
+  "GET /issues/{issue_number}/comments": withPlace(
+    (call, { comments }) =>
       new Paged(
-        issue.comments.map(({ by, body }) => ({
-          user: by && { login: by },
-          body,
-          ...htmlOf(call, body),
+        numbered(comments).map((one) => ({
+          ...postJson(one),
+          ...htmlOf(call, one.body),
           author_association: "MEMBER",
         })),
       ),
   ),
+  "POST /issues/{issue_number}/comments": withPlace(({ author, body }, place) => addComment(place, author, body.body)),
+  "PATCH /issues/comments/{comment_id}": ({ repo, params, body }) => {
+    const comment = everyPost(repo).find(({ id }) => id === Number(params[0]));
+    return comment
+      ? postJson(Object.assign(comment, body, { history: [...(comment.history ?? []), comment.body] }))
+      : NOT_FOUND();
+  },
+  "GET /pulls/{pull_number}/comments": withPull((_, pull) => new Paged(inlineJson(pull))),
+  "POST /pulls/{pull_number}/comments": withPull(({ repo, author, body }, pull) => addReply(repo, pull, author, body)),
   "GET /collaborators": ({ repo }) => new Paged(Object.keys(repo.permissions).map((login) => ({ login }))),
   "GET /collaborators/{username}/permission": ({ repo, params }) => ({
     permission: repo.permissions[params[0]] ?? "read",
@@ -182,12 +196,11 @@ export const ROUTES = {
   "GET /pulls/{pull_number}/reviews": withPull(
     (_, pull) =>
       new Paged(
-        pull.reviews.map(({ id, by, state, commit, at }) => ({
-          id,
-          user: by && { login: by, type: by.endsWith("[bot]") ? "Bot" : "User" },
-          state,
-          commit_id: commit,
-          submitted_at: at,
+        pull.reviews.map((review) => ({
+          ...postJson(review),
+          state: review.state,
+          commit_id: review.commit,
+          submitted_at: review.state === "PENDING" ? undefined : review.at,
         })),
       ),
   ),

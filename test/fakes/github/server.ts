@@ -1,7 +1,8 @@
 import { serveGit, serveLfs } from "./git-http.ts";
 import { graphql, subjectOf } from "./graphql.ts";
+import { refuse } from "./refuse.ts";
 import { FakeRepository } from "./repository.ts";
-import { Paged, ROUTES, refuse } from "./rest.ts";
+import { Paged, ROUTES } from "./rest.ts";
 import { FakeApp, Token } from "./tokens.ts";
 
 const PATTERNS = Object.entries(ROUTES).map(([route, handle]) => {
@@ -159,7 +160,8 @@ export class FakeGitHub {
   }
 
   #route(method, url, call, token) {
-    if (url.pathname === "/graphql") return graphql(this, call.body);
+    const author = token.kind === "installation" ? `${this.app?.slug}[bot]` : "maintainer";
+    if (url.pathname === "/graphql") return graphql(this, call.body, author);
     if (url.pathname === "/user") {
       call.route = "GET /user";
       if (token.kind === "installation") return refuse(403, "Resource not accessible by integration");
@@ -177,7 +179,6 @@ export class FakeGitHub {
       call.route = route.replace(" ", " /repos/{owner}/{repo}");
       const repo = this.repos.get(name.toLowerCase());
       if (!repo) return refuse(404, "Not Found");
-      const author = token.kind === "installation" ? `${this.app?.slug}[bot]` : "maintainer";
       const given = { repo, params, url, token, author, body: call.body, rendered: call.rendered };
       return token.refusalOf(method, url.pathname, repo) ?? handle(given);
     }

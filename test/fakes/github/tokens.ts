@@ -1,6 +1,6 @@
 // The kinds of token and what each may do, by GitHub's documentation and its users' reports.
 import { generateKeyPairSync, verify } from "node:crypto";
-import { refuse } from "./rest.ts";
+import { refuse } from "./refuse.ts";
 
 const PREFIXES = { classic: "ghp", "fine-grained": "github_pat", installation: "ghs" };
 const FINE_GRAINED = { contents: "write", pull_requests: "write", issues: "write", actions: "write", statuses: "read" };

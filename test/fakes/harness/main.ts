@@ -15,6 +15,8 @@ if (["--version", "debug", "models"].includes(args[0])) {
   process.exit(0);
 }
 
+if (process.stdin.isTTY) await converseOnTerminal();
+
 const prompt = await Bun.stdin.text();
 const issue = Number(/\d+/.exec(basename(process.cwd()))[0]);
 const scripts = JSON.parse(read("scripts.json") || "{}");
@@ -33,6 +35,17 @@ if (!steps[0]?.fork) await emit(dialect.start(args));
 let said = "";
 for (const step of withHandover(steps)) await take(step);
 await finish();
+
+/** Its own interface: each line that is typed is run as a command. */
+async function converseOnTerminal() {
+  writeFileSync(file("interactive"), JSON.stringify({ args, env: process.env }));
+  console.log("interface is open");
+  for await (const line of console) {
+    if (line.trim() === "/exit") break;
+    Bun.spawnSync(["sh", "-c", line], { stdin: "inherit", stdout: "inherit", stderr: "inherit" });
+  }
+  process.exit(0);
+}
 
 async function take(step) {
   if (step.sh) await shell(step.sh);
@@ -59,7 +72,8 @@ async function take(step) {
 
 /** Like a real agent, it gives one only if the prompt asks, and at the end of its last words. */
 function withHandover(script) {
-  const asked = prompt.includes("Handover") ? { result: "done" } : null;
+  const replies = [...prompt.matchAll(/^## Item (\d+)/gm)].map(([, to]) => ({ to, text: `Saw to ${to}.`, done: true }));
+  const asked = prompt.includes("Handover") ? { result: "done", ...(replies.length > 0 && { replies }) } : null;
   const { handover = asked } = script.find((step) => "handover" in step) ?? {};
   if (!handover) return script;
   const block = `\`\`\`json\n${JSON.stringify(handover)}\n\`\`\``;
@@ -73,6 +87,12 @@ function sensibleSteps() {
   const commit = (message) => `git add -A && { git diff --cached --quiet || git commit -qm "${message}"; }`;
   if (prompt.includes("You are the Security review")) return [{ say: '```json\n{"findings": []}\n```' }];
   if (prompt.includes("CI is red")) return [{ sh: `rm -f broken && ${commit("Repair CI")}` }, { say: "Repaired." }];
+  if (prompt.includes("Revise the pull request")) {
+    return [
+      { sh: `echo ${Bun.hash(prompt.match(/^## Item.*/gm)?.join() ?? "")} > revised.txt && ${commit("Revise")}` },
+      { say: "Revised." },
+    ];
+  }
   if (prompt.includes("git merge")) {
     const keepBoth =
       "for f in $(git diff --name-only --diff-filter=U); do grep -v '^[<=>]\\{7\\}' $f > $f.new; mv $f.new $f; done";

@@ -1,0 +1,3 @@
+export function refuse(status, message, headers = {}) {
+  return Response.json({ message }, { status, headers });
+}
