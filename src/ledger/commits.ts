@@ -1,8 +1,11 @@
 // What the Workspace holds beyond the Base branch, going by the Ledger's memory of that.
+
 import { isWithin } from "../base/files.ts";
 import { asByProducts, withoutByProducts } from "../git/by-products.ts";
+import type { Change } from "../git/changes.ts";
 import { ignoredWork } from "../git/ignored-work.ts";
 import { isInstalled, uncommittedWork } from "../git/leftovers.ts";
+import { deletedTests } from "../git/test-files.ts";
 import type { Status, Workspace } from "../git/workspace.ts";
 import { receivedOf, remember } from "./ledger.ts";
 import type { Ledger } from "./schema.ts";
@@ -59,8 +62,14 @@ export async function notingByProducts<T>(checkout: Checkout, program: () => Pro
   }
 }
 
-/** The files that the work had added by this commit. */
-export async function filesAddedUpTo({ workspace, ledger }: Checkout, commit: string): Promise<string[]> {
+/** The Ledger's dropped tests, with those that the work had added by this commit and that these changes delete. */
+export async function andDroppedTests(checkout: Checkout, commit: string, changes: Change[]): Promise<string[]> {
+  const tests = deletedTests(changes);
+  const added = tests.length > 0 ? await filesAddedUpTo(checkout, commit) : [];
+  return [...new Set([...checkout.ledger.dropped_tests, ...tests.filter((path) => added.includes(path))])];
+}
+
+async function filesAddedUpTo({ workspace, ledger }: Checkout, commit: string): Promise<string[]> {
   const fork = (await workspace.mergeBase(commit, lastBaseTip(ledger))) ?? commit;
   const changes = await workspace.history.changesBetween(fork, commit);
   return changes.flatMap(({ before, after }) => (after && after !== before ? after : []));

@@ -4,7 +4,9 @@ import { Failure } from "../base/errors.ts";
 import { replaceFile } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
 import { ledgerPath } from "../config/paths.ts";
-import { type Hold, LEDGER_VERSION, Ledger } from "./schema.ts";
+import { type FeedbackItem, type Hold, LEDGER_VERSION, Ledger } from "./schema.ts";
+
+const LONGEST_EXCHANGE = 40_000;
 
 /** Each Ledger's latest write. It gives the text that is on the disk, if that is known. */
 const writes = new WeakMap<Ledger, Promise<string | undefined>>();
@@ -27,6 +29,11 @@ export function blankLedger(repository: string, branch: string, base: string): L
     work: null,
     unpushed: false,
     question: null,
+    answered: {},
+    replies: [],
+    rounds: { count: 0, deferred: [] },
+    missed_reviews: null,
+    exchange: "",
     unfinished: null,
     stopped: null,
     waives_credentials: false,
@@ -102,6 +109,15 @@ export function andHold(holds: Hold[], added: Hold): Hold[] {
 /** The tips that have come from GitHub, with this one last among its branch's. */
 export function andReceived({ received }: Ledger, branch: string, tip: string): Ledger["received"] {
   return { ...received, [branch]: [...receivedOf({ received }, branch).filter((other) => other !== tip), tip] };
+}
+
+export function andExchange({ exchange }: Ledger, ...said: string[]): string {
+  const news = said.filter((text) => !exchange.includes(text));
+  return [exchange, ...news].join("\n\n").trim().slice(-LONGEST_EXCHANGE).toWellFormed();
+}
+
+export function keyOf({ kind, id }: Pick<FeedbackItem, "kind" | "id">): string {
+  return `${kind}-${id}`;
 }
 
 /** The change for a commit that has been seen to arrive on GitHub. */

@@ -28,6 +28,9 @@ const HOLD_KINDS = [
   "partial",
   "leftovers",
   "edited issue",
+  "unanswered Feedback",
+  "disputed Feedback",
+  "review rounds",
   "unfinished CI",
   "no change",
   "unknown",
@@ -78,6 +81,28 @@ export type Passage = v.InferOutput<typeof Passage>;
 const SecretTrace = v.object({ name: text, length: v.number(), end: text, salt: text, hash: text });
 export type SecretTrace = v.InferOutput<typeof SecretTrace>;
 
+/** One thing that someone has said. It is new again whenever its digest changes. */
+const FeedbackItem = v.object({
+  kind: v.picklist(["thread", "review", "comment", "edit"]),
+  /** GitHub's, of the review, the comment or a thread's first comment. For an edit, the issue's number. */
+  id: v.number(),
+  /** The number of the issue or the pull request that it is on. */
+  on: v.number(),
+  by: text,
+  isBots: flag,
+  digest: text,
+  /** Its first words, for a reply to quote. */
+  opening: text,
+});
+export type FeedbackItem = v.InferOutput<typeof FeedbackItem>;
+
+/** `last_approval` is the newest review that had approved by then. Only a later one settles a dispute. */
+const Answer = v.object({ digest: text, done: flag, last_approval: v.number() });
+export type Answer = v.InferOutput<typeof Answer>;
+
+const Reply = v.object({ item: FeedbackItem, text, done: flag, is_in_a_commit: flag });
+export type Reply = v.InferOutput<typeof Reply>;
+
 /** What a home remembers of an Issue branch from one Run to the next. */
 export const Ledger = v.object({
   version: v.literal(LEDGER_VERSION),
@@ -99,19 +124,35 @@ export const Ledger = v.object({
   offered: maybeCommit,
   delivered: maybeCommit,
 
-  /** The issue as an agent was last given it. */
-  issue: v.nullable(v.object({ digest: text, text })),
+  /** The issue as an agent was last given it, and when GitHub had last seen it change. */
+  issue: v.nullable(v.object({ digest: text, text, updated_at: v.optional(text, "") })),
   conversation: v.nullable(Conversation),
   /** What the last Handover said of the whole work. Null before the first. */
   work: v.nullable(v.picklist(["done", "partial"])),
   /** True while the commits of a finished `implement` are only in the Workspace. */
   unpushed: flag,
-  /** `comments` is a digest of the writers' comments at the time of asking, which are no answer. */
-  question: v.nullable(v.object({ text, comments: maybeText })),
+  /** `after` is the id of the last comment that is no answer: the question's own, once it is posted. */
+  question: v.nullable(v.object({ id: text, text, after: v.nullable(v.number()), posted: flag })),
+  /** By the item's kind and id. The replies on GitHub say the same, unless a person has deleted them. */
+  answered: v.record(text, Answer),
+  /** Those that wait for their push, or to be posted. */
+  replies: v.array(Reply),
+  /** Revisions in a row with no word from a person, and the items that the last had no room for. */
+  rounds: v.object({ count: v.number(), deferred: v.array(text) }),
+  /** The bots whose review of this commit didn't come in time. */
+  missed_reviews: v.nullable(v.object({ commit, bots: v.array(text) })),
+  /** The last of what people and the agent have said to each other, for a conversation that has to start afresh. */
+  exchange: text,
   /** A Session that was begun and has not handed over. */
   unfinished: v.nullable(
     v.variant("kind", [
       v.object({ kind: v.literal("implement") }),
+      v.object({
+        kind: v.literal("Revision"),
+        items: v.array(FeedbackItem),
+        deferred: v.array(text),
+        began_on: commit,
+      }),
       v.object({ kind: v.literal("Security review"), began_on: commit }),
       v.object({
         kind: v.literal("Repair"),

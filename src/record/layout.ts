@@ -76,6 +76,11 @@ export function promptPath({ shelf, id }: CommandAddress, kind: string): string 
   return `${shelf.records}/${id}-${kind}.prompt.md`;
 }
 
+/** Where in a Session log each launch begins, and what the agent was told. */
+export function launchesPath(sessionLog: string): string {
+  return sessionLog.replace(/\.jsonl$/, ".launches");
+}
+
 export function newId(issue: number, startedAt: string): string {
   const stamp = startedAt.replace(/[-:]|\.\d+/g, "");
   const random = Buffer.from(crypto.getRandomValues(new Uint8Array(3))).toString("hex");
