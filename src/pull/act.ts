@@ -1,4 +1,5 @@
 // The one place that carries out a decision. Whatever it does, the next thing to happen is a new look.
+import { someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep } from "../base/time.ts";
 import { lockPath } from "../config/paths.ts";
 import type { MergeMethod } from "../config/schema.ts";
@@ -8,9 +9,11 @@ import { enqueuePull, mergePull } from "../github/merge.ts";
 import type { Rules } from "../github/rules.ts";
 import { Refusal } from "../github/transport.ts";
 import { remember } from "../ledger/ledger.ts";
+import type { Mailbox } from "../ledger/mailbox.ts";
 import { waitForLock } from "../proc/lock.ts";
 import { followHead } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
+import type { Feedback, FeedbackReader } from "./feedback/read.ts";
 import { isApproved } from "./holds.ts";
 import { catchUp, updateFromBase } from "./publish.ts";
 import { leaveQueue } from "./queue.ts";
@@ -25,6 +28,8 @@ const MOST_RACES = 30;
 /** What a watch needs of its Run. */
 export interface Watcher extends Delivery {
   tried: Tried;
+  mailbox: Mailbox;
+  feedbackReader: FeedbackReader;
   /** Makes the Workspace, which merely watching has no need of. */
   prepareWorkspace(): Promise<void>;
   /** Tells `status` where the Run is. With `anew`, that is a new stage even if it has the same name. */
@@ -42,6 +47,7 @@ export interface Watch {
   held: DisposableStack;
   hasTurn: boolean;
   rules?: Rules;
+  feedback?: Feedback;
   announced?: string;
 }
 
@@ -82,6 +88,12 @@ export async function act(
     case "review":
       await watcher.prepareWorkspace();
       return { is: "unpublished" };
+    case "revise":
+      return { is: "feedback" };
+    case "give up on bots":
+      driver.log.info(`No review by ${someOf(action.bots)} has come within review.wait_minutes`);
+      await remember(ledger, { missed_reviews: { commit: snapshot.pull.head.sha, bots: action.bots } });
+      return undefined;
     case "repair": {
       // The Repair must start from the commit that failed, which someone else may have pushed.
       await watcher.prepareWorkspace();

@@ -1,8 +1,10 @@
 // The last steps of a green head: Holds, an update, then the merge or the merge queue.
+
 import { isAllPassed } from "../github/checks.ts";
 import { isClean } from "../github/pulls.ts";
 import type { Verdict } from "../github/verdict.ts";
 import type { Hold } from "../ledger/schema.ts";
+import { needsRevision } from "./decide-feedback.ts";
 import { isOverdue } from "./decide-wait.ts";
 import { holdsOn, isApproved, objections } from "./holds.ts";
 import { type Action, MOST_UPDATES, type Situation } from "./situation.ts";
@@ -66,7 +68,7 @@ export function whileQueued(situation: Situation, verdict: Verdict): Action {
 
 function whyLeaveQueue(situation: Situation, verdict: Verdict): string | undefined {
   const { snapshot, ledger, options } = situation;
-  const { pull, issue, opinions, detail } = snapshot;
+  const { pull, issue, opinions, feedback, detail } = snapshot;
   if (!options.merge) return "no merge is asked for";
   if (options.security_review && ledger.reviewed !== ledger.delivered) return "a Security review is due";
   if (pull.head.sha !== ledger.enqueued?.commit) return "its head has moved";
@@ -76,14 +78,20 @@ function whyLeaveQueue(situation: Situation, verdict: Verdict): string | undefin
   if (snapshot.checks.lacksOtherApps && pull.mergeable_state === "unstable")
     return "a check that can't be read has not passed";
   if (detail && detail.purged.length > 0) return "it would bring back a purged commit";
-  if (!issue || !opinions) return "the issue or the reviews can't be read";
+  if (!issue || !opinions || !feedback) return "the issue or the reviews can't be read";
+  if (needsRevision(situation)) return "there is Feedback to answer";
+  if (feedback.disputed.length > 0) return "a dispute is open again";
   // It may have been what lifted a Hold.
   if (ledger.enqueued.approved && !isApproved(situation)) return "its approval is gone";
   return objections(situation)[0]?.reason;
 }
 
-function unknownParts({ snapshot: { issue, opinions, standing } }: Situation): string[] {
-  const parts = [!issue && "the issue", !opinions && "the reviews", !standing && "whether a review is required"];
+function unknownParts({ snapshot: { issue, opinions, feedback, standing } }: Situation): string[] {
+  const parts = [
+    !issue && "the issue",
+    !(opinions && feedback) && "the reviews",
+    !standing && "whether a review is required",
+  ];
   return parts.filter((part) => part !== false);
 }
 

@@ -1,12 +1,14 @@
 // From what was seen to the one thing to do about it. Pure, as are the files that it calls.
+
 import { isNamedBy } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import type { Verdict } from "../github/verdict.ts";
+import { awaitedBots, needsRevision, waitForBots } from "./decide-feedback.ts";
 import { towardsMerge, whileQueued } from "./decide-merge.ts";
 import { afterRed } from "./decide-red.ts";
 import { waitForCi, waitForGitHub } from "./decide-wait.ts";
 import { endingOf } from "./fate.ts";
-import { holdsOn } from "./holds.ts";
+import { holdsOn, objections } from "./holds.ts";
 import { stillRed } from "./red-checks.ts";
 import { type Action, type Situation, verdictOn } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
@@ -26,6 +28,9 @@ export function decide(situation: Situation): Action {
   if (tip && tip !== ledger.head) return { do: "follow the head", commit: tip };
   if (pull.head.sha !== ledger.head) return waitForGitHub(situation, "to show the pushed commit");
 
+  // Before CI's verdict, which a Revision's commits would outdate.
+  if (needsRevision(situation)) return { do: "revise" };
+
   // No workflow starts while there is a conflict. One with a Base branch that the head contains is old news.
   if (pull.mergeable === false && !detail) return { do: "look closer", depth: "close" };
   if (pull.mergeable === false && detail?.fork !== detail?.baseTip) return { do: "update", because: "conflict" };
@@ -34,6 +39,8 @@ export function decide(situation: Situation): Action {
   if (verdict.is !== "red" && pull.mergeable !== true && pull.mergeable !== undefined) {
     return waitForGitHub(situation, "to tell whether the branch can be merged");
   }
+  const bots = verdict.is === "red" || isHeldAnyway(situation) ? [] : awaitedBots(situation);
+  if (bots.length > 0) return waitForBots(situation, bots);
   // The lists are read one by one and may disagree, so this also has every verdict read twice.
   if (!detail) return { do: "look closer", depth: "close" };
   return verdict.is === "red" ? afterRed(situation, verdict, detail) : afterGreen(situation, verdict, detail);
@@ -51,6 +58,11 @@ function afterGreen(situation: Situation, verdict: Verdict, detail: Detail): Act
   if (!options.merge) return { do: "end", ending: withoutMerge(holdsOn(situation, verdict, detail), verdict) };
   if (snapshot.depth !== "final") return { do: "look closer", depth: "final" };
   return towardsMerge(situation, verdict, detail);
+}
+
+/** As far as a glance shows. No approval lifts these. */
+function isHeldAnyway(situation: Situation): boolean {
+  return objections(situation).length > 0 || situation.ledger.work !== "done";
 }
 
 /** Some checks only appear once another has ended. */

@@ -22,6 +22,11 @@ export function defuse(markdown: string): string {
   return defused === text ? text : withFenceClosed(editProse(defused, defuseProse));
 }
 
+/** Nor can a comment give a bot an order, which some take even from code. */
+export function defuseComment(markdown: string): string {
+  return defuse(markdown).replace(/^(\s{0,8})\/(?=[a-z][\w-]*(\s|$))/gim, `$1${WORD_JOINER}/`);
+}
+
 /** A title pings nobody, but a merge makes it a commit message. */
 export function defuseTitle(title: string): string {
   return defuseMessage(oneLine(title));

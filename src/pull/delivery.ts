@@ -25,6 +25,8 @@ export type Result =
   /** The Workspace may have commits that are not on GitHub, or that no Security review has seen. */
   | { is: "unpublished" }
   | { is: "published" }
+  /** Someone has said something that an agent must answer. */
+  | { is: "feedback" }
   /** `isFresh` if the driver has just begun the merge that conflicts, so that no agent's work is in it. */
   | { is: "broken"; need: RepairNeed; isFresh?: boolean }
   | { is: "ended"; ending: Ending };

@@ -1,4 +1,5 @@
 // Whether the work is still wanted: people can close the issue, and merge or close the pull request, at any time.
+import { someOf } from "../base/text.ts";
 import { type Issue, readIssueAgain } from "../github/issues.ts";
 import { isMerged, type Pull, pullsFrom, readPull } from "../github/pulls.ts";
 import { remember } from "../ledger/ledger.ts";
@@ -33,7 +34,7 @@ export async function readEnding(
 }
 
 export function endingOf(issue: IssueNow, pull: Pull | undefined, ledger: Ledger): Ending | undefined {
-  if (pull && isMerged(pull) && ledger.delivered) return { outcome: "merged", cause: null };
+  if (pull && isMerged(pull) && ledger.delivered) return { outcome: "merged", cause: remarkOn(pull, ledger) };
   const gone = whyIssueIsGone(issue);
   if (gone) return { outcome: "interrupted", cause: gone };
   if (pull?.state !== "closed") return undefined;
@@ -45,4 +46,9 @@ export function whyIssueIsGone(issue: IssueNow): string | undefined {
   if (typeof issue === "string") return `someone ${issue} the issue`;
   if (!issue || issue.state === "open") return undefined;
   return `someone closed the issue${issue.state_reason ? ` as ${issue.state_reason.replace("_", " ")}` : ""}`;
+}
+
+function remarkOn(merged: Pull, { missed_reviews }: Ledger): string | null {
+  if (missed_reviews?.commit !== merged.head.sha) return null;
+  return `no review by ${someOf(missed_reviews.bots)} came within review.wait_minutes`;
 }

@@ -1,4 +1,5 @@
 // Every reason why a green head is still a person's to merge.
+
 import { count, someOf } from "../base/text.ts";
 import { pathsOf } from "../git/changes.ts";
 import { deletedTests } from "../git/test-files.ts";
@@ -6,14 +7,13 @@ import { digestOf } from "../github/issues.ts";
 import { isClean } from "../github/pulls.ts";
 import type { Verdict } from "../github/verdict.ts";
 import type { Hold } from "../ledger/schema.ts";
+import { holdsOnFeedback } from "./decide-feedback.ts";
 import { isProtected } from "./protected-paths.ts";
 import { stillRed } from "./red-checks.ts";
 import type { Situation } from "./situation.ts";
 import type { Detail, Snapshot } from "./snapshot.ts";
 import { whyUntested } from "./untested.ts";
-import { isLiftedByApproval } from "./ways-out.ts";
-
-type Reasons = { [Kind in Hold["kind"]]?: string | false | undefined };
+import { holdsFor, isLiftedByApproval } from "./ways-out.ts";
 
 export function holdsOn(situation: Situation, verdict: Verdict, detail: Detail): Hold[] {
   const { snapshot, ledger } = situation;
@@ -35,6 +35,7 @@ export function holdsOn(situation: Situation, verdict: Verdict, detail: Detail):
       "vanished check": naming("a check was red, and has not been seen to pass", stillRed(situation, verdict)),
     }),
     ...holdsOnChange(situation, detail),
+    ...holdsOnFeedback(situation),
   ];
   return isApproved(situation) ? holds.filter((hold) => !isLiftedByApproval(hold)) : holds;
 }
@@ -98,8 +99,4 @@ function isHoldLabel(label: string, holdLabels: string[]): boolean {
 
 function naming(what: string, names: string[]): string | false {
   return names.length > 0 && `${what} (${someOf(names)})`;
-}
-
-function holdsFor(reasons: Reasons): Hold[] {
-  return Object.entries(reasons).flatMap(([kind, reason]) => (reason ? { kind: kind as Hold["kind"], reason } : []));
 }

@@ -1,4 +1,5 @@
 // Reads, and does nothing else. It never waits either: a Transient error throws the whole look away.
+
 import { SECOND } from "../base/time.ts";
 import { latestAttempts } from "../github/attempts.ts";
 import { type Checks, readChecks } from "../github/checks.ts";
@@ -12,6 +13,7 @@ import { skipsCi } from "../github/triggers.ts";
 import { receivedOf } from "../ledger/ledger.ts";
 import { fetchBase } from "./branches.ts";
 import type { Delivery } from "./delivery.ts";
+import type { Feedback, FeedbackReader } from "./feedback/read.ts";
 import type { Comparison, Depth, Detail, Snapshot } from "./snapshot.ts";
 import { trailersIn } from "./squash.ts";
 import { readWorkflows, workflowsNotRun } from "./workflows.ts";
@@ -22,7 +24,7 @@ const MOST_SLOW_LOOKS = 3;
 
 const OTHER_CI_FILES = [".circleci/config.yml", ".buildkite", "Jenkinsfile", "azure-pipelines.yml"];
 
-type Looking = Pick<Delivery, "repo" | "issueNumber" | "cache" | "ledger">;
+type Looking = Pick<Delivery, "repo" | "issueNumber" | "cache" | "ledger"> & { feedbackReader: FeedbackReader };
 
 export interface Look {
   pull: number;
@@ -31,6 +33,8 @@ export interface Look {
   rules?: Rules;
   /** Spares a fetch, where no time has passed since the last. */
   comparison?: Comparison;
+  /** Spares a glance four lists. */
+  feedback?: Feedback;
 }
 
 export async function look(looking: Looking, request: Look): Promise<Snapshot> {
@@ -44,7 +48,8 @@ export async function look(looking: Looking, request: Look): Promise<Snapshot> {
   }
 }
 
-async function askGitHub(looking: Looking, { pull: number, depth, rules: known, comparison }: Look): Promise<Snapshot> {
+async function askGitHub(looking: Looking, request: Look): Promise<Snapshot> {
+  const { pull: number, depth, rules: known, comparison } = request;
   const { repo, issueNumber, cache, ledger } = looking;
   const standing = depth === "final" ? await unlessRefused(readStanding(repo, number)) : undefined;
   const [issue, rules, opinions] = await Promise.all([
@@ -52,13 +57,15 @@ async function askGitHub(looking: Looking, { pull: number, depth, rules: known, 
     known ?? readRules(repo, ledger.base),
     comparison || ledger.enqueued ? unlessRefused(readOpinions(repo, number)) : undefined,
   ]);
+  const feedback =
+    request.feedback ?? (await unlessRefused(looking.feedbackReader.read(number, issue, depth === "final")));
   // After the issue, so that one which the merge closed is never seen without the merge.
   const pull = await readPull(repo, number);
   const checks = await readChecks(repo, pull.head.sha, pull.mergeable ? pull.merge_commit_sha : null);
   const detail = comparison && (await readDetail(looking, comparison, checks));
   // The API lags a push by seconds. git doesn't.
   const tip = pull.state === "open" && pull.head.sha !== ledger.head ? await cache.fetch(ledger.branch) : undefined;
-  return { depth, issue, pull, tip, checks, rules, opinions, detail, standing };
+  return { depth, issue, pull, tip, checks, rules, opinions, feedback, detail, standing };
 }
 
 async function compare(looking: Looking): Promise<Comparison> {

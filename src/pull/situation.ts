@@ -54,7 +54,7 @@ export interface Situation {
   ledger: Ledger;
   options: Pick<
     Options,
-    "merge" | "merge_method" | "security_review" | "hold_labels" | "protected_paths" | "ci" | "sign_off"
+    "merge" | "merge_method" | "security_review" | "hold_labels" | "protected_paths" | "ci" | "review" | "sign_off"
   >;
   /** The methods that the repository's settings don't forbid. */
   methods: MergeMethod[];
@@ -63,6 +63,8 @@ export interface Situation {
   attempts: Attempts;
   /** Whether it is this Run's turn to update its branch and merge. */
   hasTurn: boolean;
+  /** Whether a person has told the agent something that no Session has dealt with. */
+  hasMessages: boolean;
 }
 
 export type Action =
@@ -76,6 +78,8 @@ export type Action =
   | { do: "re-run"; runs: { id: number; attempt: number }[] }
   | { do: "repair"; need: RepairNeed & { cause: "red CI" } }
   | { do: "review" }
+  | { do: "revise" }
+  | { do: "give up on bots"; bots: string[] }
   | { do: "take a turn" }
   | { do: "update"; because: "conflict" | "mended base" | "new workflow" | "behind" }
   | { do: "merge"; method: MergeMethod }

@@ -6,6 +6,7 @@ import type { Pull } from "../github/pulls.ts";
 import type { Opinion } from "../github/reviews.ts";
 import type { Rules } from "../github/rules.ts";
 import type { IssueNow } from "./fate.ts";
+import type { Feedback } from "./feedback/read.ts";
 
 /** A `glance` is free of quota while nothing changes. A `close` look fetches too, and a `final` one asks GraphQL. */
 export type Depth = "glance" | "close" | "final";
@@ -21,6 +22,8 @@ export interface Snapshot {
   rules: Rules;
   /** From `close`, and at any depth in the merge queue. */
   opinions: Opinion[] | undefined;
+  /** At a glance it may be a few polls old. */
+  feedback: Feedback | undefined;
   /** From `close`. */
   detail: Detail | undefined;
   /** From `final`. */

@@ -13,6 +13,9 @@ import { redAfter } from "./red-checks.ts";
 import { noAttempts, type Situation, verdictOn } from "./situation.ts";
 import { Timers } from "./timers.ts";
 
+/** Every closer look reads it too, so this only delays a Revision while CI runs. */
+const POLLS_PER_FEEDBACK = 6;
+
 /** Looks, decides and acts until the pull request needs an agent, or the Run is over. */
 export async function watchPull(watcher: Watcher, pull: number, waitedSeconds: number): Promise<Result> {
   const { driver, repo } = watcher;
@@ -35,12 +38,15 @@ export async function watchPull(watcher: Watcher, pull: number, waitedSeconds: n
 /** From a glance to one action, with no wait in between. */
 async function takeRound(watcher: Watcher, watch: Watch, pull: number): Promise<Result | undefined> {
   const { ledger } = watcher;
-  for (let request: Look = { pull, depth: "glance", rules: watch.rules }; ; ) {
+  const isFeedbackDue = ledger.enqueued || watch.attempts.polls % POLLS_PER_FEEDBACK === 0;
+  const feedback = isFeedbackDue ? undefined : watch.feedback;
+  for (let request: Look = { pull, depth: "glance", rules: watch.rules, feedback }; ; ) {
     const situation = await assess(watcher, watch, request);
     const { snapshot, elapsed } = situation;
     const verdict = verdictOn(situation);
     // They are read again at a glance only where they may be what the Run is waiting on.
     watch.rules = verdict.missing.length === 0 && snapshot.rules.complete ? snapshot.rules : undefined;
+    watch.feedback = snapshot.feedback;
     await remember(ledger, whatToRemember(situation, verdict));
     watcher.noteWaited(Math.floor(elapsed.waited / MINUTE) * (MINUTE / SECOND));
 
@@ -79,5 +85,6 @@ async function assess(watcher: Watcher, { timers, attempts, hasTurn }: Watch, re
   const began = performance.now();
   const snapshot = await look(watcher, request);
   const elapsed = timers.see(snapshot, began);
-  return { snapshot, ledger, options, methods: allowedMethods(repository), tried, elapsed, attempts, hasTurn };
+  const [methods, hasMessages] = [allowedMethods(repository), watcher.mailbox.read().length > 0];
+  return { snapshot, ledger, options, methods, tried, elapsed, attempts, hasTurn, hasMessages };
 }

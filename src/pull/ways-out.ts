@@ -25,6 +25,9 @@ const WAYS_OUT: Record<Hold["kind"], string | null> = {
   partial: RUN_AGAIN,
   leftovers: RUN_AGAIN,
   "edited issue": "to give the agent the new text",
+  "unanswered Feedback": "once the token's account has no pending review there",
+  "disputed Feedback": "once that is resolved, or a writer has approved it since",
+  "review rounds": APPROVE,
   "unfinished CI": "once that is seen to or, for an optional check, named in ci.ignore",
   "no change": null,
   unknown: null,
@@ -56,4 +59,9 @@ export function withoutMerge(all: Hold[], verdict: Verdict): Ending {
 
 function reasonsOf(holds: Hold[]): string {
   return holds.map(({ reason }) => reason).join("; ");
+}
+
+/** A Hold for each kind that has a reason. */
+export function holdsFor(reasons: { [Kind in Hold["kind"]]?: string | false | undefined }): Hold[] {
+  return Object.entries(reasons).flatMap(([kind, reason]) => (reason ? { kind: kind as Hold["kind"], reason } : []));
 }

@@ -29,6 +29,7 @@ const events = fc.oneof(
   }),
   event("workflow", { result }),
   event("check", { name: fc.constantFrom("e2e", "optional"), result }),
+  event("check", { name: fc.constant("e2e"), result: fc.constant("failure") }),
   event("review", { by: fc.constantFrom("ann", "bob"), opinion: usually("approval", "changes requested") }),
   event("set", { labels: usually([], ["bug"], ["Do-Not-Merge"]) }),
   event("set", { issueLabels: usually([], ["WIP"]) }),
@@ -38,7 +39,8 @@ const events = fc.oneof(
   event("set", { base: usually("main", "stable") }),
   event("set", { mergeable: usually(true, false, null) }),
   event("set", { blocked: usually(false, true) }),
-  event("set", { unreadable: usually(null, "issue", "checks", "rules", "reviews", "GraphQL") }),
+  event("set", { unreadable: usually(null, "issue", "checks", "rules", "reviews", "comments", "GraphQL") }),
+  event("set", { feedback: usually(null, "unanswered", "disputed", "a message") }),
   event("set", { inGrace: usually(false, true) }),
   event("set", { lagging: usually(false, true) }),
 );
@@ -129,6 +131,7 @@ class Model {
       "a Security review is pending": setUp.security === "pending",
       "a label": now.labels.includes("Do-Not-Merge") || now.issueLabels.length > 0,
       "a draft": now.draft,
+      "Feedback or a message is open": Boolean(now.feedback),
       "the issue was edited": now.body !== ISSUE.body,
       "the issue is closed": now.issueState === "closed",
       "changes requested": [...this.opinions.values()].some(({ is }) => is === "changes requested"),
@@ -195,6 +198,11 @@ class Model {
         ...{ mergeQueue: setUp.hasQueue, methods: ["merge"], complete: now.unreadable !== "rules" },
       },
       opinions: depth !== "glance" || ledger.enqueued ? unless("reviews", [...this.opinions.values()]) : undefined,
+      feedback: unless("comments", {
+        unanswered: now.feedback === "unanswered" ? [{ kind: "thread", id: 1, by: "ann" }] : [],
+        disputed: now.feedback === "disputed" ? [{ kind: "thread", id: 1, by: "ann" }] : [],
+        discussion: { reviews: [], threads: new Map() },
+      }),
       detail: depth === "glance" ? undefined : detail,
       standing: depth === "final" ? unless("GraphQL", { mergeQueueEntry: ledger.enqueued }) : undefined,
     };
@@ -206,13 +214,14 @@ class Model {
     const options = {
       ...DEFAULTS.merge,
       ci: DEFAULTS.ci,
+      review: DEFAULTS.review,
       merge: setUp.merge,
       security_review: setUp.security !== "not asked",
     };
     const elapsed = { sinceCue: now.inGrace ? 59_999 : 60_000, sinceChange: 60_000, waited: 0 };
     const rest = { ledger, options, elapsed, methods: ["merge"], tried: nothingTried(), attempts: noAttempts() };
     for (let [depth, looks] = ["glance", 0]; looks < 10; looks++) {
-      const situation = { ...rest, snapshot: this.snapshot(depth) };
+      const situation = { ...rest, hasMessages: now.feedback === "a message", snapshot: this.snapshot(depth) };
       if (situation.snapshot.pull.head.sha === ledger.head) {
         ledger.red = redAfter(ledger.red, verdictOn(situation));
         this.seen();
@@ -231,7 +240,7 @@ class Model {
 test("it merges exactly when no rule applies, and only on a final look", async () => {
   const [applied, appliedAlone] = [new Set(), new Set()];
   await forAll(
-    fc.array(fc.tuple(setUps, fc.array(events, { maxLength: 12, size: "max" })), { minLength: 10, maxLength: 10 }),
+    fc.array(fc.tuple(setUps, fc.array(events, { maxLength: 12, size: "max" })), { minLength: 25, maxLength: 25 }),
     (games) => {
       for (const [setUp, history] of games) {
         const model = new Model(setUp);

@@ -1,9 +1,11 @@
 // The look at new commits before they are pushed. It reads the cache, which no agent can have configured.
+
 import { Failure } from "../../base/errors.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import type { NewFile } from "../../git/contents.ts";
-import { canWrite, readIssue } from "../../github/issues.ts";
+import { readIssue } from "../../github/issues.ts";
 import { unlessRefused } from "../../github/transport.ts";
+import { canWrite } from "../../github/writers.ts";
 import { receivedOf } from "../../ledger/ledger.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import { fetchBase } from "../branches.ts";
