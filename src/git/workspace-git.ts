@@ -1,6 +1,7 @@
 import { Failure } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import type { ExecResult } from "../proc/exec.ts";
+import { exec } from "../proc/exec.ts";
 import type { Environment } from "../proc/self.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import { gitComplaint, tryGit, verbOf } from "./git.ts";
@@ -37,6 +38,14 @@ export class WorkspaceGit {
   /** What it printed, if anything. */
   async find(args: string[]): Promise<string | undefined> {
     return (await this.try(args)).stdout.trim() || undefined;
+  }
+
+  /** For output of any size: git is ended once this much has come. */
+  beginningOf(args: string[], bytes: number): Promise<string> {
+    const command = ["/bin/sh", "-c", `git "$@" | head -c ${bytes}`, "git", "-C", this.path, ...args];
+    return this.launching(`git ${verbOf(args)}`, async ({ prefix, env, signal }) => {
+      return (await exec([...prefix, ...command], { env, signal, timeout: this.context.deadlineMs() })).stdout;
+    });
   }
 
   async succeeds(args: string[]): Promise<boolean> {

@@ -20,6 +20,8 @@ export interface Adapter {
   folders(env: Environment): HarnessFolder[];
   /** The arguments of a launch that reads its prompt from stdin. A resume must repeat every flag. */
   args(launch: Launch): string[];
+  /** The arguments that open its own interface on the conversation, where `attach` knows them. */
+  interactiveArgs?(launch: Launch): string[];
   environment?(launch: Launch): Environment;
   /** The Efforts to choose from if this Model can't take this one, else nothing. `ask` runs the CLI for its output. */
   refuseEffort(effort: string, model: string | null, ask: Ask): Promise<string[] | undefined>;

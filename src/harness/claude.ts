@@ -63,15 +63,8 @@ export const claude: Adapter = {
     return ["--permission-mode", ...(isRoot() ? ["acceptEdits", "--allowedTools", ...tools] : ["bypassPermissions"])];
   },
   folders,
-  args: (launch) => [
-    ...["-p", "--output-format", "stream-json", "--verbose"],
-    ...permissionFlags(claude, launch),
-    ...mcpFlags(launch),
-    ...flag("--add-dir", launch.given),
-    ...flag("--model", launch.model),
-    ...flag("--effort", launch.effort),
-    ...flag("--resume", launch.conversation),
-  ],
+  args: (launch) => ["-p", "--output-format", "stream-json", "--verbose", ...flagsOf(launch)],
+  interactiveArgs: flagsOf,
   // This variable beats the command line.
   environment: ({ effort }) => (effort ? { CLAUDE_CODE_EFFORT_LEVEL: undefined } : {}),
   refuseEffort: async (effort) => unlessAmong(effort, ["low", "medium", "high", "xhigh", "max"]),
@@ -92,6 +85,17 @@ export const claude: Adapter = {
     return [{ type: "conversation", id: text(line, "session_id") }, ...events];
   },
 };
+
+function flagsOf(launch: Launch): string[] {
+  return [
+    ...permissionFlags(claude, launch),
+    ...mcpFlags(launch),
+    ...flag("--add-dir", launch.given),
+    ...flag("--model", launch.model),
+    ...flag("--effort", launch.effort),
+    ...flag("--resume", launch.conversation),
+  ];
+}
 
 /** Plugins bring servers of their own, unless told not to. */
 function mcpFlags({ isConfined, mcpServers }: Launch): string[] {

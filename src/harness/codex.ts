@@ -7,6 +7,7 @@ import {
   flag,
   type HarnessEvent,
   kindOfStatus,
+  type Launch,
   permissionFlags,
   type Sieve,
   type Table,
@@ -50,14 +51,8 @@ export const codex: Adapter = {
     },
     { path: join(homedir(), ".agents"), shown: ["skills"] },
   ],
-  args: (launch) => [
-    ...["exec", "--json", "-C", launch.workspace],
-    ...permissionFlags(codex, launch),
-    ...flag("-m", launch.model),
-    ...flag("-c", launch.effort && `model_reasoning_effort="${launch.effort}"`),
-    ...flag("resume", launch.conversation),
-    "-",
-  ],
+  args: (launch) => ["exec", "--json", ...flagsOf(launch), "-"],
+  interactiveArgs: flagsOf,
 
   async refuseEffort(effort, model, ask) {
     if (COMMON_EFFORTS.includes(effort)) return undefined;
@@ -95,6 +90,16 @@ export const codex: Adapter = {
   explainExit: ({ stderr }, failed) =>
     !failed && /^Error: .*no rollout found/m.test(stderr) ? { kind: "no conversation", message: stderr } : undefined,
 };
+
+function flagsOf(launch: Launch): string[] {
+  return [
+    ...["-C", launch.workspace],
+    ...permissionFlags(codex, launch),
+    ...flag("-m", launch.model),
+    ...flag("-c", launch.effort && `model_reasoning_effort="${launch.effort}"`),
+    ...flag("resume", launch.conversation),
+  ];
+}
 
 function editConfig({ notify, projects, ...config }: Table, keep: Sieve): Table {
   for (const provider of Object.values(config.model_providers ?? {})) {

@@ -27,6 +27,8 @@ export interface SessionRequest {
   silenceMs: number;
   timeLeftMs: number;
   signal: AbortSignal;
+  /** Ends the launch, so that the agent can be told something. */
+  interruption: Promise<void>;
   onOutput(chunk: Uint8Array): void;
   onEvent(event: HarnessEvent, progress: Progress): void;
 }
@@ -38,10 +40,11 @@ export type SessionEnd =
   | { how: "did not start"; code: number; complaint: string; programMissing: boolean }
   /** The code is null after a signal. */
   | { how: "no result"; code: number | null }
+  | { how: "interrupted" }
   | { how: "silent" }
   | { how: "timed out" };
 
-type Stop = "exited" | "silent" | "timed out";
+type Stop = "exited" | "interrupted" | "silent" | "timed out";
 
 /** When the stream last said anything, and what has come on stderr since. */
 interface Heard {
@@ -110,7 +113,7 @@ function spawn({ adapter, command, launch, prompt, env }: SessionRequest): Bun.S
 
 async function watch(
   child: Bun.Subprocess,
-  { adapter, silenceMs, timeLeftMs, signal }: SessionRequest,
+  { adapter, silenceMs, timeLeftMs, signal, interruption }: SessionRequest,
   progress: Progress,
   heard: Heard,
 ): Promise<Stop> {
@@ -126,6 +129,7 @@ async function watch(
   const leave = (): void => resolve("exited");
   signal.addEventListener("abort", leave);
   child.exited.then(leave);
+  interruption.then(() => resolve("interrupted"));
   const stop = await promise;
   clearInterval(timer);
   signal.removeEventListener("abort", leave);
@@ -137,7 +141,7 @@ function endOf(adapter: Adapter, stop: Stop, exit: Exit, result: Progress["resul
   if (result === "finished" && (exit.code === 0 || (stop !== "exited" && !progress.busy))) {
     return { how: "finished", text: progress.text, cutOff: progress.cutOff };
   }
-  if (stop === "timed out") return { how: "timed out" };
+  if (stop === "timed out" || stop === "interrupted") return { how: stop };
   const failed = result === "finished" ? undefined : result;
   const found = adapter.explainExit?.(exit, failed) ?? failed;
   if (found) {

@@ -1,4 +1,7 @@
+import * as v from "valibot";
 import { Failure } from "../base/errors.ts";
+import { readIfPresent } from "../base/files.ts";
+import { parseJson } from "../base/json.ts";
 import { clip, oneLine, plainText } from "../base/text.ts";
 import type { HarnessEvent } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
@@ -6,6 +9,44 @@ import { JsonLines } from "./json-lines.ts";
 import { Progress } from "./progress.ts";
 
 const OUTPUT_LINES = 6;
+
+const LaunchNote = v.object({
+  offset: v.number(),
+  at: v.string(),
+  conversation: v.nullable(v.string()),
+  told: v.string(),
+});
+type LaunchNote = v.InferOutput<typeof LaunchNote>;
+
+/** The notes beside a Session log, each of which is given once. */
+export class Launches {
+  #given = 0;
+  #size = 0;
+  #notes: LaunchNote[] = [];
+
+  constructor(private readonly path: string) {}
+
+  /** Those that begin at or before this byte of the log. */
+  upTo(offset: number): LaunchNote[] {
+    if (Bun.file(this.path).size !== this.#size) {
+      const text = readIfPresent(this.path) ?? "";
+      this.#size = Buffer.byteLength(text);
+      this.#notes = text
+        .split("\n")
+        .map(parseJson)
+        .filter((note) => v.is(LaunchNote, note));
+    }
+    const due = this.#notes.slice(this.#given).filter((note) => note.offset <= offset);
+    this.#given += due.length;
+    return due;
+  }
+}
+
+export function headingOf({ at, conversation, told }: LaunchNote): string {
+  const where = conversation ? `the conversation ${oneLine(conversation)}` : "a new conversation";
+  const quoted = plainText(told).trim().replace(/^/gm, "> ").replace(/ +$/gm, "");
+  return `\n[launched at ${new Date(at).toTimeString().slice(0, 8)} in ${where}, and told]\n${quoted}\n`;
+}
 
 /** Renders a Session log for reading, as its bytes arrive. */
 export function transcriptWriter(harness: string, print: (text: string) => void): JsonLines {

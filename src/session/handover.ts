@@ -1,8 +1,9 @@
 // What a Handover means for the issue, whichever kind of Session gives it.
+
 import type { Ledger, Passage } from "../ledger/schema.ts";
 import { type Handover, readHandover } from "./last-message.ts";
 import { HANDOVER_FORMAT } from "./prompts.ts";
-import type { Finished, LooseEnd } from "./session.ts";
+import type { Finished, LooseEnd, OpenSession } from "./session.ts";
 
 export const NO_HANDOVER: LooseEnd = {
   name: "no Handover",
@@ -13,12 +14,22 @@ export const NO_HANDOVER: LooseEnd = {
 export function handoverOf({ said, open }: Pick<Finished, "said" | "open">): Handover {
   const handover: Handover = readHandover(said) ?? { result: "partial", words: said };
   const { title = open.earlier_wording?.title, description = open.earlier_wording?.description } = handover;
-  return { ...handover, title, description, words: handover.words || (open.earlier_words ?? "") };
+  const replies = [...(open.earlier_replies ?? []), ...(handover.replies ?? [])];
+  return { ...handover, title, description, replies, words: handover.words || (open.earlier_words ?? "") };
 }
 
-export function questionIn({ result, words }: Handover): Ledger["question"] {
+/** For a Session that goes on after it has handed over, and may say less the next time. */
+export function keepHandover(open: OpenSession, said: string): void {
+  const { words, title, description, replies = [] } = handoverOf({ said, open });
+  open.earlier_words = words;
+  open.earlier_wording = { title, description };
+  open.earlier_replies = replies.filter((reply) => reply !== null);
+}
+
+export function questionIn(finished: Finished): Ledger["question"] {
+  const { result, words } = handoverOf(finished);
   const text = words || "(The agent did not say what its question is.)";
-  return result === "question" ? { text, comments: null } : null;
+  return result === "question" ? { id: finished.id, text, after: null, posted: false } : null;
 }
 
 /** The description with a Session's words in it: as its opening, in place of the old one, and added at its end. */

@@ -10,10 +10,18 @@ const MOST_BLOCK_STARTS = 1000;
 const word = v.pipe(v.string(), v.trim(), v.toLowerCase());
 const optionalText = v.fallback(v.optional(v.pipe(v.string(), v.trim(), v.nonEmpty())), undefined);
 
+const Reply = v.object({
+  to: v.pipe(v.union([v.string(), v.number()]), v.toString(), v.trim()),
+  text: v.pipe(v.string(), v.trim(), v.nonEmpty()),
+  done: v.boolean(),
+});
+
 const Handover = v.object({
   result: v.pipe(word, v.picklist(["done", "partial", "question"])),
   title: optionalText,
   description: optionalText,
+  /** One that is malformed counts as missing, and is asked for. */
+  replies: v.fallback(v.optional(v.array(v.fallback(v.nullable(Reply), null))), undefined),
 });
 export type Handover = v.InferOutput<typeof Handover> & { /** What came before the block. */ words: string };
 

@@ -1,34 +1,49 @@
 import { existsSync } from "node:fs";
 import { streamRedactor } from "../base/redact.ts";
-import { someOf } from "../base/text.ts";
+import { count, someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
 import { givenPath } from "../config/paths.ts";
 import { findTraced, isKnownSecret, type Secrets, traceOf } from "../driver/secrets.ts";
+import type { Launch as HarnessLaunch } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
 import { Meter, noUsage } from "../harness/usage.ts";
 import { remember } from "../ledger/ledger.ts";
+import type { Message } from "../ledger/mailbox.ts";
 import type { Ledger } from "../ledger/schema.ts";
-import { promptPath } from "../record/layout.ts";
+import { launchesPath, promptPath } from "../record/layout.ts";
 import { currentStage } from "../record/schema.ts";
 import type { Launch } from "../sandbox/launcher.ts";
 import { noteEvent } from "./events.ts";
 import { HarnessHome } from "./harness-home.ts";
-import { resumePrompt } from "./prompts.ts";
+import { messagesPrompt, resumePrompt } from "./prompts.ts";
 import type { Session, SessionHost } from "./session.ts";
+import { isOwnConversation } from "./session.ts";
 import { takeSlot } from "./slots.ts";
+import { interruption, isAttachmentDue, messagesToGive } from "./steering.ts";
 
 const AFTER_A_CRASH = "The host or the program supervising you stopped, and has been restarted.";
 const RESUME_TRIES = 3;
 const LONGEST_LOG = 100_000_000;
 
-/** Runs the Harness once: in the Session's conversation, else in the one before, else in a new one. */
+/** Runs the Harness until it ends by itself, or a person attaches. A message doesn't cost it its slot. */
 export async function converse(session: Session): Promise<SessionEnd> {
-  const { host, open, entry } = session;
-  const { log } = host.driver;
+  const { host, open } = session;
   using _slot = await takeSlot(host);
   await host.ensureWanted();
+  for (;;) {
+    const end = await launchInBestConversation(session);
+    if (end.how !== "interrupted") return end;
+    open.resume_reason ??= "A person interrupted you.";
+    if (isAttachmentDue(session) || !host.workspace.hasOrigin()) return end;
+    await host.workspace.tidy();
+  }
+}
 
+/** The Session's own, else the one before, else a new one. */
+async function launchInBestConversation(session: Session): Promise<SessionEnd> {
+  const { host, open, entry } = session;
+  const { log } = host.driver;
   // A binding is only replaced by a conversation with content, so one that fails here can still be tried later.
   for (const conversation of [entry.conversation, open.previous_conversation].filter((id) => id !== null)) {
     const end = await tryToResume(session, conversation);
@@ -53,9 +68,10 @@ async function tryToResume(session: Session, conversation: string): Promise<Sess
 async function launch(session: Session, conversation: string | null): Promise<SessionEnd> {
   const { host, open, entry } = session;
   const { driver, options, recorder } = host;
-  const task = recorder.attached(promptPath(recorder.address, entry.kind));
-  const prompt = open.launched ? resumePrompt(open.resume_reason ?? AFTER_A_CRASH, task, conversation !== null) : task;
-  await recordLaunch(session);
+  const messages = messagesToGive(session, conversation === null);
+  const { prompt, news } = await promptOf(session, conversation, messages);
+  await recordLaunch(session, conversation, news);
+  if (messages.length > 0) driver.log.info(`Giving the agent ${count(messages.length, "message")}`);
   driver.log.info(`${conversation ? `Resuming ${conversation} in` : "Starting"} ${options.harness}`);
 
   const [began, activeBefore] = [performance.now(), entry.active_seconds];
@@ -65,32 +81,28 @@ async function launch(session: Session, conversation: string | null): Promise<Se
   const reported = conversation ? open.reported : noUsage();
   const meter = new Meter(entry.usage, reported);
   const log = sessionLog(session);
-  const given = givenPath(host.ledger.repository, host.ledger.branch);
+  let unheard = messages;
+  using interrupted = interruption(session, messages);
   try {
     const end = await inHarnessHome(host, ({ prefix, env }) =>
       runSession({
         adapter: ADAPTERS[options.harness],
         command: [...prefix, host.executable],
-        launch: {
-          workspace: host.workspace.path,
-          model: options.model,
-          effort: options.effort,
-          isConfined: options.sandbox.enabled,
-          permissionArgs: options.permission_args,
-          extraArgs: options.extra_args,
-          given: existsSync(given) ? given : null,
-          mcpServers: options.mcp_servers,
-          conversation,
-        },
+        launch: launchOf(host, conversation),
         prompt,
         env,
         mark: driver.mark,
         silenceMs: options.session.silence_minutes * MINUTE,
         timeLeftMs: options.session.timeout_minutes * MINUTE - activeBefore * SECOND,
         signal: driver.signal,
+        interruption: interrupted.promise,
         onOutput: log,
         onEvent: (event, progress) => {
           if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
+          if (["said", "tool", "finished"].includes(event.type)) {
+            host.mailbox.markHeard(unheard);
+            unheard = [];
+          }
           if (progress.conversation) open.reported = reported;
           meter.take(event);
           noteEvent(session, event, progress);
@@ -104,6 +116,39 @@ async function launch(session: Session, conversation: string | null): Promise<Se
     log(new Uint8Array());
     recorder.record.activity = null;
   }
+}
+
+/** `news` is the part that this launch is for. A task that is only restated is none. */
+async function promptOf(
+  { host, assignment, open, entry }: Session,
+  conversation: string | null,
+  messages: Message[],
+): Promise<{ prompt: string; news: string }> {
+  const task = host.recorder.attached(promptPath(host.recorder.address, entry.kind));
+  const recap = conversation === null && isOwnConversation(assignment) ? await host.recap() : "";
+  const told = messagesPrompt(messages.map(({ text }) => text));
+  const reason = open.resume_reason ?? AFTER_A_CRASH;
+  const main = open.launched ? resumePrompt(reason, task, conversation !== null) : task;
+  const joined = (...parts: string[]): string => parts.filter(Boolean).join("\n\n");
+  return { prompt: joined(main, recap, told), news: joined(open.launched ? reason : task, told) };
+}
+
+export function launchOf(
+  { options, workspace, ledger }: Pick<SessionHost, "options" | "workspace" | "ledger">,
+  conversation: string | null,
+): HarnessLaunch {
+  const given = givenPath(ledger.repository, ledger.branch);
+  return {
+    workspace: workspace.path,
+    model: options.model,
+    effort: options.effort,
+    isConfined: options.sandbox.enabled,
+    permissionArgs: options.permission_args,
+    extraArgs: options.extra_args,
+    given: existsSync(given) ? given : null,
+    mcpServers: options.mcp_servers,
+    conversation,
+  };
 }
 
 async function inHarnessHome(
@@ -151,12 +196,15 @@ function sessionLog({ host: { driver, recorder }, entry }: Session): (chunk: Uin
   };
 }
 
-async function recordLaunch({ host, open, entry }: Session): Promise<void> {
+async function recordLaunch({ host, open, entry }: Session, conversation: string | null, told: string): Promise<void> {
   const { recorder, options } = host;
   const { record } = recorder;
   // A crash may have cut the log's last line short.
   const lastByte = Bun.file(entry.log).slice(Math.max(0, Bun.file(entry.log).size - 1));
   if ((await lastByte.text().catch(() => "")).trim()) recorder.append(entry.log, "\n");
+
+  const note = { offset: Bun.file(entry.log).size, at: timestamp(), conversation, told: host.driver.log.redact(told) };
+  recorder.append(launchesPath(entry.log), `${JSON.stringify(note)}\n`);
 
   open.launched = true;
   record.session_log = entry.log;

@@ -6,6 +6,7 @@ import repairCi from "./prompts/repair-ci.md" with { type: "text" };
 import repairConflict from "./prompts/repair-conflict.md" with { type: "text" };
 import repairPush from "./prompts/repair-push.md" with { type: "text" };
 import resume from "./prompts/resume.md" with { type: "text" };
+import revision from "./prompts/revision.md" with { type: "text" };
 import rules from "./prompts/rules.md" with { type: "text" };
 import securityReview from "./prompts/security-review.md" with { type: "text" };
 
@@ -20,8 +21,7 @@ export interface Brief {
   label: string;
   branch: string;
   base: string;
-  /** The issue as it stood when the Run began. */
-  issue: { title: string; text: string; digest: string };
+  issue: { title: string; text: string; digest: string; updated_at: string };
   /** The repository's `instructions` setting. */
   instructions: string | null;
   setupFailure: string | null;
@@ -29,6 +29,8 @@ export interface Brief {
   aboutIssue(): Promise<string[]>;
   conventions(): Promise<string[]>;
   pullRequest(): Promise<string>;
+  /** What writers have said there since a question. */
+  answersOnPull(): Promise<string[]>;
 }
 
 export async function implementPrompt(brief: Brief, earlier: string[]): Promise<string> {
@@ -59,6 +61,26 @@ export function repairConflictPrompt(brief: Brief, name: string, commit: string,
 
 export function repairPushPrompt(brief: Brief, refusal: string): string {
   return fill(repairPush, brief, { refusal: asData("refusal", refusal) });
+}
+
+export function revisionPrompt(brief: Brief, given: { news: string[]; items: string[]; context: string }): string {
+  const { news, items, context } = given;
+  const replies =
+    'Add `"replies": [{"to": "<its id>", "text": "…", "done": true}]` to the Handover, with one for each item. ' +
+    "thirdshift posts each in its place, so keep it to a sentence or two. `done` is false where you disagree or " +
+    "couldn't; `result` can still be `done` then.";
+  return fill(revision, brief, {
+    news: news.join("\n\n"),
+    items: items.length > 0 ? `This Feedback needs an answer:\n\n${asData("feedback", items.join("\n\n"))}` : "",
+    context: context && `This has been said too, and needs no reply:\n\n${asData("comments", context)}`,
+    replies: items.length > 0 ? replies : "",
+  });
+}
+
+/** Not as data: whoever can run thirdshift on this host gives the orders. */
+export function messagesPrompt(messages: string[]): string {
+  if (messages.length === 0) return "";
+  return `# From the person who runs this\n\nAct on this, and where it differs from the task, it wins.\n\n${messages.join("\n\n")}`;
 }
 
 export function securityReviewPrompt(brief: Brief, open: Finding[]): string {

@@ -1,7 +1,6 @@
 import { clip, someOf } from "../base/text.ts";
 import { pathsOf } from "../git/changes.ts";
-import { deletedTests } from "../git/test-files.ts";
-import { filesAddedUpTo } from "../ledger/commits.ts";
+import { andDroppedTests } from "../ledger/commits.ts";
 import { andHold, remember } from "../ledger/ledger.ts";
 import type { Hold, RepairNeed } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
@@ -65,8 +64,6 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
   const changes =
     need.cause === "conflict" ? [] : await workspace.history.changesBetween(need.commit, await workspace.tip());
   const holds = finished.leftovers.map((reason): Hold => ({ kind: "leftovers", reason }));
-  const tests = deletedTests(changes);
-  const added = tests.length > 0 ? await filesAddedUpTo({ workspace, ledger }, need.commit) : [];
 
   const deleted = pathsOf(changes.filter(({ after }) => after === null));
   const changed = pathsOf(changes.filter(({ after }) => after !== null));
@@ -80,10 +77,10 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
 
   await remember(ledger, {
     work: handover.result === "done" ? ledger.work : "partial",
-    question: questionIn(handover) ?? ledger.question,
+    question: questionIn(finished) ?? ledger.question,
     unfinished: null,
     holds: holds.reduce(andHold, ledger.holds),
-    dropped_tests: [...new Set([...ledger.dropped_tests, ...tests.filter((path) => added.includes(path))])],
+    dropped_tests: await andDroppedTests({ workspace, ledger }, need.commit, changes),
     title: handover.title ?? ledger.title,
     description: describedBy(ledger, finished.id, {
       opening: handover.description,

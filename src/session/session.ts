@@ -5,6 +5,7 @@ import type { Driver } from "../driver/driver.ts";
 import type { Options } from "../driver/options.ts";
 import type { Workspace } from "../git/workspace.ts";
 import { noUsage } from "../harness/usage.ts";
+import type { Mailbox } from "../ledger/mailbox.ts";
 import type { Conversation, Ledger } from "../ledger/schema.ts";
 import { promptPath, sessionLogPath } from "../record/layout.ts";
 import type { Recorder } from "../record/recorder.ts";
@@ -33,6 +34,7 @@ export const OpenSession = v.object({
   earlier_words: v.optional(text),
   /** Likewise these of its Handover. */
   earlier_wording: v.optional(v.object({ title: v.optional(text), description: v.optional(text) })),
+  earlier_replies: v.optional(v.array(v.object({ to: text, text, done: v.boolean() }))),
   /** The agent's last words, once it has finished. */
   result: maybeText,
 });
@@ -46,6 +48,7 @@ export interface SessionHost {
   executable: string;
   workspace: Workspace;
   ledger: Ledger;
+  mailbox: Mailbox;
   recorder: Recorder<CommandRecord & { sessions: SessionEntry[] }>;
   /** Throws if the work is no longer wanted. */
   ensureWanted(): Promise<void>;
@@ -55,11 +58,13 @@ export interface SessionHost {
   withoutCredentials(text: string): Promise<string>;
   /** Where the Issue branch is on GitHub now. */
   fetchHead(): Promise<string | undefined>;
-  show(stage: "Resume", anew?: "anew"): Promise<void>;
+  show(stage: "Resume" | "attached" | Assignment["name"], anew?: "anew"): Promise<void>;
   /** True if the Workspace had to be given a new `.git`. */
   mendRepository(): Promise<boolean>;
   /** For `show`, in case the Run falls short. */
   noteWords(words: string): void;
+  /** The change and what has been said about it, for a conversation that knows neither. */
+  recap(): Promise<string>;
   madeProgress(): void;
   /** For output that may tell of a path which the Sandbox hides. */
   noteFailure(text: string): void;
@@ -76,12 +81,12 @@ export interface LooseEnd {
 
 /** What one kind of Session is for. */
 export interface Assignment {
-  name: "implement" | "Repair" | "Security review";
+  name: "implement" | "Repair" | "Revision" | "Security review";
   /** The task, and the conversation to give it to if that isn't a new one. */
   begin(): Promise<{ prompt: string; conversation: Conversation | null }>;
   /** Has the conversation remembered for the next Run. */
   keep?(conversation: Conversation): Promise<void>;
-  looseEnds(said: string): Promise<LooseEnd[]>;
+  looseEnds(said: string, open: OpenSession): Promise<LooseEnd[]>;
   /** Takes the result into the Ledger. After a crash it is called again. */
   finish(finished: Finished): Promise<void>;
 }
@@ -111,8 +116,9 @@ export async function openSession(host: SessionHost, assignment: Assignment): Pr
   const tip = await workspace.tip();
   const name = assignment.name.toLowerCase().replace(" ", "-");
   const number = recorder.record.sessions.filter(({ kind }) => kind.startsWith(name)).length + 1;
-  const kind = number > 1 || assignment.name === "Repair" ? `${name}-${number}` : name;
+  const kind = number > 1 || ["Repair", "Revision"].includes(assignment.name) ? `${name}-${number}` : name;
 
+  host.mailbox.markAllUnheard();
   recorder.attach(promptPath(recorder.address, kind), prompt);
   recorder.record.sessions.push({
     kind,
@@ -141,4 +147,9 @@ export async function openSession(host: SessionHost, assignment: Assignment): Pr
 export async function keepConversation({ host, assignment, open, entry }: Session): Promise<void> {
   if (!entry.conversation) return;
   await assignment.keep?.({ harness: host.options.harness, id: entry.conversation, reported: { ...open.reported } });
+}
+
+/** Those go on in the issue's own conversation, and speak for the whole work. */
+export function isOwnConversation({ name }: Assignment): boolean {
+  return name === "implement" || name === "Revision";
 }

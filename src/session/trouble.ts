@@ -18,7 +18,10 @@ const SIGNAL_LAG = SECOND;
 const TOO_LONG = "Your last message ran past the limit on output, and was cut off. Work in smaller pieces.";
 
 /** Returns once the Session should be launched again. */
-export async function afterTrouble(session: Session, end: Exclude<SessionEnd, { how: "finished" }>): Promise<void> {
+export async function afterTrouble(
+  session: Session,
+  end: Exclude<SessionEnd, { how: "finished" | "interrupted" }>,
+): Promise<void> {
   const { driver, options } = session.host;
   const { harness, session: limits } = options;
   switch (end.how) {

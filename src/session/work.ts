@@ -1,19 +1,22 @@
 // What all kinds of Session share: running one until its work is done.
+
 import { Failure } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { follow } from "../sandbox/links.ts";
-import { handoverOf } from "./handover.ts";
+import { keepHandover } from "./handover.ts";
 import { readHandover } from "./last-message.ts";
 import { converse } from "./launch.ts";
 import { cutOffWork, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
 import {
   type Assignment,
   type Finished,
+  isOwnConversation,
   keepConversation,
   type OpenSession,
   type Session,
   type SessionHost,
 } from "./session.ts";
+import { fileHeardMessages, hasNews, sitOutAttachment } from "./steering.ts";
 import { afterTrouble, MOST_RESUMES, resumeBecause, sitOutWait } from "./trouble.ts";
 
 const REPOSITORY_REPLACED =
@@ -28,11 +31,13 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
   const session = { host, assignment, open, entry };
 
   while (open.result === null) {
+    await sitOutAttachment(session);
     await sitOutWait(session);
     const end = await converse(session).finally(() => keepConversation(session));
     const wasReplaced = await host.mendRepository();
     await host.workspace.tidy();
     if (wasReplaced) await resumeBecause(session, "it deleted its repository", REPOSITORY_REPLACED);
+    else if (end.how === "interrupted") continue;
     else if (end.how === "finished") await afterFinish(session, await forOthers(host, end.text), end.cutOff);
     else await afterTrouble(session, end);
   }
@@ -40,6 +45,7 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
   const leftovers = (await workLeftOver(host)).flatMap(({ left }) => left ?? []);
   const finished = { id: `${address.id}-${entry.kind}`, open, said: open.result, leftovers };
   await assignment.finish(finished);
+  await fileHeardMessages(session);
   return finished;
 }
 
@@ -54,23 +60,27 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
   const { host, assignment, open, entry } = session;
   // A review's findings stay in the local logs.
   if (assignment.name !== "Security review") host.noteWords(readHandover(said)?.words ?? said);
+  if (hasNews(session)) {
+    keepHandover(open, said);
+    open.resume_reason = "There was news for you just as you finished.";
+    return;
+  }
   // An agent that has stopped to ask can't be expected to have everything in order.
   const isAsking = readHandover(said)?.result === "question";
   const looseEnds = [
     ...(isAsking ? [] : [...cutOffWork(cutOff), ...(await workLeftOver(host))]),
     ...(await rewrittenHistory(host, open.began_on)),
-    ...(await assignment.looseEnds(said)),
+    ...(await assignment.looseEnds(said, open)),
   ];
   // Once the rest is in order, since a hook may take long.
   if (looseEnds.every(({ name }) => open.told.includes(name)) && !looseEnds.some(({ fatal }) => fatal)) {
     const saysDone = readHandover(said)?.result === "done";
-    looseEnds.push(...(await host.inspect(assignment.name === "implement" ? saysDone : host.ledger.work === "done")));
+    looseEnds.push(...(await host.inspect(isOwnConversation(assignment) ? saysDone : host.ledger.work === "done")));
   }
   const untold = looseEnds.filter(({ name }) => !open.told.includes(name));
   if (untold.length > 0 && entry.resumes < MOST_RESUMES) {
     open.told.push(...untold.map(({ name }) => name));
-    const { words, title, description } = handoverOf({ said, open });
-    Object.assign(open, { earlier_words: words, earlier_wording: { title, description } });
+    keepHandover(open, said);
     const names = untold.map(({ name }) => name).join(" and ");
     return resumeBecause(session, `it ended with ${names}`, untold.map(({ reason }) => reason).join("\n\n"));
   }

@@ -13,7 +13,7 @@ test.each([
   `Words.\n~~~\n{\n  "result": "done",\n  "title": null,\n  "replies": [\n    {"to": "1"}\n  ]\n}\n~~~`,
   `Words.\n${DONE}`,
 ])("a Handover may be written as %j", (message) => {
-  expect(readHandover(message)).toEqual({ result: "done", words: "Words." });
+  expect(readHandover(message)).toMatchObject({ result: "done", words: "Words." });
 });
 
 test.each([
