@@ -1,15 +1,18 @@
 // The ways in which a Command loses its driver: with an outcome, or left for a Restore or a person.
+
 import { Failure, messageOf } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
-import { SECOND, timestamp } from "../base/time.ts";
+import { SECOND, timestamp, within } from "../base/time.ts";
 import { sandboxPath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { signIn } from "../github/account.ts";
+import type { Repo } from "../github/client.ts";
 import { SharedLogin } from "../harness/login.ts";
 import { removeLedger } from "../ledger/ledger.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
 import { sweep } from "../proc/sweep.ts";
+import { withoutCredentials } from "../pull/inspection/scanner.ts";
 import { leaveQueue } from "../pull/queue.ts";
 import { commandLogPath } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
@@ -19,17 +22,24 @@ import { markStopped } from "../record/stopped.ts";
 import type { Run } from "../run/run.ts";
 import { STILL_QUEUED } from "../run/stages/cleanup.ts";
 import type { RunRecord } from "../run/state.ts";
+import { StatusComment } from "../run/status-comment.ts";
+import { statusText } from "../run/status-text.ts";
 import type { Withheld } from "../sandbox/launcher.ts";
+import { seeToLateMessages } from "./late-messages.ts";
 import { type Listeners, notify } from "./notify.ts";
 import { decidedEnding, ledgerOfCommand, runRecordOf } from "./stored.ts";
 
-const DEQUEUE_DEADLINE = 15 * SECOND;
+const GITHUB_DEADLINE = 15 * SECOND;
 
 /** Writes the outcome, and says how the Run ended and what to do next. */
 export async function conclude(run: Run, decided: Ending): Promise<void> {
   const { record, log } = run;
   const ending = withSandboxHint(decided, run.state.withheld);
   const closing = closingFields(record, run.options.flags, ending);
+
+  // Before the outcome, so that a Restore writes it if this doesn't.
+  const cause = ending.cause && (await withoutCredentials(run, ending.cause));
+  await run.statusComment?.showLast(run.statusText({ ...record, ...closing, cause }));
 
   // Said first, so that whoever follows the log until the outcome has all of it.
   log.info(headline(run, ending));
@@ -46,7 +56,7 @@ export async function conclude(run: Run, decided: Ending): Promise<void> {
   }
   // The issue is free from the moment of its outcome, however long the hook takes.
   run.driver[Symbol.dispose]();
-  await notify(run.address, record, listenersOf(run));
+  await Promise.all([notify(run.address, record, listenersOf(run)), seeToLateMessages(run)]);
 }
 
 /** Leaves the Command with no outcome, for a Restore. `attempt` says if this one counts as a Restore without progress. */
@@ -66,6 +76,7 @@ export async function suspend(
   if (needsLogin) state.logged_out++;
   record.suspended = { reason, at: timestamp(), needs_person: needsLogin };
   await run.save();
+  if (run.driver.shuttingDown) await within(SECOND, run.statusComment?.showLast(run.statusText()) ?? Promise.resolve());
   log.info(`Left at ${run.stage}: ${reason}`);
   log.info(`Carry on with: thirdshift restore ${run.address.id}`);
   if (record.pull_request) log.result(record.pull_request);
@@ -100,6 +111,17 @@ export async function closeDied(command: StoredCommand, listeners: Listeners): P
     throw new Failure(`${command.id} could not be closed.${kept}`);
   }
   notify(command, record, listeners);
+  if (run?.driver.options.comments) await closeStatusComment({ ...record, cause: null }, run, listeners);
+}
+
+async function closeStatusComment(record: CommandRecord, run: RunRecord, { settings, warn }: Listeners): Promise<void> {
+  using comment = new StatusComment(repoOfRecord(run, settings), record.issue.number, warn);
+  await comment.showLast(statusText(record, false));
+}
+
+function repoOfRecord({ repository, driver }: RunRecord, settings: Settings): Repo {
+  const context = { signal: AbortSignal.timeout(GITHUB_DEADLINE) };
+  return { client: signIn({ settings, server: driver.options, repository }, context).client, name: repository };
 }
 
 /** Tells of a Command that no Restore will take unasked, once. The caller owns its issue. */
@@ -122,16 +144,9 @@ function readableLedger(command: StoredCommand, run: RunRecord, warn: Listeners[
 }
 
 /** If that fails the Command stays open, so that a Restore tries again. */
-async function dequeue(
-  command: StoredCommand,
-  { repository, driver }: RunRecord,
-  ledger: Ledger,
-  settings: Settings,
-): Promise<void> {
+async function dequeue(command: StoredCommand, run: RunRecord, ledger: Ledger, settings: Settings): Promise<void> {
   try {
-    const context = { signal: AbortSignal.timeout(DEQUEUE_DEADLINE) };
-    const { client } = signIn({ settings, server: driver.options, repository }, context);
-    await leaveQueue({ repo: { client, name: repository }, ledger });
+    await leaveQueue({ repo: repoOfRecord(run, settings), ledger });
   } catch (error) {
     markStopped(command);
     throw new Failure(

@@ -71,7 +71,7 @@ export function isFirstFormatLedger(ledger: string): boolean {
   return /^(([\da-f]{40,64}|pushed)\r?\n)+$/.test(ledger);
 }
 
-export function recordFromFirstFormat(command: StoredCommand, { ci, merge }: Settings): unknown {
+export function recordFromFirstFormat(command: StoredCommand, { ci, merge, review }: Settings): unknown {
   const state = v.parse(OldState, command.raw.driver);
   const { options } = state;
   const { hold_labels, protected_paths } = merge;
@@ -83,15 +83,16 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge }: Set
       ci: { ...options.ci, ignore: ci.ignore },
       continue: options.flags.includes("--continue"),
       force: false,
+      review,
+      comments: false,
       ...{ setup: null, instructions: null, branch_prefix: "", sign_off: false, reviewers: [] },
       // It goes on as it began: unconfined, and with every variable but the token.
       sandbox: { enabled: false, read: [], write: [], caches: [] },
       pass_env: [...options.pass_env, "*"],
     },
     withheld: [],
-    comments_left_out: 0,
     setup_failure: null,
-    issue_digest: issueOf(command)?.digest ?? "",
+    issue: { digest: issueOf(command)?.digest ?? "", updated_at: "", last_comment: 0, comments_left_out: 0 },
     step: stepOf({ ...command, state }),
     tried: triedOf(state),
     logged_out: 0,
@@ -221,5 +222,5 @@ function issueOf(command: StoredCommand): Ledger["issue"] {
   const text = readIfPresent(issueTextPath(command));
   if (text === undefined) return null;
   const [own = ""] = text.slice("# ".length).split(/\n\n## Comment by \S+\n\n/, 1);
-  return { text, digest: digestOf({ title: own, body: "" }) };
+  return { text, updated_at: "", digest: digestOf({ title: own, body: "" }) };
 }

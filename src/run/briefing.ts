@@ -1,4 +1,5 @@
 // What a prompt tells of the issue, the repository's ways and the pull request.
+
 import { join } from "node:path";
 import { clip, count, oneLine, someOf } from "../base/text.ts";
 import { givenPath } from "../config/paths.ts";
@@ -9,6 +10,8 @@ import { unlessRefused } from "../github/transport.ts";
 import { receivedOf } from "../ledger/ledger.ts";
 import { withoutInvisibles } from "../markdown/as-seen.ts";
 import { findPull } from "../pull/fate.ts";
+import { wordsOf } from "../pull/feedback/wording.ts";
+import { readAnswers } from "../pull/question.ts";
 import { issueTextPath } from "../record/layout.ts";
 import { asData, type Brief } from "../session/prompts.ts";
 import type { Run } from "./run.ts";
@@ -22,6 +25,7 @@ const TEMPLATE = /(^|\/)pull_request_template(\/[^/]+)?(\.(md|txt|markdown))?$/i
 const MOST_TEMPLATES = 3;
 const LONGEST_TEMPLATE = 10_000;
 const MOST_TITLES = 10;
+const LONGEST_DIFF = 40_000;
 
 export function briefOf(run: Run): Brief {
   const { record, ledger, recorder, address, state, options } = run;
@@ -30,18 +34,37 @@ export function briefOf(run: Run): Brief {
     label: `${record.repository}#${record.issue.number}`,
     branch: ledger.branch,
     base: ledger.base,
-    issue: { title: withoutInvisibles(record.issue.title), text, digest: state.issue_digest },
+    issue: {
+      title: withoutInvisibles(record.issue.title),
+      text,
+      digest: state.issue.digest,
+      updated_at: state.issue.updated_at,
+    },
     instructions: options.instructions,
     setupFailure: state.setup_failure,
     aboutIssue: async () => [...leftOut(run), ...(await screenshots(run, text)), ...leftBySetup(run)],
     conventions: () => conventions(run),
     pullRequest: () => pullRequest(run),
+    answersOnPull: async () => (await readAnswers(run)).filter(({ on }) => on !== run.issueNumber).map(wordsOf),
   };
 }
 
+/** For a new conversation about work that another began. */
+export async function recap({ ledger, workspace }: Run): Promise<string> {
+  if (ledger.work === null) return "";
+  const args = ["diff", "--no-ext-diff", "--no-textconv", "--patch-with-stat", `origin/${ledger.base}...HEAD`];
+  const diff = await workspace.git.beginningOf(args, LONGEST_DIFF);
+  const parts = [
+    "# The work so far\n\nIt was done in another conversation.",
+    diff && `This is its change, or the start of it:\n\n${asData("diff", diff)}`,
+    ledger.exchange && `This has been said about it:\n\n${asData("exchange", ledger.exchange)}`,
+  ];
+  return parts.filter(Boolean).join("\n\n");
+}
+
 function leftOut({ state }: Run): string[] {
-  if (state.comments_left_out === 0) return [];
-  const comments = count(state.comments_left_out, "comment");
+  if (state.issue.comments_left_out === 0) return [];
+  const comments = count(state.issue.comments_left_out, "comment");
   return [
     `You are not shown ${comments} by people who can't write to the repository, perhaps the reporter's. ` +
       "If the issue makes no sense without them, ask.",

@@ -1,11 +1,13 @@
 import { needingRoom } from "../driver/disk.ts";
 import type { Result } from "../pull/delivery.ts";
 import { awaitsReview } from "../pull/publish.ts";
+import { waitUntilDetached } from "../session/steering.ts";
 import type { Run } from "./run.ts";
 import { ciWatch } from "./stages/ci-watch.ts";
 import { implement } from "./stages/implement.ts";
 import { pullRequest } from "./stages/pull-request.ts";
 import { repair } from "./stages/repair.ts";
+import { revision } from "./stages/revision.ts";
 import { securityReview } from "./stages/security-review.ts";
 import type { Step } from "./state.ts";
 import { nextStep, stageOf } from "./transitions.ts";
@@ -20,6 +22,8 @@ export async function takeSteps(run: Run): Promise<void> {
   const { driver } = run;
   driver.patient = true;
   using _asking = keepAsking(run);
+  // A person may have stayed attached through a Restore.
+  if (run.stage === "attached") await waitUntilDetached(run.record, driver);
   const prepareWorkspace = preparerOf(run);
   while (!run.ending) {
     await driver.outlast(() => needingRoom(async () => advance(run, await take(run, prepareWorkspace))));
@@ -34,6 +38,7 @@ async function take(run: Run, prepareWorkspace: () => Promise<void>): Promise<Re
   if (step.at === "implement") return implement(run, step);
   if (run.ledger.work === null) return { is: "lost" };
   if (step.at === "Security review") return securityReview(run, step);
+  if (step.at === "Revision") return revision(run, step);
   return step.at === "Repair" ? repair(run, step) : pullRequest(run);
 }
 

@@ -10,13 +10,16 @@ import type { Workspace } from "../git/workspace.ts";
 import type { Account } from "../github/account.ts";
 import type { Repo } from "../github/client.ts";
 import type { Repository } from "../github/repository.ts";
+import { Mailbox } from "../ledger/mailbox.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
 import type { Delivery } from "../pull/delivery.ts";
 import { type CommandAddress, commandLogPath } from "../record/layout.ts";
 import { Recorder } from "../record/recorder.ts";
-import { currentStage, type StageName } from "../record/schema.ts";
+import { type CommandRecord, currentStage, type StageName } from "../record/schema.ts";
 import { markStopped } from "../record/stopped.ts";
 import type { DriverState, RunRecord, Step } from "./state.ts";
+import { StatusComment } from "./status-comment.ts";
+import { statusText } from "./status-text.ts";
 
 /** What starting and restoring both arrive at. */
 export interface Connection {
@@ -40,6 +43,8 @@ export class Run implements Delivery {
   readonly issueNumber: number;
   readonly cache: Cache;
   readonly identity: GitIdentity;
+  readonly mailbox: Mailbox;
+  readonly statusComment: StatusComment | undefined;
   restored = false;
 
   constructor(
@@ -58,11 +63,15 @@ export class Run implements Delivery {
     this.repository = repository;
     this.repo = { client: account.client, name: repository.full_name };
     this.issueNumber = record.issue.number;
+    this.mailbox = new Mailbox(record.repository, record.issue.number);
     this.cache = new Cache(driver, record.repository, new Remote(driver, repository.clone_url, account.credential));
     this.recorder = new Recorder(address, record, (message) => this.log.warn(message));
 
     // Stopped this early, it leaves no record, or leaves an old one as it is.
     driver.signal.throwIfAborted();
+    const warn = (message: string): void => this.log.warnOnce(message);
+    this.statusComment = this.options.comments ? new StatusComment(this.repo, this.issueNumber, warn) : undefined;
+    driver.keep(this.statusComment);
     this.recorder.claim();
     this.state.mark = driver.mark;
     this.log.keepIn((line) => this.recorder.append(commandLogPath(address), line));
@@ -108,6 +117,11 @@ export class Run implements Delivery {
     this.state.restores_without_progress = 0;
     this.log.info(`Stage: ${stage}`);
     await this.save();
+    if (stage !== "cleanup") this.statusComment?.show(this.statusText());
+  }
+
+  statusText(record: CommandRecord = this.record): string {
+    return statusText(record, this.repository.private === true);
   }
 
   /** Saved at once, because a crash in the next second must not count as one without progress. */

@@ -1,11 +1,11 @@
 // What the stages that have a Session share.
+
 import { clipMiddle, plainText } from "../base/text.ts";
-import { digestOfComments, readTrustedComments } from "../github/issues.ts";
 import { hasCommits } from "../ledger/commits.ts";
-import { remember } from "../ledger/ledger.ts";
 import { fetchIssueBranch } from "../pull/branches.ts";
 import { inspect } from "../pull/inspection/inspect.ts";
 import { withoutCredentials } from "../pull/inspection/scanner.ts";
+import { noteWhatIsNoAnswer } from "../pull/question.ts";
 import { type Brief, inspectionPrompt } from "../session/prompts.ts";
 import {
   type Assignment,
@@ -16,7 +16,7 @@ import {
   type SessionHost,
 } from "../session/session.ts";
 import { work } from "../session/work.ts";
-import { briefOf } from "./briefing.ts";
+import { briefOf, recap } from "./briefing.ts";
 import type { Run } from "./run.ts";
 import { ensureWanted } from "./wanted.ts";
 import { mendRepository } from "./workspace.ts";
@@ -34,18 +34,14 @@ export async function holdSession(
   step.session ??= await openSession(host, assignment);
   const finished = await work(host, assignment, step.session);
 
-  const { question } = run.ledger;
-  if (question && question.comments === null) {
-    const comments = digestOfComments(await readTrustedComments(run.repo, run.issueNumber));
-    await remember(run.ledger, { question: { ...question, comments } });
-  }
+  await noteWhatIsNoAnswer(run);
   return finished;
 }
 
 function hostOf(run: Run): SessionHost {
-  const { driver, settings, options, workspace, ledger, recorder } = run;
+  const { driver, settings, options, workspace, ledger, recorder, mailbox } = run;
   return {
-    ...{ driver, settings, options, workspace, ledger, recorder },
+    ...{ driver, settings, options, workspace, ledger, recorder, mailbox },
     executable: run.state.executable,
     ensureWanted: () => ensureWanted(run),
     inspect: (isWhole) => findingsToMend(run, isWhole),
@@ -57,6 +53,7 @@ function hostOf(run: Run): SessionHost {
     noteWords(words) {
       run.record.explanation = clipMiddle(plainText(words), LONGEST_EXPLANATION) || run.record.explanation;
     },
+    recap: () => recap(run),
     madeProgress: () => run.madeProgress(),
   };
 }

@@ -15,6 +15,7 @@ const Step = v.variant("at", [
   v.object({ at: v.literal("implement"), session }),
   v.object({ at: v.literal("Security review"), session }),
   v.object({ at: v.literal("Repair"), need: RepairNeed, session }),
+  v.object({ at: v.literal("Revision"), session }),
   v.object({ at: v.literal("publish") }),
   v.object({ at: v.literal("watch"), waited_seconds: number }),
   /** Decided, but not yet the outcome: what follows from it may still have to be done. */
@@ -30,9 +31,8 @@ const DriverState = v.object({
   identity: v.object({ name: text, email: text }),
   mark: text,
   branch: text,
-  /** Of the issue as it stood when the Run began. */
-  issue_digest: text,
-  comments_left_out: number,
+  /** Of the issue's text that lies beside the record. */
+  issue: v.object({ digest: text, updated_at: text, last_comment: number, comments_left_out: number }),
   /** The end of its output, if it failed on work that was already there. */
   setup_failure: v.nullable(text),
   step: Step,

@@ -8,8 +8,10 @@ import type { Step } from "./state.ts";
 
 export interface Start {
   ledger: Ledger;
-  /** Digests of the issue, and of its writers' comments, as they stand now. */
-  issue: { digest: string; comments: string };
+  issueDigest: string;
+  /** Whether a writer has commented since the Ledger's question. */
+  hasAnswer: boolean;
+  hasMessages: boolean;
   isMerged: boolean;
   force: boolean;
   /** Of the Issue branch in a kept Workspace. */
@@ -18,12 +20,13 @@ export interface Start {
 }
 
 /** A Run does what its issue needs next, and starts no Session unless there is work for an agent. */
-export function firstStep({ ledger, issue, isMerged, force, tip, hasUncommittedWork }: Start): Step {
+export function firstStep(start: Start): Step {
+  const { ledger, issueDigest, hasAnswer, hasMessages, isMerged, force, tip, hasUncommittedWork } = start;
   const { unfinished, question } = ledger;
   const hasUnpushedCommits = tip !== null && tip !== ledger.delivered;
   if (isMerged) return { at: "end", ending: { outcome: "merged", cause: null } };
-  const isEdited = ledger.issue?.digest !== issue.digest;
-  if (question && !isEdited && (question.comments ?? issue.comments) === issue.comments) {
+  const isEdited = ledger.issue?.digest !== issueDigest;
+  if (question && !isEdited && !hasAnswer && !hasMessages) {
     const isStopped = ledger.stopped?.commit === tip && !force;
     const lacksDraft = !isStopped && (ledger.unpushed || (ledger.on_github && !ledger.pull));
     return lacksDraft ? { at: "publish" } : { at: "end", ending: needsAnswer(question) };
@@ -32,12 +35,14 @@ export function firstStep({ ledger, issue, isMerged, force, tip, hasUncommittedW
   const needsAgent = [
     ledger.work !== "done",
     unfinished?.kind === "implement",
-    isEdited,
+    isEdited && !ledger.pull,
     ledger.holds.some(({ kind }) => kind === "leftovers"),
     hasUncommittedWork && !unfinished,
     ledger.stopped?.commit === tip && !force,
   ];
   if (needsAgent.includes(true)) return { at: "implement", session: null };
+
+  if (unfinished?.kind === "Revision") return { at: "Revision", session: null };
 
   // Half a Repair or review may well pass CI. One that had changed nothing is only needed if it is called for again.
   if (unfinished && unfinished.kind !== "implement") {
@@ -49,7 +54,8 @@ export function firstStep({ ledger, issue, isMerged, force, tip, hasUncommittedW
         : { at: "Security review", session: null };
     }
   }
-  const isPublished = ledger.pull && !ledger.drafted && !ledger.unpushed && !hasUnpushedCommits;
+  if (ledger.pull && (isEdited || hasMessages)) return { at: "Revision", session: null };
+  const isPublished = ledger.pull && !ledger.drafted && !ledger.unpushed && !hasUnpushedCommits && !ledger.replies[0];
   return isPublished && ledger.description.every(({ posted }) => posted) ? watch() : { at: "publish" };
 }
 
@@ -72,6 +78,8 @@ export function nextStep(
       return awaitsReview ? { at: "Security review", session: null } : { at: "publish" };
     case "published":
       return watch();
+    case "feedback":
+      return { at: "Revision", session: null };
     case "broken":
       if (question) return { at: "end", ending: needsAnswer(question) };
       if (result.need.commit === tried.refused) return failed(result.need, "after a Repair that changed nothing");

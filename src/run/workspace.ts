@@ -83,7 +83,7 @@ async function goBackForLostWork(run: Run): Promise<void> {
   const lostFinishedWork = ledger.work !== null && (ledger.unpushed || (!ledger.on_github && !ledger.question));
   if (!session && !lostFinishedWork && ledger.fixed.length === 0) return;
   log.warn("the Workspace is gone, and is being made again from GitHub. What was only in it is lost.");
-  if (lostFinishedWork) await remember(ledger, { work: null, unpushed: false });
+  if (lostFinishedWork) await remember(ledger, { work: null, unpushed: false, replies: [] });
   if (ledger.fixed.length > 0) {
     const hold = {
       kind: "Security finding",

@@ -1,8 +1,8 @@
 import { Failure } from "../base/errors.ts";
-import { readNewest } from "../record/history.ts";
-import { allShelves, idsOn, issueInId, type Shelf, type Unreadable } from "../record/layout.ts";
+import { addressesOn, readNewest } from "../record/history.ts";
+import { allShelves, idsOn, issueInId, type Shelf, startInId, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
-import { readCommand, type StoredCommand, unreadableError } from "../record/reader.ts";
+import { readCommand, readOrReport, type StoredCommand, unreadableError } from "../record/reader.ts";
 import { describe } from "./report.ts";
 
 export function findById(logsDir: string, id: string): StoredCommand {
@@ -27,6 +27,21 @@ export function findByIssue(logsDir: string, repository: string | undefined, iss
   if (matches[0]) return matches[0];
   if (unreadable[0]) throw unreadableError(unreadable[0]);
   throw new Failure(`There is no Command for ${repository ?? ""}#${issue}. List them with: thirdshift status --all`);
+}
+
+/** The newest Command of the issue that a pull request is for. */
+export function findByPull(logsDir: string, repository: string, pull: number): StoredCommand {
+  const shelves = allShelves(logsDir, []).filter(
+    (shelf) => shelf.repository.toLowerCase() === repository.toLowerCase(),
+  );
+  const newestFirst = addressesOn(shelves, []).sort((a, b) => (startInId(b.id) ?? 0) - (startInId(a.id) ?? 0));
+  for (const address of newestFirst) {
+    const { record } = readOrReport(address, []) ?? {};
+    if (record?.pull_request?.endsWith(`/pull/${pull}`)) return findByIssue(logsDir, repository, record.issue.number);
+  }
+  throw new Failure(
+    `There is no Command for the pull request ${repository}#${pull}. List them with: thirdshift status --all`,
+  );
 }
 
 function newestOf(shelf: Shelf, issue: number, unreadable: Unreadable[]): StoredCommand | undefined {

@@ -4,7 +4,7 @@ import { timestamp } from "../../base/time.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
-import { restoredEnvironment } from "../../driver/environment.ts";
+import { adoptEnvironment } from "../../driver/environment.ts";
 import { workspaceOf } from "../../driver/workspaces.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { remember } from "../../ledger/ledger.ts";
@@ -44,10 +44,7 @@ export async function takeOver(
   const ignored = request ? tightenOptions(state.options, request) : [];
   if (state.mark !== sweptMark && (await sweep([state.mark])).size > 0) throw survivors();
 
-  for (const [name, value] of Object.entries(restoredEnvironment(state.environment))) {
-    if (value === undefined) delete process.env[name];
-    else process.env[name] = value;
-  }
+  adoptEnvironment(state.environment);
   if (!ending && !existsSync(state.executable)) state.executable = findHarness(ADAPTERS[state.options.harness]);
   const connection = await connect(driver, settings, state.options, record.repository).catch(async (error) => {
     if (error instanceof TokenRejected && !request)
@@ -82,6 +79,7 @@ export async function takeOver(
     );
   }
   await run.save();
+  if (!ending) run.statusComment?.show(run.statusText());
   return run;
 }
 

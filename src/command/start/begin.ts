@@ -9,6 +9,7 @@ import { digestOf } from "../../github/issues.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { filesLeftOver } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
+import { Mailbox } from "../../ledger/mailbox.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import { ownIdentity } from "../../proc/liveness.ts";
 import { nothingTried } from "../../pull/situation.ts";
@@ -40,13 +41,15 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
 }
 
 export async function stepToBeginWith(
-  { issue, issueText, ledger, workspace, isMerged }: Plan,
+  { issue, ledger, workspace, isMerged, hasAnswer }: Plan,
   { force }: Options,
 ): Promise<Step> {
   const kept = await whatIsKept(workspace, ledger);
   return firstStep({
     ledger,
-    issue: { digest: digestOf(issue), comments: issueText.commentsDigest },
+    issueDigest: digestOf(issue),
+    hasAnswer,
+    hasMessages: new Mailbox(ledger.repository, issue.number).read().length > 0,
     isMerged,
     force,
     ...kept,
@@ -108,9 +111,8 @@ async function newRecord(
       identity: plan.identity,
       mark: driver.mark,
       branch: ledger.branch,
-      issue_digest: digestOf(plan.issue),
+      issue: plan.issueText.facts,
       setup_failure: null,
-      comments_left_out: plan.issueText.commentsLeftOut,
       step,
       tried: nothingTried(),
       withheld: [],

@@ -11,13 +11,14 @@ import { connect } from "../connect.ts";
 import { stepToBeginWith } from "./begin.ts";
 import { type Plan, preflight } from "./preflight.ts";
 import { optionsFor, type RunRequest } from "./request.ts";
-import { unfinished } from "./start.ts";
+import { forItsIssue, unfinished } from "./start.ts";
 
 /** What a Run would do, as labels with their texts. It fails where that Run's preflight would. */
-export async function dryRun(driver: Driver, request: RunRequest): Promise<[label: string, text: string][]> {
+export async function dryRun(driver: Driver, asked: RunRequest): Promise<[label: string, text: string][]> {
   const settings = loadSettings();
   for (const warning of settings.warnings) driver.log.warn(warning);
-  const connection = await connect(driver, settings, serverOf(settings), request.repository);
+  const connection = await connect(driver, settings, serverOf(settings), asked.repository);
+  const request = await forItsIssue(connection, asked);
   const name = connection.repository.full_name;
   const shelf = shelfOf(logsDir(settings), name);
 
@@ -49,10 +50,11 @@ function stepsFrom(step: Step, { ledger }: Plan, options: Options): string[] {
     return [step.ending.outcome === "merged" ? "only tidy up after the merge" : `end as ${step.ending.outcome}`];
   const steps = [
     step.at === "implement" && (ledger.conversation ? "go on with the work in its conversation" : "implement it"),
+    step.at === "Revision" && "have a Revision",
     step.at === "Repair" && "finish a Repair",
     (step.at === "Security review" || (options.security_review && step.at !== "watch")) && "have a Security review",
     step.at !== "watch" && (ledger.pull ? "push" : "open a pull request"),
-    "watch and repair CI",
+    "watch and repair CI, answer any Feedback",
     options.merge ? "and merge unless something holds it" : "and leave the merge to a person",
   ];
   return steps.filter((one) => one !== false);

@@ -14,11 +14,12 @@ import { checkNoRival } from "../../github/rivals.ts";
 import { readRules } from "../../github/rules.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Ledger } from "../../ledger/schema.ts";
+import { readAnswers } from "../../pull/question.ts";
 import type { Shelf } from "../../record/layout.ts";
+import { type IssueText, readIssueText } from "../../run/issue-text.ts";
 import type { Connection } from "../../run/run.ts";
 import { checkCanOpenPulls, checkCanPush, checkCanReadCi, checkMergeMethod, remoteOf, repoOf } from "./access.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
-import { type IssueText, readIssueText } from "./issue-text.ts";
 import { checkPushRules, checkSignedForBase } from "./pushing.ts";
 import type { RunRequest } from "./request.ts";
 import { checkEffort, findHarness } from "./requirements.ts";
@@ -29,6 +30,8 @@ export interface Plan {
   ledger: Ledger;
   workspace: Workspace;
   isMerged: boolean;
+  /** Whether a writer has commented since the Ledger's question. */
+  hasAnswer: boolean;
   identity: GitIdentity;
   executable: string;
 }
@@ -66,7 +69,8 @@ export async function preflight(
     launcher.try(),
   ]);
   await checkKeptWorkspace(workspace, ledger);
-  const plan = { issue, issueText, ledger, workspace, isMerged: merged, identity, executable };
+  const hasAnswer = (await readAnswers({ repo, ledger, issueNumber: issue.number })).length > 0;
+  const plan = { issue, issueText, ledger, workspace, isMerged: merged, hasAnswer, identity, executable };
   if (baseTip) await checkCanDeliver(connection, plan, baseTip, options);
   return plan;
 }
@@ -113,7 +117,8 @@ async function inOrder<Checks extends unknown[] | []>(
 async function readRunnableIssue(repo: Repo, number: number): Promise<Issue> {
   const issue = await readIssue(repo, number);
   const label = `${repo.name}#${number}`;
-  if (issue.pull_request) throw new Failure(`${label} is a pull request, not an issue. Give the URL of an issue.`);
+  if (issue.pull_request)
+    throw new Failure(`${label} is a pull request, not an issue. Give its URL, or that of its issue.`);
   if (!isAt(issue, repo.name, number)) {
     throw new Failure(`${label} has been moved. Run it at its new address: ${issue.html_url}`);
   }

@@ -16,22 +16,44 @@ export interface RunRequest {
   continue?: boolean;
   force?: boolean;
   sandbox?: boolean;
+  /** True if `issue` is the number of its pull request. */
+  isPullRequest?: true;
+  /** For a Run that carries on another's work with nobody typing its flags. */
+  earlier?: Pick<Options, "merge" | "security_review" | "harness">;
+}
+
+/** Asks for a Run like one that has ended. `--continue` and `--force` were a word on the branch as it stood then. */
+export function requestLike(
+  options: Pick<Options, "flags" | "merge" | "security_review" | "harness">,
+  repository: string,
+  issue: number,
+): RunRequest {
+  const { flags, merge, security_review, harness } = options;
+  const choice = (name: string): boolean | undefined =>
+    flags.includes(`--${name}`) || (flags.includes(`--no-${name}`) ? false : undefined);
+  const value = (name: string): string | undefined => flags.find((_flag, at) => flags[at - 1] === `--${name}`);
+  return {
+    ...{ repository, issue, earlier: { merge, security_review, harness } },
+    ...{ merge: choice("merge"), securityReview: choice("security-review"), sandbox: choice("sandbox") },
+    ...{ base: value("base"), model: value("model"), effort: value("effort") },
+    harness: value("harness") ? harness : undefined,
+  };
 }
 
 /** `name` is the repository's on GitHub, which after a rename isn't the one that was asked for. */
 export function optionsFor(request: Omit<RunRequest, "issue">, hosts: Settings, name: string): Options {
   const settings = settingsFor(hosts, request.repository, name);
-  const harness = request.harness ?? settings.harness.default;
+  const harness = request.harness ?? request.earlier?.harness ?? settings.harness.default;
   const own = settings.harness[harness];
   return {
     flags: flagsOf(request).flat(),
     continue: request.continue ?? false,
     force: request.force ?? false,
-    merge: request.merge ?? settings.merge.always,
+    merge: request.merge ?? (settings.merge.always && request.earlier?.merge !== false),
     merge_method: settings.merge.method ?? null,
     hold_labels: settings.merge.hold_labels,
     protected_paths: settings.merge.protected_paths,
-    security_review: request.securityReview ?? settings.security.review,
+    security_review: request.securityReview ?? (settings.security.review || request.earlier?.security_review === true),
     harness,
     model: request.model ?? own.model ?? null,
     effort: (request.effort ?? own.effort)?.toLowerCase() ?? null,
@@ -47,6 +69,8 @@ export function optionsFor(request: Omit<RunRequest, "issue">, hosts: Settings, 
     reviewers: settings.reviewers,
     ...serverOf(hosts),
     ci: settings.ci,
+    review: settings.review,
+    comments: hosts.github.comments,
     session: hosts.session,
   };
 }

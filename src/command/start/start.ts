@@ -1,26 +1,31 @@
 import { statSync } from "node:fs";
 import { Failure } from "../../base/errors.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
-import { ledgerPath } from "../../config/paths.ts";
+import { issueOfBranch, ledgerPath } from "../../config/paths.ts";
 import { loadSettings, logsDir } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
 import { serverOf } from "../../github/account.ts";
+import { sameName } from "../../github/issue-ref.ts";
+import { isMerged, readPull } from "../../github/pulls.ts";
+import { onRefusal } from "../../github/transport.ts";
 import { type Shelf, shelfOf } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
-import type { Run } from "../../run/run.ts";
+import type { Connection, Run } from "../../run/run.ts";
 import { describe } from "../../status/report.ts";
 import { connect } from "../connect.ts";
 import { openCommandsOf, ownAcrossRenames, ownIssue } from "../ownership.ts";
 import { takeOver } from "../restore/take-over.ts";
+import { repoOf } from "./access.ts";
 import { begin } from "./begin.ts";
 import { type Plan, preflight } from "./preflight.ts";
 import { optionsFor, type RunRequest } from "./request.ts";
 
 /** Makes this process the driver of an issue: of its Command that died if there is one, else of a new Command. */
-export async function start(driver: Driver, request: RunRequest): Promise<Run> {
+export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
   const settings = loadSettings();
   for (const warning of settings.warnings) driver.log.warn(warning);
-  const connection = await connect(driver, settings, serverOf(settings), request.repository);
+  const connection = await connect(driver, settings, serverOf(settings), asked.repository);
+  const request = await forItsIssue(connection, asked);
   const { repository } = connection;
   const options = optionsFor(request, settings, repository.full_name);
   const shelf = shelfOf(logsDir(settings), repository.full_name);
@@ -41,6 +46,22 @@ export async function start(driver: Driver, request: RunRequest): Promise<Run> {
   // Another Run of the issue may have come and gone during preflight. Planning again costs no quota.
   const isCurrent = plan && ledgersChangedAt(shelf) === before;
   return begin(connection, shelf, options, isCurrent ? plan : await makePlan());
+}
+
+/** A pull request stands for the issue that its branch is named after. */
+export async function forItsIssue(connection: Connection, request: RunRequest): Promise<RunRequest> {
+  if (!request.isPullRequest) return request;
+  const repo = repoOf(connection);
+  const pull = await connection.driver.outlast(() => readPull(repo, request.issue).catch(onRefusal([404], undefined)));
+  if (!pull) throw new Failure(`${repo.name} has no pull request ${request.issue}. Check the number.`);
+  const issue = issueOfBranch(pull.head.ref);
+  if (!issue || !sameName(pull.head.repo?.full_name ?? "", repo.name)) {
+    throw new Failure(`${pull.html_url} is not from an Issue branch of thirdshift's. Give the URL of an issue.`);
+  }
+  if (pull.state === "closed" && !isMerged(pull)) {
+    throw new Failure(`${pull.html_url} is closed. Reopen it, or to start afresh run its issue: ${repo.name}#${issue}`);
+  }
+  return { ...request, issue, isPullRequest: undefined };
 }
 
 /** A Ledger is replaced whenever it changes, and that shows on its folder. */

@@ -1,6 +1,7 @@
 import { Failure } from "../../base/errors.ts";
 import type { Watcher } from "../../pull/act.ts";
 import type { Result } from "../../pull/delivery.ts";
+import { FeedbackReader } from "../../pull/feedback/read.ts";
 import { watchPull } from "../../pull/watch.ts";
 import type { Run } from "../run.ts";
 import type { Step } from "../state.ts";
@@ -17,6 +18,8 @@ export async function ciWatch(
     ...{ driver, options, repository, repo, issueNumber, cache, workspace, ledger, prepareWorkspace },
     identity: run.identity,
     tried: run.state.tried,
+    mailbox: run.mailbox,
+    feedbackReader: new FeedbackReader(run),
     show: (stage, anew) => run.show(stage, anew),
     save: () => run.save(),
     noteWaited(seconds) {

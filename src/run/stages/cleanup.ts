@@ -12,8 +12,10 @@ import { describeFailures } from "../../pull/failures.ts";
 import { endingOf, findPull, MERGED_WITHOUT_WORK, whyIssueIsGone } from "../../pull/fate.ts";
 import { withoutCredentials } from "../../pull/inspection/scanner.ts";
 import { awaitsReview, pushAsItIs } from "../../pull/publish.ts";
+import { postQuestion } from "../../pull/question.ts";
 import { leaveQueue } from "../../pull/queue.ts";
 import { stoppedShort } from "../../record/schema.ts";
+import { waitUntilDetached } from "../../session/steering.ts";
 import type { Run } from "../run.ts";
 
 export const STILL_QUEUED = "the pull request may still be in the merge queue, so take it out by hand";
@@ -26,18 +28,22 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
   const { ledger, address } = run;
   run.driver.beginWindingDown();
   await run.save();
+  // Their interface closes once the record has an ending.
+  await attempt(run, "wait for the person who is attached", () => waitUntilDetached(run.record, run.driver));
   const provisional = decided.outcome === "merged" ? decided : await leaveUnmerged(run, decided);
   const isOthers =
     provisional.outcome === "merged" && (await attempt(run, "look at the merge", () => isOthersMerge(run)));
   const ending = isOthers ? MERGED_WITHOUT_WORK : await withFailingChecks(run, provisional);
   run.state.step = { at: "end", ending };
   // A Session that this Run had no need to finish is needed by no later one.
-  const unfinished = stoppedShort(ending) || ending.outcome === "merged" ? ledger.unfinished : null;
+  const isNeeded = stoppedShort(ending) || ending.outcome === "merged" || ledger.unfinished?.kind === "Revision";
+  const unfinished = isNeeded ? ledger.unfinished : null;
   await attempt(run, "write the Ledger", () =>
     remember(ledger, { ended: { command: address.id, ending }, unfinished }),
   );
   if (!stoppedShort(ending)) await run.show("cleanup");
 
+  if (ending.outcome === "needs answer") await attempt(run, "post the question", () => postQuestion(run));
   if (ending.outcome === "merged") {
     await attempt(run, `delete the branch ${ledger.branch}`, () => removeBranch(run));
     await attempt(run, "close the issue", () => closeResolvedIssue(run));

@@ -5,6 +5,7 @@ import { Refusal } from "../../github/transport.ts";
 import type { Result } from "../../pull/delivery.ts";
 import { askReviewers, describe, open, redraft, undraft } from "../../pull/describe.ts";
 import { findPull } from "../../pull/fate.ts";
+import { postReplies } from "../../pull/feedback/replies.ts";
 import { PushStopped } from "../../pull/inspection/inspect.ts";
 import { publish } from "../../pull/publish.ts";
 import type { Run } from "../run.ts";
@@ -29,6 +30,7 @@ export async function pullRequest(run: Run): Promise<Result> {
   const pull = (await findPull(run)) ?? (await openUnlessRivalled(run));
   await describe(run, pull);
   run.log.info(`Pull request: ${pull.html_url}`);
+  await postReplies(run, pull);
   if (!question) {
     await askReviewers(run, pull);
     return { is: "published" };

@@ -1,0 +1,78 @@
+// thirdshift's one comment on the issue, edited in place.
+import { messageOf, Transient } from "../base/errors.ts";
+import { SECOND, sleep, within } from "../base/time.ts";
+import type { Repo } from "../github/client.ts";
+import { editComment, postComment, readComments } from "../github/comments.ts";
+import { withMarker } from "../github/marker.ts";
+import { onRefusal } from "../github/transport.ts";
+
+/** GitHub counts edits against a low limit, and many stages last only a moment. */
+const LEAST_GAP = SECOND;
+const RETRY_GAP = 10 * SECOND;
+/** A person may be waiting for the Run's end. */
+const LAST_WORD_DEADLINE = 4 * SECOND;
+
+/** It writes in the background, so that no stage waits for it. Trouble is only a warning. */
+export class StatusComment implements Disposable {
+  readonly #repo: Repo;
+  /** Its own, because a request that is cut short may still make a comment that the next would not yet find. */
+  readonly #done = new AbortController();
+  #wanted: string | undefined;
+  /** Undefined while it isn't known what GitHub has. */
+  #there: { id: number; body: string } | undefined;
+  #writing: Promise<void> | undefined;
+  #hurry = new AbortController();
+
+  constructor(
+    repo: Repo,
+    private readonly issue: number,
+    private readonly warn: (message: string) => void,
+  ) {
+    this.#repo = { ...repo, client: repo.client.until(this.#done.signal) };
+  }
+
+  show(text: string): void {
+    this.#wanted = withMarker(text, "status");
+    this.#writing ??= this.#keepUp();
+  }
+
+  async showLast(text: string): Promise<void> {
+    this.#hurry.abort();
+    this.show(text);
+    await within(LAST_WORD_DEADLINE, this.#writing ?? Promise.resolve());
+    if (this.#writing) this.warn("could not write the Status comment: GitHub is out of reach");
+    this.#done.abort();
+  }
+
+  [Symbol.dispose](): void {
+    this.#hurry.abort();
+    this.#done.abort();
+  }
+
+  async #keepUp(): Promise<void> {
+    for (let tried: string | undefined; this.#wanted && tried !== this.#wanted && !this.#done.signal.aborted; ) {
+      let gap = LEAST_GAP;
+      tried = this.#wanted;
+      try {
+        await this.#write(tried);
+      } catch (error) {
+        this.#there = undefined;
+        if (error instanceof Transient) [tried, gap] = [undefined, Math.max(RETRY_GAP, error.retryInMs ?? 0)];
+        else if (!this.#done.signal.aborted) this.warn(`could not write the Status comment: ${messageOf(error)}`);
+      }
+      const isLastRetry = tried === undefined && this.#hurry.signal.aborted;
+      await (isLastRetry ? sleep(LEAST_GAP, this.#done.signal) : sleep(gap, this.#hurry.signal)).catch(() => {});
+    }
+    this.#writing = undefined;
+  }
+
+  async #write(body: string): Promise<void> {
+    this.#there ??= (await readComments(this.#repo, this.issue)).findLast(({ marker }) => marker[0] === "status");
+    const there = this.#there;
+    if (there?.body === body) return;
+    // It may have been deleted, or be another account's.
+    const isEdited =
+      there && (await editComment(this.#repo, there.id, body).then(() => true, onRefusal([403, 404], false)));
+    this.#there = { id: isEdited ? there.id : await postComment(this.#repo, this.issue, body), body };
+  }
+}

@@ -1,0 +1,77 @@
+// What the Status comment says. Anyone who can see the issue reads it, so nothing of this host's own goes in. Pure.
+
+import { homedir } from "node:os";
+import { clip, oneLine } from "../base/text.ts";
+import { home } from "../config/paths.ts";
+import { defuseComment } from "../pull/defuse.ts";
+import { type CommandRecord, currentStage, type StageName, totalUsage } from "../record/schema.ts";
+
+const LONGEST_CAUSE = 2000;
+const LOCAL_PATH = /(?<![\w/.~-])(?:file:\/\/)?(?:~|\/[^\s/'"`,;:()]+)(?:\/[^\s'"`,;()]*[^\s'"`,;().:])+/g;
+
+const DOING: Partial<Record<StageName, string>> = {
+  setup: "The repository's setup command is running.",
+  implement: "An agent is implementing it.",
+  Resume: "An agent is going on with its work.",
+  "Security review": "Another agent is reviewing the change.",
+  "pull request": "The work is being pushed.",
+  "CI watch": "The checks are being watched.",
+  Repair: "An agent is repairing the pull request.",
+  Revision: "An agent is answering feedback.",
+  attached: "A person is working with the agent.",
+  "Self-merge": "The pull request is about to be merged.",
+};
+
+const WHAT_TO_DO: Record<string, string> = {
+  "ready for review":
+    "Review it. The next Run answers your review, and any comment with a line that starts with `/thirdshift`.",
+  "review required":
+    "Look it over. The next Run answers your review, and any comment with a line that starts with `/thirdshift`.",
+  "needs answer": "Answer the agent's question in a comment here. The next Run goes on with that.",
+};
+
+export function statusText(record: CommandRecord, isPrivate: boolean): string {
+  const { outcome, suspended, pull_request, next_step } = record;
+  const stage = currentStage(record)?.name ?? "implement";
+  const state = outcome ?? (suspended ? `paused at ${stage}` : stage);
+  const doing = suspended ? "It goes on once it is restored on its host." : DOING[stage];
+  const paragraphs = [
+    `**thirdshift: ${state}**`,
+    outcome ? causeOf(record, isPrivate) : doing,
+    pull_request && `Pull request: ${pull_request}`,
+    outcome && (WHAT_TO_DO[outcome] ?? (next_step && `To go on, run: ${asText(withoutPaths(next_step))}`)),
+    isPrivate && `<sub>${footerOf(record)}</sub>`,
+  ];
+  return paragraphs.filter(Boolean).join("\n\n");
+}
+
+function causeOf({ outcome, cause, holds = [], sessions, hostname }: CommandRecord, isPrivate: boolean): string {
+  if (!cause || outcome === "needs answer") return "";
+  // It may quote the reviewer.
+  if (outcome === "failed" && sessions?.at(-1)?.kind.startsWith("security-review")) {
+    return "It failed in or after the Security review. The cause is in `thirdshift show` on its host.";
+  }
+  const secret = holds.filter(({ kind }) => kind === "Security finding").map(({ reason }) => reason);
+  const told = secret.reduce(
+    (text, reason) => text.replace(reason, "the Security review needs a person's look"),
+    cause,
+  );
+  const ownName = new RegExp(`(?<![\\w-])${RegExp.escape(hostname)}(?![\\w-])`, "gi");
+  const text = clip(withoutPaths(isPrivate ? told : told.replace(ownName, "its host")), LONGEST_CAUSE);
+  return asText(`Why: ${text}`);
+}
+
+function footerOf({ outcome, hostname, sessions = [] }: CommandRecord): string {
+  const cost = outcome ? totalUsage(sessions).cost_usd : null;
+  return asText(`On ${hostname}${cost === null ? "" : ` · $${cost.toFixed(2)}`}`);
+}
+
+/** The home is looked for by name too, since its path may have spaces in it. */
+function withoutPaths(text: string): string {
+  const homes = [home(), homedir()].filter((path) => path.length > 1);
+  return homes.reduce((rest, path) => rest.replaceAll(`${path}/`, "~/"), text).replace(LOCAL_PATH, "(a local path)");
+}
+
+function asText(text: string): string {
+  return defuseComment(oneLine(text).replace(/[\\`[\]<]/g, "\\$&"));
+}
