@@ -8,7 +8,7 @@ const ALWAYS = { autoloadDotenv: false, autoloadBunfig: false };
 
 /** secretlint's rules look globals up by name, so the compiler can't prove by itself that these parts of Bun are unused. */
 const UNUSED = `interpreter webassembly inspector profiler image archive sql redis s3 ffi native-addons shell udp
-  password xml color cookie secrets terminal url-pattern fs-router plugin html-rewriter`.split(/\s+/);
+  password xml color cookie secrets url-pattern fs-router plugin html-rewriter`.split(/\s+/);
 
 /**
  * Machine code is a third of the size, and starts faster. It is experimental in Bun and can't be cross-compiled, so it

@@ -17,6 +17,8 @@ export type Flags<Known extends Record<string, Flag>> = {
 export interface CliCommand<Known extends Record<string, Flag> = Record<string, Flag>> {
   description: string;
   operands?: { name: string; description: string; least: 0 | 1; most: number };
+  /** Words that follow the one operand, and are taken as they are. */
+  rest?: { name: string; description: string };
   flags: Known;
   examples: string[];
   /** Resolves to whether it succeeded. */
@@ -39,7 +41,8 @@ export function parseArguments(name: string, command: CliCommand, args: string[]
 
   for (const rest = [...args]; rest.length > 0; ) {
     const arg = rest.shift() ?? "";
-    if (!/^-./.test(arg) || arg === "--") {
+    const isText = command.rest && operands.length > 0 && arg !== "--" && !spellings.has(arg.split("=")[0] ?? "");
+    if (isText || !/^-./.test(arg) || arg === "--") {
       operands.push(...(arg === "--" ? rest.splice(0) : [arg]));
       continue;
     }
@@ -63,7 +66,8 @@ export function parseArguments(name: string, command: CliCommand, args: string[]
 
   const { name: operand = "", least = 0, most = 0 } = command.operands ?? {};
   if (operands.length < least) throw mistake(`${name} needs <${operand}>.`);
-  if (operands.length > most) throw mistake(`Unexpected argument "${operands[most]}".`);
+  if (command.rest && operands.length === most) throw mistake(`${name} needs <${command.rest.name}>.`);
+  if (!command.rest && operands.length > most) throw mistake(`Unexpected argument "${operands[most]}".`);
   return [operands, flags as Flags<Record<string, Flag>>];
 }
 

@@ -21,12 +21,16 @@ export async function printOverview(commands: Map<string, () => Promise<CliComma
   return printUsage({ meta: { name: "thirdshift", version, description }, subCommands }, EXAMPLES);
 }
 
-export function printHelp(name: string, { description, operands, flags, examples }: CliCommand): Promise<boolean> {
+export function printHelp(
+  name: string,
+  { description, operands, rest, flags, examples }: CliCommand,
+): Promise<boolean> {
   const args: ArgsDef = { ...flags };
   if (operands) {
     const key = operands.name + (operands.most > 1 ? "..." : "");
     args[key] = { type: "positional", description: operands.description, required: operands.least > 0 };
   }
+  if (rest) args[rest.name] = { type: "positional", description: rest.description };
   return printUsage({ meta: { name: `thirdshift ${name}`, description }, args }, examples);
 }
 

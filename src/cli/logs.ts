@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { oneLine, plainText } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
-import { commandLogPath } from "../record/layout.ts";
+import { commandLogPath, launchesPath } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
 import { looksAt, Tail } from "../status/follow.ts";
 import type { Command } from "../status/schema.ts";
@@ -42,6 +42,8 @@ export const logs = defineCommand({
         };
         open.set(path, log);
         for (const chunk of log.tail.read()) log.print(chunk);
+        // A launch may have begun, and said nothing yet.
+        if (session && !raw) log.print(Buffer.alloc(0));
       }
       neededNoSession = command.state === "ended" && command.sessions?.length === 0;
       if (!follow || command.state === "ended") break;
@@ -79,8 +81,20 @@ function verbatim(): Printer {
 }
 
 async function transcript({ harness }: Command, path: string): Promise<Printer> {
-  const { transcriptWriter } = await import("../harness/transcript.ts");
+  const { transcriptWriter, Launches, headingOf } = await import("../harness/transcript.ts");
   const writer = transcriptWriter(harness, emit);
   write(`\n${stdoutScreen().paint("bold", `── ${oneLine(basename(path, ".jsonl"))} ──`)}\n`);
-  return (chunk) => writer.push(chunk);
+  const launches = new Launches(launchesPath(path));
+  let offset = 0;
+  return (chunk) => {
+    let from = 0;
+    for (const launch of launches.upTo(offset + chunk.length)) {
+      const at = Math.max(from, launch.offset - offset);
+      writer.push(chunk.subarray(from, at));
+      emit(headingOf(launch));
+      from = at;
+    }
+    writer.push(chunk.subarray(from));
+    offset += chunk.length;
+  };
 }

@@ -3,7 +3,7 @@ import { configPath } from "../config/paths.ts";
 import { githubHost, logsDir, type Settings } from "../config/settings.ts";
 import { type IssueRef, parseIssueRef, parseRepository } from "../github/issue-ref.ts";
 import type { StoredCommand } from "../record/reader.ts";
-import { findById, findByIssue } from "../status/find.ts";
+import { findById, findByIssue, findByPull } from "../status/find.ts";
 
 const FORMS = "a URL such as https://github.com/acme/widgets/issues/7, acme/widgets#7, or 7 inside a clone";
 
@@ -11,7 +11,8 @@ const FORMS = "a URL such as https://github.com/acme/widgets/issues/7, acme/widg
 export function findCommand(typed: string, settings: Settings): StoredCommand {
   if (/^\d+-[\w-]+$/.test(typed.trim())) return findById(logsDir(settings), typed.trim());
   if (!parseIssueRef(typed)) throw new UsageError(`"${typed}" is neither a Command id nor an issue. Give ${FORMS}.`);
-  const { repository, issue } = readIssue(typed, settings);
+  const { repository, issue, isPullRequest } = readIssue(typed, settings);
+  if (repository && isPullRequest) return findByPull(logsDir(settings), repository, issue);
   return findByIssue(logsDir(settings), repository, issue);
 }
 
@@ -22,7 +23,6 @@ export function findCommand(typed: string, settings: Settings): StoredCommand {
 export function readIssue(typed: string, settings: Settings): IssueRef {
   const ref = parseIssueRef(typed);
   if (!ref) throw new UsageError(`"${typed}" is not an issue. Give ${FORMS}.`);
-  if (ref.isPullRequest) throw new Failure(`${typed} is a pull request, not an issue. Give the URL of its issue.`);
   const host = checkHost("issue", ref.host, settings);
   return { ...ref, repository: ref.repository ?? repositoryOfClone([`https://${host}`, settings.github.api_url]) };
 }

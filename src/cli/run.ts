@@ -17,7 +17,7 @@ import { readIssue } from "./refs.ts";
 
 const operands = {
   name: "issue",
-  description: "An Issue URL, owner/repo#7, or 7 inside a clone",
+  description: "A URL, owner/repo#7, or 7 inside a clone",
   least: 1,
   most: 1,
 } as const;
@@ -109,10 +109,10 @@ async function detach(request: RunRequest): Promise<boolean> {
   return true;
 }
 
-function issueToRun(typed: string): Pick<RunRequest, "repository" | "issue"> {
+function issueToRun(typed: string): Pick<RunRequest, "repository" | "issue" | "isPullRequest"> {
   const settings = loadSettings();
-  const { repository, issue } = readIssue(typed, settings);
-  if (repository) return { repository, issue };
+  const { repository, issue, isPullRequest } = readIssue(typed, settings);
+  if (repository) return { repository, issue, isPullRequest };
   throw new UsageError(
     `This folder is not a clone from ${githubHost(settings)}. Name the repository too: owner/repo#${issue}`,
   );

@@ -56,3 +56,10 @@ export function restoredEnvironment(recorded: Record<string, string | null>): En
   const entries = Object.entries(recorded).map(([name, value]) => [name, value ?? undefined]);
   return { ...Object.fromEntries(entries), PATH: [...new Set(folders)].join(":") };
 }
+
+export function adoptEnvironment(recorded: Record<string, string | null>): void {
+  for (const [name, value] of Object.entries(restoredEnvironment(recorded))) {
+    if (value === undefined) delete process.env[name];
+    else process.env[name] = value;
+  }
+}

@@ -1,8 +1,9 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { namesIn, removeTree } from "../base/files.ts";
 import { openCommandsOf, ownIssue } from "../command/ownership.ts";
+import { readLedger } from "../command/stored.ts";
 import { cachePath, sandboxesPath, sandboxPath, workspacePath, workspacesPath } from "../config/paths.ts";
 import { githubHost, logsDir, type Settings, settingsFor } from "../config/settings.ts";
 import { childEnvironment } from "../driver/environment.ts";
@@ -10,6 +11,8 @@ import { openWorkspace, SHORT_DEADLINE } from "../driver/workspaces.ts";
 import { tagsInCache } from "../git/cache.ts";
 import { borrowObjects } from "../git/checkout.ts";
 import { uniqueWork } from "../git/unique-work.ts";
+import { serverOf, signIn } from "../github/account.ts";
+import { readEnding } from "../pull/fate.ts";
 import { allCommands } from "../record/history.ts";
 import { allShelves, idInFileName, idsOn, issueInId, recordPath, type Shelf, shelfOf } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
@@ -120,7 +123,32 @@ async function pruneWorkspace(
     return;
   }
   if (workspace.exists()) pruning.workspaces.push(workspace.path);
+  const reason = await whyConversationIsNeeded({ shelf, issue, branch }, settings);
+  if (reason) pruning.kept.push({ path: sandboxPath(repository, branch), reason });
   if (dryRun) return;
   workspace.remove();
-  removeTree(sandboxPath(repository, branch));
+  if (!reason) removeTree(sandboxPath(repository, branch));
+}
+
+/** Feedback or an answer can come for as long as the pull request or the question is open. */
+async function whyConversationIsNeeded(
+  place: { shelf: Shelf; issue: number; branch: string },
+  settings: Settings,
+): Promise<string | undefined> {
+  const { repository } = place.shelf;
+  if (!existsSync(sandboxPath(repository, place.branch))) return undefined;
+  try {
+    const ledger = readLedger({ ...place, base: "" });
+    if (!ledger.pull && !ledger.question) return undefined;
+    const { client } = signIn(
+      { settings, server: serverOf(settings), repository },
+      { signal: AbortSignal.timeout(SHORT_DEADLINE) },
+    );
+    const ending = await readEnding({ repo: { client, name: repository }, ledger, issueNumber: place.issue });
+    return ending
+      ? undefined
+      : `it holds the conversation, and the ${ledger.pull ? "pull request" : "question"} is open`;
+  } catch (error) {
+    return `it holds a conversation that may still be needed (${messageOf(error)})`;
+  }
 }

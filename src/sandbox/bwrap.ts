@@ -42,6 +42,11 @@ export function bwrapCommand(view: View, folder: string): string[] {
   ];
 }
 
+/** For a command on a pty of its own, which it has to keep as its terminal. It can type into no other. */
+export function onOwnTerminal(prefix: string[]): string[] {
+  return prefix.filter((word) => word !== "--new-session");
+}
+
 /** Runs the real thing. */
 export async function trySandbox(view: View = systemView()): Promise<void> {
   const { code, stderr } = await exec([...bwrapCommand(view, "/"), "/bin/sh", "-c", ":"], {

@@ -1,0 +1,84 @@
+// Getting a message to an issue's agent, whatever state its Command is in.
+
+import { Failure } from "../base/errors.ts";
+import { SECOND, sleep } from "../base/time.ts";
+import type { Reply } from "../command/background.ts";
+import { driveInBackground } from "../command/background.ts";
+import type { Listeners } from "../command/notify.ts";
+import { restoreAll } from "../command/restore/restore.ts";
+import { requestLike } from "../command/start/request.ts";
+import { runRecordOf } from "../command/stored.ts";
+import { isOfThisHome } from "../config/home-id.ts";
+import { logsDir, type Settings } from "../config/settings.ts";
+import { restoredEnvironment } from "../driver/environment.ts";
+import { Mailbox, type Message } from "../ledger/mailbox.ts";
+import type { StoredCommand } from "../record/reader.ts";
+import { issueLabel } from "../record/schema.ts";
+import { findByIssue } from "../status/find.ts";
+import { describe } from "../status/report.ts";
+
+/** A merge that has been decided on takes about this long. */
+const LONGEST_MERGE = 10 * SECOND;
+const POLL = 50;
+
+/** Stores the message, and sees to it that a Run will give it to the agent. Returns that Run's Command. */
+export async function sendMessage(
+  found: StoredCommand,
+  { kind, text }: Pick<Message, "kind" | "text">,
+  listeners: Listeners,
+): Promise<{ command: StoredCommand; message: Message }> {
+  const { repository, issue } = found.record;
+  const newest = (): StoredCommand => findByIssue(logsDir(listeners.settings), repository, issue.number);
+  checkCanHear(newest());
+  const mailbox = new Mailbox(repository, issue.number);
+  const message = await mailbox.post(kind, text);
+  try {
+    return { command: await findListener(newest, message, listeners), message };
+  } catch (error) {
+    mailbox.remove([message]);
+    throw error;
+  }
+}
+
+function checkCanHear({ id, record }: StoredCommand): void {
+  if (!isOfThisHome(record)) throw new Failure(`${id} belongs to another home, on ${record.hostname}. Do this there.`);
+  if (record.outcome !== "merged") return;
+  throw new Failure(`${issueLabel(record)} has been merged, so there is no work to steer. Open a new issue for more.`);
+}
+
+async function findListener(
+  newest: () => StoredCommand,
+  message: Message,
+  listeners: Listeners,
+): Promise<StoredCommand> {
+  const { settings, warn } = listeners;
+  for (const deadline = performance.now() + LONGEST_MERGE; ; await sleep(POLL)) {
+    const command = newest();
+    checkCanHear(command);
+    const [{ state, stage } = {}] = describe([command]);
+    const isEarly = performance.now() < deadline;
+    if (state === "live" && isEarly && (stage?.name === "Self-merge" || stage?.name === "cleanup")) continue;
+    if (state === "live") return command;
+
+    if (state !== "ended") {
+      const [restored] = await restoreAll([command], { settings, warn, named: true, dryRun: false });
+      if (restored?.result === "not restored") warn(`the ${message.kind} waits for a Restore: ${restored.reason}`);
+      return newest();
+    }
+    const reply = await runAgain(command, settings);
+    if (reply.result === "driving") return newest();
+    // The Run that has just ended may have started the next itself.
+    const reason = reply.result === "refused" ? reply.reason : "it is already being run";
+    if (!isEarly || !/already being run/.test(reason)) throw new Failure(`No Run can take the message. ${reason}`);
+  }
+}
+
+function runAgain(command: StoredCommand, settings: Settings): Promise<Reply> {
+  const record = runRecordOf(command, settings);
+  if (typeof record === "string")
+    throw new Failure(`${command.id} lacks its options (${record}). Run the issue again first.`);
+  const { options, environment } = record.driver;
+  return driveInBackground(requestLike(options, record.repository, record.issue.number), {
+    env: restoredEnvironment(environment),
+  });
+}
