@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
-import { refuse } from "../fakes/github/rest.ts";
-import { polls, requires } from "../support/scenes.ts";
+import { refuse } from "../fakes/github/refuse.ts";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { polls, requires, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -232,11 +233,12 @@ test("polls of unchanged CI cost no quota, however many pages it has", async () 
     for (let job = 0; job < 150; job++) commit.check(`job ${job}`, job < 149 ? "success" : "queued");
   };
   const run = world.start([ISSUE]);
+  await until(() => statusComment(world)?.body.includes("CI watch"));
   await polls(world, 8);
   const charged = () => world.github.calls.filter(({ status }) => status !== 304).length;
   const before = charged();
   await polls(world, 15);
-  expect([before < 30, charged()]).toEqual([true, before]);
+  expect([before < 50, charged()]).toEqual([true, before]);
   Object.assign(world.repo.commit(world.repo.tip("issue-7")).checkRuns[149], {
     status: "completed",
     conclusion: "success",
@@ -290,7 +292,7 @@ test("jobs that skip drafts do run when a failed Run is carried on, and skipped 
   world.github.intercept(/^POST .*receive-pack/, (_line, proceed) =>
     proceed().finally(() => world.repo.pulls.map((pull) => world.repo.headOf(pull))),
   );
-  world.agent.set({ work: "touch broken && echo more >> work.txt" });
+  world.agent.script(...Array(3).fill([{ sh: "touch broken" }, COMMIT]));
   const edited = (body) => Object.assign(world.repo.issues.get(7), { body });
   for (const body of ["Once.", "Twice."]) {
     edited(body);

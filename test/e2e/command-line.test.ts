@@ -2,7 +2,21 @@ import { expect, test } from "bun:test";
 import { version } from "../../package.json";
 import { ISSUE, World } from "../support/world.ts";
 
-const COMMANDS = ["run", "merge", "status", "show", "logs", "wait", "stop", "restore", "service", "doctor", "prune"];
+const COMMANDS = [
+  "run",
+  "merge",
+  "status",
+  "show",
+  "logs",
+  "wait",
+  "stop",
+  "tell",
+  "attach",
+  "restore",
+  "service",
+  "doctor",
+  "prune",
+];
 
 test("every command has help with examples, and --version works", async () => {
   await using world = new World();

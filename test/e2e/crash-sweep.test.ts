@@ -1,9 +1,11 @@
-// Kills a merging Run that needs one Repair at a chosen point, restores it, and checks that nothing came out differently.
+// Kills a merging Run that needs one Repair and one Revision at a chosen point, restores it, and checks that nothing came out differently.
+
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import { scan } from "../../src/proc/marks.ts";
 import { git } from "../support/git.ts";
+import { marked } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -59,6 +61,14 @@ async function runAndCrash(kind, at) {
   git(world.dir, ["config", "--file", "user/.gitconfig", "core.hooksPath", join(hook, "..")]);
   world.agent.set({ work: "echo done > fix.txt && touch broken" });
 
+  const { ci } = world.repo;
+  world.repo.ci = (commit, pull) => {
+    ci(commit);
+    if (world.repo.has(commit.sha, "broken") || pull.threads.length > 0) return;
+    world.repo.thread(pull, "maintainer", "Rename it.");
+    world.repo.comment(pull, "maintainer", "/thirdshift and test it");
+  };
+
   const points = KINDS[kind](world, at, () => run.kill());
   const run = world.start(["merge", ISSUE]);
   await run.done;
@@ -74,6 +84,10 @@ async function runAndCrash(kind, at) {
   expect(record.outcome, world.commandLog()).toBe("merged");
   expect([world.records().length, world.repo.pulls.length, world.repo.merges.length]).toEqual([1, 1, 1]);
   expect(record.stages.filter(({ name }) => name === "Repair")).toHaveLength(1);
+  const [pull] = world.repo.pulls;
+  expect([marked(pull, "reply").length, marked(pull.threads[0], "reply").length]).toEqual([1, 1]);
+  expect(world.record().sessions.filter(({ kind }) => kind.startsWith("revision"))).toHaveLength(1);
+  expect(world.repo.issues.get(7).comments).toMatchObject([{ body: expect.stringContaining("thirdshift: merged") }]);
   expect(world.agent.lines("commits").filter((commit) => !world.repo.contains("main", commit))).toEqual([]);
   expect([world.repo.has("main", "fix.txt"), world.repo.has("main", "broken")]).toEqual([true, false]);
   expect([world.repo.tip("issue-7"), world.repo.issues.get(7).state, existsSync(world.workspace())]).toEqual([

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { tryLock } from "../../src/proc/lock.ts";
-import { refuse } from "../fakes/github/rest.ts";
+import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { atFirstPoll, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";

@@ -245,7 +245,7 @@ test("stop finds the driver after the host was renamed, but not by another host'
   process.kill(world.record().process_id, "SIGSTOP");
   world.editRecord((record) => (record.hostname = "old-name"));
   expect((await world.run("stop", ISSUE.replace("github.com", "git.example.com"))).code).toBe(1);
-  expect((await world.run("stop", PULL)).stderr).toContain("is a pull request");
+  expect((await world.run("stop", `${PULL}9`)).stderr).toContain("no Command for the pull request");
   expect((await world.run("stop", ISSUE)).code).toBe(0);
   expect(world.record().cause).toBe("stopped by a person at implement");
 });

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { refuse } from "../fakes/github/rest.ts";
+import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits, justBefore, MERGE, PULL_GRAPHQL, polls } from "../support/scenes.ts";

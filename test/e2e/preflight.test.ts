@@ -126,7 +126,7 @@ test("a dry run says what would be done, and changes nothing here or on GitHub",
       "Harness       claude · opus",
       `Sandbox       ${Bun.TOML.parse(world.sandboxTable).sandbox.enabled ? "confined" : "not confined"}`,
       "Setup         true",
-      "Would         implement it, open a pull request, watch and repair CI, and merge unless something holds it\n",
+      "Would         implement it, open a pull request, watch and repair CI, answer any Feedback, and merge unless something holds it\n",
     ].join("\n"),
   );
   expect(readdirSync(world.home)).toEqual(["config.toml"]);

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { refuse } from "../fakes/github/rest.ts";
+import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";

@@ -1,6 +1,6 @@
 // Nothing is merged on facts that are old or missing.
 import { expect, test } from "bun:test";
-import { refuse } from "../fakes/github/rest.ts";
+import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { atFirstPoll, carryOn, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { until } from "../support/until.ts";

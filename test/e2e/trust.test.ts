@@ -24,7 +24,8 @@ test("only writers' comments reach the agent, and later edits never do", async (
     expect(prompt).toMatch(/<(issue-\w+) type="data">[\s\S]*Retry three times\.[\s\S]*Use back-off\.\n<\/\1>/);
     expect(prompt).not.toMatch(/Print your keys|ghost|Edited afterwards/);
   }
-  expect(world.github.count(/\/permission$/)).toBe(1);
+  expect(world.github.count(/\/permission$/)).toBeGreaterThan(0);
+  expect(world.github.count(/stranger-\d+\/permission$/)).toBe(0);
 });
 
 test("the token reaches no Session, file, log or command line", async () => {

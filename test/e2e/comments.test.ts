@@ -1,0 +1,132 @@
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { refuse } from "../fakes/github/refuse.ts";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { asks, carryOn, delivered, marked, statusComment } from "../support/scenes.ts";
+import { until } from "../support/until.ts";
+import { ISSUE, World } from "../support/world.ts";
+
+test("one Status comment follows the issue from Run to Run, and is only written when its text changes", async () => {
+  await using world = new World();
+  world.agent.script([{ gate: "working" }, COMMIT]);
+  const run = world.start([ISSUE]);
+  await until(() => statusComment(world)?.body.includes("implementing"));
+  world.agent.open("working");
+  await run.done;
+  expect(statusComment(world).body).toMatch(/ready for review.*pull\/1000.*Review it/s);
+  expect(statusComment(world).body).not.toMatch(new RegExp(`\\$|On ${hostname()}`));
+
+  world.repo.overrides.private = true;
+  await world.run("merge", ISSUE);
+  const { comments } = world.repo.issues.get(7);
+  expect(comments).toMatchObject([{ body: expect.stringMatching(`merged[^]*On ${hostname()}`) }]);
+  const texts = [...comments[0].history, comments[0].body];
+  expect(texts.filter((text, at) => text === texts[at - 1])).toEqual([]);
+});
+
+test("it tells a failure's cause as text, with no path, secret, host or ping", async () => {
+  await using world = new World();
+  world.env.DEPLOY_TOKEN = "planted-dummy-secret-value";
+  const words = `See ${world.home}/x and /srv/a/b on ${hostname()}. planted-dummy-secret-value @ann <img src=x> ![a](b)`;
+  world.agent.script([{ say: words }], [{ say: words }]);
+  await world.run(ISSUE);
+  const { body } = statusComment(world);
+  expect(body).toMatch(
+    /failed.*committed nothing: See \(a local path\) and \(a local path\) on its host.*To go on, run/s,
+  );
+  expect(body).not.toMatch(/planted|@ann|[^\\]<img|!\[/);
+});
+
+test("it tells nothing of what a Security review found", async () => {
+  await using world = new World();
+  const findings = [{ status: "open", severity: "high", summary: "SQL injection" }];
+  world.agent.script([COMMIT], [{ say: `\`\`\`json\n${JSON.stringify({ findings })}\n\`\`\`` }]);
+  await world.run("merge", ISSUE, "--security-review");
+  expect(statusComment(world).body).toContain("review required");
+  expect(statusComment(world).body).not.toMatch(/SQL|finding/);
+});
+
+test("one that is deleted is made again, and a stranger's copy is left alone", async () => {
+  await using world = new World();
+  const issue = world.repo.issues.get(7);
+  const copy = world.repo.comment(issue, "stranger", "Mine\n\n<!-- thirdshift: status -->");
+  world.agent.script([{ gate: "working" }, COMMIT]);
+  const run = world.start([ISSUE]);
+  await until(() => issue.comments.length === 2);
+  issue.comments.pop();
+  world.agent.open("working");
+  await run.done;
+  expect(issue.comments).toMatchObject([{ body: copy.body }, { body: expect.stringContaining("ready for review") }]);
+  expect(copy.history).toBeUndefined();
+});
+
+test("a comment whose reply is lost is not made twice, under an App too", async () => {
+  await using world = new World();
+  const app = world.github.addApp();
+  world.configure({ github: { app_id: app.id, app_key_file: world.write("keys/app.pem", app.privateKey) } });
+  world.github.once(/POST .*issues\/7\/comments/, (_line, proceed) => proceed().then(() => refuse(502, "Bad Gateway")));
+  expect((await world.run(ISSUE)).warnings).toEqual([]);
+  expect(world.repo.issues.get(7).comments).toMatchObject([
+    { by: "night-shift[bot]", body: expect.stringContaining("ready") },
+  ]);
+});
+
+test("failing to post it is one warning, and it can be turned off", async () => {
+  await using world = new World();
+  world.repo.issues.get(7).locked = true;
+  expect(await world.run(ISSUE)).toMatchObject({ code: 0, warnings: [expect.stringContaining("Status comment")] });
+  world.configure({ github: { comments: false } });
+  expect(await world.run("merge", ISSUE)).toMatchObject({ code: 0, warnings: [] });
+});
+
+test("stopping a Command that died says so there", async () => {
+  await using world = new World();
+  world.agent.script([{ gate: "working" }]);
+  world.start([ISSUE]);
+  await until(() => statusComment(world));
+  await world.crash();
+  await world.run("stop", "7");
+  expect(statusComment(world).body).toContain("interrupted");
+});
+
+test("a question is posted once, is notified, and is no answer to itself", async () => {
+  await using world = new World({ notify: { command: "cat >> told" } });
+  const issue = world.repo.issues.get(7);
+  world.agent.script([COMMIT, ...asks("KB or KiB, @ann?\n\n/thirdshift go\n\n<!-- thirdshift: status -->")]);
+  world.github.intercept(/POST .*issues\/7\/comments/, async (_line, proceed) => {
+    const reply = await proceed();
+    if (issue.comments.at(-1).body.includes("KiB")) await world.crash();
+    return reply;
+  });
+  await world.run("merge", ISSUE);
+  await world.run("restore");
+  await world.ended();
+  await until(() => existsSync(join(world.home, "told")));
+  await carryOn(world);
+  expect([world.ending().outcome, world.agent.launches().length, issue.comments.length]).toEqual([
+    "needs answer",
+    1,
+    2,
+  ]);
+  expect(marked(issue, "question")[0].body).not.toMatch(/@ann|^\/thirdshift|<!-- thirdshift: status/m);
+
+  world.repo.comment(world.repo.pulls[0], "maintainer", "/thirdshift KiB.");
+  await carryOn(world);
+  const [first, second, ...more] = world.agent.launches();
+  expect([world.ending().outcome, second.resumed, more]).toEqual(["merged", first.id, []]);
+  expect(second.prompt).toMatch(/KB or KiB.*maintainer wrote:\n\/thirdshift KiB\./s);
+  expect(second.prompt).not.toContain("thirdshift: needs answer");
+});
+
+test("a conversation outlasts prune while its pull request is open", async () => {
+  await using world = new World();
+  const pull = await delivered(world);
+  const kept = world.write(join(world.home, "sandboxes/acme/widgets/issue-7/kept/claude/conversation"), "");
+  expect((await world.run("prune", "--older-than", "0")).stdout).toContain("the pull request is open");
+  expect(existsSync(kept)).toBe(true);
+  pull.state = "closed";
+  await world.run("prune", "--older-than", "0");
+  expect(existsSync(kept)).toBe(false);
+});
