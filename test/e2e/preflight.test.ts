@@ -134,7 +134,8 @@ test("a dry run says what would be done, and changes nothing here or on GitHub",
 
   world.agent.script([COMMIT, { gate: "working" }]);
   world.start([ISSUE]);
-  await until(() => world.record()?.sessions[0]?.conversation);
+  await world.agent.reaches("working");
+  await until(() => world.record().sessions[0].conversation);
   await world.crash();
   expect(await dryRun()).toMatch(/^Would +restore Command 7-/);
   await world.run(ISSUE);
