@@ -61,3 +61,18 @@ export async function delivered(world) {
 export function asks(question) {
   return [{ say: question }, { handover: { result: "question" } }];
 }
+
+/** Settings for a host that takes the labelled issues of acme/widgets. */
+export function picking({ pickup = {}, ...more } = {}) {
+  return { pickup: { repositories: ["acme/widgets"], ...pickup }, host: { max_sessions: 4 }, ...more };
+}
+
+/** The calls to the API that cost quota while `act` ran. */
+export async function quotaOf(world, act) {
+  const before = world.github.calls.length;
+  await act();
+  const calls = world.github.calls
+    .slice(before)
+    .filter(({ line, status }) => !line.includes(".git/") && status !== 304);
+  return calls.map(({ line }) => line);
+}

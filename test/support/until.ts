@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 
 /** Waits for a condition, and returns its value. The limit is only there to end a test that has failed. */
 export async function until<T>(condition: () => T | Promise<T>, limitMs = 60_000): Promise<NonNullable<T>> {
@@ -11,6 +11,7 @@ export async function until<T>(condition: () => T | Promise<T>, limitMs = 60_000
 
 /** A zombie doesn't run. */
 export function isRunning(pid: number): boolean {
+  if (process.platform === "linux" && !existsSync(`/proc/${pid}`)) return false;
   const state = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)])
     .stdout.toString()
     .trim();

@@ -49,14 +49,16 @@ export class World {
   #settings = {};
   #started: Bun.Subprocess[] = [];
   #timers = [];
+  #isFirst: boolean;
 
-  constructor(settings = {}, parent = tmpdir()) {
+  constructor(settings = {}, parent = tmpdir(), first?: World) {
     this.dir = realpathSync(mkdtempSync(join(parent, "thirdshift-")));
     this.home = join(this.dir, "user/.thirdshift");
     this.bin = join(this.dir, "bin");
-    this.github = new FakeGitHub(join(this.dir, "github"));
-    this.repo = this.github.addRepository("acme/widgets");
-    this.repo.addIssue(7);
+    this.github = first?.github ?? new FakeGitHub(join(this.dir, "github"));
+    this.repo = first?.repo ?? this.github.addRepository("acme/widgets");
+    if (!first) this.repo.addIssue(7);
+    this.#isFirst = !first;
     this.agent = new FakeAgent(join(this.dir, "agent"));
     this.env = { HOME: join(this.dir, "user"), PATH: this.bin, GH_TOKEN: this.github.token, GIT_CONFIG_NOSYSTEM: "1" };
 
@@ -75,6 +77,29 @@ export class World {
       sandbox: { enabled: CAN_CONFINE, read: [join(ROOT, "test/fakes"), ...GIT_HOME], write: [this.agent.folder] },
     });
     this.configure(settings);
+  }
+
+  /** Another host with the same GitHub and the same settings, but a home and agents of its own. */
+  anotherHost() {
+    const { sandbox: _, ...settings } = this.#settings;
+    return new World(settings, tmpdir(), this);
+  }
+
+  /** One pass of Pickup, and what it reports by issue number. */
+  async pickUp(...args: string[]) {
+    const { stdout, stderr, code } = await this.run("pickup", "--json", ...args);
+    if (!stdout) throw new Error(stderr);
+    const report = JSON.parse(stdout);
+    const numberOf = ({ issue }) => Number(issue.split("#")[1]);
+    const started = report.issues.filter(({ result }) => /start/.test(result));
+    const reasons = Object.fromEntries(report.issues.map((one) => [numberOf(one), one.reason]));
+    return { ...report, code, stderr, reasons, started: started.map(numberOf).sort((a, b) => a - b) };
+  }
+
+  /** Waits until every Command has its outcome, and its driver has gone. */
+  async settles() {
+    await until(() => this.records().every(({ outcome }) => outcome));
+    await until(() => this.records().every(({ process_id }) => !isRunning(process_id)));
   }
 
   /** Adds to the settings of acme/widgets. */
@@ -232,7 +257,7 @@ export class World {
     const report = await this.status().catch(() => ({ commands: [] }));
     const drivers = report.commands.filter(({ state, home_id }) => state === "live" && home_id);
     for (const { process_id } of drivers) if (isRunning(process_id)) process.kill(process_id, "SIGKILL");
-    this.github.stop();
+    if (this.#isFirst) this.github.stop();
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
     if (this.github.unexpected.length > 0) throw new Error(`unexpected calls: ${this.github.unexpected.join(", ")}`);
   }

@@ -52,3 +52,15 @@ export async function serveLfs(store: Map<string, Uint8Array>, request: Request,
   });
   return Response.json({ objects: withActions }, { headers: { "content-type": "application/vnd.git-lfs+json" } });
 }
+
+/** Those that a push is about to change. */
+export async function refsIn(request: Request) {
+  const body = Buffer.from(await request.clone().arrayBuffer()).toString("latin1");
+  const refs = [];
+  // Each line begins with its length.
+  const lengthAt = (at) => Number.parseInt(body.slice(at, at + 4), 16);
+  for (let at = 0; lengthAt(at) > 0; at += lengthAt(at)) {
+    refs.push(/refs\/[^\s\0]+/.exec(body.slice(at, at + lengthAt(at)))?.[0]);
+  }
+  return refs.join(" ");
+}

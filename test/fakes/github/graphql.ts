@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildClientSchema, graphqlSync } from "graphql";
-import { actorNode, everyPost } from "./talk.ts";
+import { actorNode, everyPost, numbered } from "./talk.ts";
 
 const SCHEMA_FILE = join(import.meta.dir, "../../../node_modules/@octokit/graphql-schema/schema.json");
 let schema = null;
@@ -90,15 +90,19 @@ function root(github, author) {
 
 function issueNode(repo, number) {
   const closes = new RegExp(`\\b(close[sd]?|fix(e[sd])?|resolve[sd]?):? #${number}\\b`, "i");
-  const linked = repo.pulls.filter((pull) => (pull.state === "open" || pull.merged) && closes.test(pull.body));
+  const issue = repo.issues.get(number);
+  if (!issue) throw refusal("NOT_FOUND", `Could not resolve to an Issue with the number of ${number}.`);
+  const linked = repo.pulls.filter((pull) => closes.test(pull.body));
   const nodes = linked.map((pull) => ({
     url: `https://github.com/${repo.name}/pull/${pull.number}`,
-    state: pull.merged ? "MERGED" : "OPEN",
+    number: pull.number,
+    state: stateOf(pull),
+    baseRefName: pull.base,
+    mergeCommit: pull.mergeCommit && { oid: pull.mergeCommit },
     headRefName: pull.branch,
     headRepository: { nameWithOwner: pull.fork ?? repo.name },
     author: { __typename: "User", login: pull.by },
   }));
-  const issue = repo.issues.get(number);
   const [renames, edits] = [true, false].map((isRename) => issue.edits.filter((edit) => edit.isRename === isRename));
   // Once it has been edited, its first text is listed too.
   const texts = edits.length > 0 ? [{ by: issue.user.login, at: issue.created_at }, ...edits] : [];
@@ -108,7 +112,10 @@ function issueNode(repo, number) {
     createdAt: at,
   }));
   return {
-    closedByPullRequestsReferences: { nodes },
+    ...placeNode(issue),
+    closedByPullRequestsReferences: ({ includeClosedPrs }) => ({
+      nodes: nodes.filter(({ state }) => includeClosedPrs || state !== "CLOSED"),
+    }),
     createdAt: issue.created_at,
     lastEditedAt: edits.at(-1)?.at,
     editor: actorNode(edits.at(-1)?.by),
@@ -119,6 +126,35 @@ function issueNode(repo, number) {
       ),
     timelineItems: (page) => connection(events, page),
   };
+}
+
+function stateOf({ state, merged }) {
+  return merged ? "MERGED" : state.toUpperCase();
+}
+
+/** What an issue and a pull request have in common. */
+function placeNode(place) {
+  return {
+    state: stateOf(place),
+    title: place.title,
+    updatedAt: place.updated_at ?? place.created_at ?? "2027-01-02T00:00:00Z",
+    labels: (page) =>
+      connection(
+        place.labels.map((name) => ({ name })),
+        page,
+      ),
+    comments: (page) => connection(numbered(place.comments).map(postNode), page),
+  };
+}
+
+function postNode({ id, state, history }) {
+  return { id: `POST_${id}`, state, lastEditedAt: history && new Date(history.length * 1000).toISOString() };
+}
+
+function rollupOf(commit) {
+  const isRunning = commit.checkRuns.some(({ status }) => status !== "completed");
+  const results = [...commit.results().values()];
+  return results.length > 0 ? { state: isRunning ? "PENDING" : results.includes(false) ? "FAILURE" : "SUCCESS" } : null;
 }
 
 function connection(all, { first, last, after }) {
@@ -145,7 +181,14 @@ function queueEntry(pull) {
 function pullNode(repo, pull) {
   const removals = pull.dequeuedFor ? [{ __typename: "RemovedFromMergeQueueEvent", reason: pull.dequeuedFor }] : [];
   return {
+    ...placeNode(pull),
     isDraft: pull.draft,
+    headRefOid: () => repo.headOf(pull),
+    baseRefName: pull.base,
+    mergeable: () =>
+      pull.state !== "open" || pull.computing ? "UNKNOWN" : repo.mergeTree(pull) ? "MERGEABLE" : "CONFLICTING",
+    statusCheckRollup: () => rollupOf(repo.commit(repo.headOf(pull))),
+    reviews: (page) => connection(pull.reviews.map(postNode), page),
     reviewDecision: () => pull.reviewDecision ?? repo.reviewDecision(pull),
     isMergeQueueEnabled: repo.rules.some((rule) => rule.type === "merge_queue"),
     mergeQueueEntry: queueEntry(pull),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { git, tryGit } from "../../support/git.ts";
 import { runWorkflows } from "./actions.ts";
 import { Commit } from "./commit.ts";
-import { nextId, now, numbered } from "./talk.ts";
+import { nextId, now, numbered, userJson } from "./talk.ts";
 
 /** One repository: real git, plus the state that the API reports. Tests change it as people on GitHub would. */
 export class FakeRepository {
@@ -26,6 +26,8 @@ export class FakeRepository {
   protection = { enabled: false, required_status_checks: { enforcement_level: "off", contexts: [], checks: [] } };
   /** Classic protection's "must be up to date", which only shows in `mergeable_state`. */
   classicStrict = false;
+  /** The issues that the list by label still gives, as they were. */
+  staleList = null;
   lfs = new Map();
   disabledWorkflows = [];
   /** Runs once for each commit that a pull request is at. By default, a file named `broken` fails the tests. */
@@ -65,10 +67,46 @@ export class FakeRepository {
       comments: [],
       created_at: now(),
       edits: [],
+      events: [],
+      blockedBy: [],
+      subIssues: [],
       ...fields,
     };
     this.issues.set(number, issue);
     return issue;
+  }
+
+  /** Makes the issue if there is none. */
+  label(number, { by = "maintainer", name = "thirdshift", ...fields } = {}) {
+    const issue = this.issues.get(number) ?? this.addIssue(number, fields);
+    issue.labels = [...issue.labels.filter((one) => one !== name), name];
+    this.happen(issue, by, "labeled", { label: { name } });
+    return issue;
+  }
+
+  unlabel(number, name = "thirdshift") {
+    const issue = this.issues.get(number);
+    issue.labels = issue.labels.filter((one) => one !== name);
+    this.happen(issue, "maintainer", "unlabeled", { label: { name } });
+  }
+
+  happen(issue, by, event, fields = {}) {
+    issue.updated_at = now();
+    issue.events.push({ id: nextId(), event, actor: userJson(by), created_at: issue.updated_at, ...fields });
+  }
+
+  /** What the issue's Claim says, or undefined. */
+  claim(number) {
+    const { ok, out } = tryGit(this.gitDir, ["log", "-1", "--format=%s", `refs/thirdshift/claims/${number}`, "--"]);
+    return ok ? JSON.parse(out) : undefined;
+  }
+
+  /** As a hook of Enterprise Server's might. */
+  refuseCustomRefs() {
+    mkdirSync(join(this.gitDir, "hooks"), { recursive: true });
+    writeFileSync(join(this.gitDir, "hooks/update"), '#!/bin/sh\ncase "$1" in refs/heads/*) ;; *) exit 1 ;; esac\n', {
+      mode: 0o755,
+    });
   }
 
   addPull(branch, fields = {}) {
@@ -109,10 +147,11 @@ export class FakeRepository {
     return pull;
   }
 
-  /** Has pushes refused by a script, as GitHub's own checks of a push refuse them. */
+  /** Has pushes of branches refused by a script, as GitHub's own checks of a push refuse them. */
   onPush(script) {
+    const ofBranch = 'set -- $(grep " refs/heads/"); old=$1 new=$2 ref=$3; [ -n "$ref" ] || exit 0';
     mkdirSync(join(this.gitDir, "hooks"), { recursive: true });
-    writeFileSync(join(this.gitDir, "hooks/pre-receive"), `#!/bin/sh\nread old new ref\n${script}\n`, { mode: 0o755 });
+    writeFileSync(join(this.gitDir, "hooks/pre-receive"), `#!/bin/sh\n${ofBranch}\n${script}\n`, { mode: 0o755 });
   }
 
   review(pull, by, state, commit = this.headOf(pull)) {
@@ -256,7 +295,7 @@ export class FakeRepository {
     const sha = this.headOf(pull);
     const parents = method === "merge" ? [this.tip(pull.base), sha] : [this.tip(pull.base)];
     const merged = this.#commitTree(pull.base, this.mergeTree(pull), parents, message);
-    Object.assign(pull, { state: "closed", merged: true, queued: false });
+    Object.assign(pull, { state: "closed", merged: true, queued: false, mergeCommit: merged });
     this.merges.push({ number: pull.number, sha, method });
     const closing =
       pull.base === "main" ? pull.body.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi) : [];

@@ -41,13 +41,28 @@ function htmlOf({ rendered, url }, body) {
   return rendered ? { body_html: `<p>${images.join("")}</p>` } : {};
 }
 
-function issueJson(repo, { comments: _, edits: __, locked: ___, labels, ...issue }) {
+function issueJson(repo, { comments, edits, locked, events, blockedBy, subIssues, labels, ...issue }) {
   return {
     updated_at: issue.created_at,
     html_url: `https://github.com/${repo.name}/issues/${issue.number}`,
     labels: labelsJson(labels),
+    sub_issues_summary: { total: subIssues.length },
     ...issue,
   };
+}
+
+/** Closed ones too. */
+function issuesJson(repo, numbers) {
+  return new Paged(numbers.map((number) => issueJson(repo, repo.issues.get(number))));
+}
+
+/** Pull requests are in this list too. */
+function listIssues({ repo, url }) {
+  const [label, state] = [url.searchParams.get("labels")?.toLowerCase(), url.searchParams.get("state") ?? "open"];
+  const isListed = (one) => one.state === state && (!label || one.labels.some((name) => name.toLowerCase() === label));
+  const issues = (repo.staleList ?? [...repo.issues.values()]).filter(isListed).map((issue) => issueJson(repo, issue));
+  const pulls = repo.pulls.filter(isListed).map((pull) => ({ ...pullListItem(repo, pull), pull_request: {} }));
+  return new Paged([...issues, ...pulls].reverse());
 }
 
 function pullListItem(repo, pull) {
@@ -63,7 +78,7 @@ function pullListItem(repo, pull) {
     draft: pull.draft,
     labels: labelsJson(pull.labels),
     merged_at: pull.merged ? "2027-01-02T03:00:00Z" : null,
-    merge_commit_sha: pull.testMerge ?? null,
+    merge_commit_sha: pull.mergeCommit ?? pull.testMerge ?? null,
     head: { ref: pull.branch, sha: pull.staleHead ?? sha, repo: { full_name: pull.fork ?? repo.name } },
     base: { ref: pull.base },
   };
@@ -141,7 +156,12 @@ const withPull = (handle) => (call) => {
 /** By method and path below /repos/{owner}/{repo}, spelled as in GitHub's OpenAPI description. */
 export const ROUTES = {
   "GET ": ({ repo, url, token }) => repositoryJson(repo, url.origin, token),
-  "GET /issues": ({ repo }) => new Paged([...repo.issues.values()].map((issue) => issueJson(repo, issue))),
+  "GET /issues": listIssues,
+  "GET /issues/{issue_number}/events": withIssue((_, { events }) => new Paged(events)),
+  "GET /issues/{issue_number}/dependencies/blocked_by": withIssue(({ repo }, { blockedBy }) =>
+    issuesJson(repo, blockedBy),
+  ),
+  "GET /issues/{issue_number}/sub_issues": withIssue(({ repo }, { subIssues }) => issuesJson(repo, subIssues)),
   "GET /issues/{issue_number}": withIssue((call, issue) => ({
     ...issueJson(call.repo, issue),
     ...htmlOf(call, issue.body),

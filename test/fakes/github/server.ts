@@ -1,4 +1,4 @@
-import { serveGit, serveLfs } from "./git-http.ts";
+import { refsIn, serveGit, serveLfs } from "./git-http.ts";
 import { graphql, subjectOf } from "./graphql.ts";
 import { refuse } from "./refuse.ts";
 import { FakeRepository } from "./repository.ts";
@@ -24,7 +24,7 @@ export class FakeGitHub {
   images = new Map();
   scopes = "repo, workflow";
   repos = new Map<string, FakeRepository>();
-  /** Each call, as `GET /repos/…` or `POST /graphql pullRequest`, with its status; for the API also the route and both bodies. */
+  /** Each call, as `GET /repos/…`, `POST /graphql pullRequest` or `POST …/git-receive-pack refs/…`, with its status; for the API also the route and both bodies. */
   calls = [];
   unexpected = [];
   #interceptors: { pattern: RegExp; handle: Interceptor; when: () => boolean }[] = [];
@@ -104,6 +104,8 @@ export class FakeGitHub {
     const url = new URL(request.url);
     const call = { line: `${request.method} ${url.pathname}${url.search}`, status: 0 };
     if (url.pathname === "/graphql") call.line += ` ${subjectOf((await request.clone().json()).query)}`;
+    if (request.method === "POST" && url.pathname.endsWith("/git-receive-pack"))
+      call.line += ` ${await refsIn(request)}`;
     const interceptor = this.#interceptors.findLast(({ pattern, when }) => pattern.test(call.line) && when());
     const proceed = () => this.#answer(request, url, call);
     const response = await (interceptor ? interceptor.handle(call.line, proceed) : proceed());
