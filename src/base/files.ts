@@ -1,6 +1,18 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import {
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
+import * as v from "valibot";
 import { hasCode } from "./errors.ts";
+import { parseJson } from "./json.ts";
 
 export const PRIVATE_FILE = 0o600;
 
@@ -15,6 +27,12 @@ export function namesIn(folder: string): string[] {
 
 export function readIfPresent(path: string): string | undefined {
   return unlessMissing(() => readFileSync(path, "utf8"));
+}
+
+/** For what can be done without: a file that is missing or damaged gives undefined. */
+export function readJsonIfValid<T>(path: string, schema: v.GenericSchema<unknown, T>): T | undefined {
+  const parsed = v.safeParse(schema, parseJson(readIfPresent(path) ?? ""));
+  return parsed.success ? parsed.output : undefined;
 }
 
 export function unlessMissing<T>(read: () => T): T | undefined {
@@ -39,6 +57,16 @@ export async function replaceFile(path: string, text: string): Promise<void> {
   }
   renameSync(temporary, path);
   syncFolder(dirname(path));
+}
+
+/** For what can be done without, as on a full disk. A reader must expect a file that is cut short. */
+export function keepIfPossible(path: string, text: string): void {
+  try {
+    makeFolder(dirname(path));
+    writeFileSync(path, text, { mode: PRIVATE_FILE });
+  } catch (error) {
+    if (!hasCode(error, "ENOSPC", "EDQUOT", "EROFS", "EACCES", "EPERM")) throw error;
+  }
 }
 
 /** A new name is only on the disk once its folder is. */

@@ -6,7 +6,7 @@ import { readIfPresent, replaceFile } from "../base/files.ts";
 import { home } from "./paths.ts";
 
 /** Tells this home's Commands from those of another that shares the logs directory. Hostnames can't: they change. */
-function readHomeId(): string | undefined {
+export function readHomeId(): string | undefined {
   return readIfPresent(join(home(), "id"))?.trim();
 }
 

@@ -54,7 +54,21 @@ export function secretsPath(ofHome: string): string {
 }
 
 export function ledgerPath(repository: string, issueBranch: string): string {
-  return join(home(), "ledgers", repository, withoutPrefix(issueBranch));
+  return join(ledgersPath(), repository, withoutPrefix(issueBranch));
+}
+
+/** What this home knows of the Claims that its Runs hold, or have yet to end. */
+export function claimsPath(repository: string): string {
+  return join(home(), "claims", repository.toLowerCase());
+}
+
+/** What Pickup keeps from pass to pass. Only its pauses can't be found out again. */
+export function pickupPath(...names: string[]): string {
+  return join(home(), "pickup", ...names);
+}
+
+export function ledgersPath(): string {
+  return join(home(), "ledgers");
 }
 
 export function mailboxPath(repository: string, issue: number): string {
@@ -67,7 +81,7 @@ export function lockPath(name: string): string {
 }
 
 /** So that an issue's work is found again after `branch_prefix` has changed. */
-function withoutPrefix(issueBranch: string): string {
+export function withoutPrefix(issueBranch: string): string {
   return issueBranch.slice(Math.max(0, issueBranch.lastIndexOf("issue-")));
 }
 

@@ -11,7 +11,7 @@ const TEXT = "text in quotes, not empty";
 const text = v.pipe(v.string(TEXT), v.trim(), v.nonEmpty(TEXT));
 const texts = v.array(v.string("text in quotes"), 'a list of texts in quotes, such as ["a", "b"]');
 const flag = v.boolean("true or false, without quotes");
-const duration = number("a number above 0", (value) => value > 0);
+const positive = number("a number above 0", (value) => value > 0);
 const notNegative = number("a number, 0 or more", (value) => value >= 0);
 
 const LOGIN = 'a login, such as "coderabbitai[bot]"';
@@ -71,9 +71,9 @@ const OVERRIDABLE = {
     protected_paths: v.optional(texts, [".github/**", "**/CODEOWNERS", ".circleci/**", ".buildkite/**", "Jenkinsfile"]),
   }),
   ci: table({
-    poll_seconds: v.optional(duration, 5),
+    poll_seconds: v.optional(positive, 5),
     grace_seconds: v.optional(notNegative, 60),
-    timeout_minutes: v.optional(duration, 360),
+    timeout_minutes: v.optional(positive, 360),
     max_repairs: v.optional(wholeNumber(0), 5),
     ignore: v.optional(texts, []),
   }),
@@ -81,6 +81,12 @@ const OVERRIDABLE = {
     bots: v.optional(v.array(login, `a list in brackets, each ${LOGIN}`), []),
     wait_minutes: v.optional(notNegative, 15),
     max_rounds: v.optional(wholeNumber(0), 5),
+  }),
+  budget: table({
+    run_usd: v.optional(positive),
+    run_tokens: v.optional(wholeNumber(1)),
+    day_usd: v.optional(positive),
+    day_tokens: v.optional(wholeNumber(1)),
   }),
 };
 
@@ -109,6 +115,13 @@ export const RepositorySettings = table({
 });
 export type RepositorySettings = v.InferOutput<typeof RepositorySettings>;
 
+const OWNER_AND_NAME = 'a repository, such as "acme/widgets"';
+const repository = v.pipe(
+  v.string(OWNER_AND_NAME),
+  v.transform(repositoryIn),
+  v.regex(/^\w[\w-]*\/(?!\.\.?$)[\w.-]+$/, OWNER_AND_NAME),
+);
+
 const REPOSITORY = 'named in quotes, as in [repo."acme/widgets"]';
 
 export const SettingsFile = v.object({
@@ -124,8 +137,14 @@ export const SettingsFile = v.object({
     app_key_file: v.optional(text),
   }),
   ...OVERRIDABLE,
-  session: table({ silence_minutes: v.optional(duration, 30), timeout_minutes: v.optional(duration, 240) }),
+  session: table({ silence_minutes: v.optional(positive, 30), timeout_minutes: v.optional(positive, 240) }),
   host: table({ max_sessions: v.optional(wholeNumber(1)) }),
+  pickup: table({
+    repositories: v.optional(v.array(repository, `a list in brackets, each ${OWNER_AND_NAME}`), []),
+    label: v.optional(v.pipe(text, v.excludes(",", "a label with no comma in it")), "thirdshift"),
+    poll_seconds: v.optional(positive, 15),
+    lease_minutes: v.optional(positive, 30),
+  }),
   fleet: table({ hosts: v.optional(texts, []) }),
   notify: table({ command: v.optional(text) }),
   repo: v.optional(v.record(v.pipe(v.string(), v.regex(/\w\/[\w.-]/, REPOSITORY)), RepositorySettings, REPOSITORY), {}),
@@ -157,4 +176,16 @@ function number(allowed: string, isAllowed: (value: number) => boolean): v.Gener
 
 function wholeNumber(least: number): v.GenericSchema<number> {
   return number(`a whole number, ${least} or more`, (value) => Number.isInteger(value) && value >= least);
+}
+
+/** In lower case. It may be the pasted address of any of its pages. No owner has a dot in its name, and every host has. */
+export function repositoryIn(typed: string): string {
+  const path = typed
+    .trim()
+    .toLowerCase()
+    .replace(/^(\w+:\/\/[^/]+\/|[^/:]+\.[^/:]+[/:])/, "");
+  return path
+    .split(/[/?#]/, 2)
+    .join("/")
+    .replace(/\.git$/, "");
 }

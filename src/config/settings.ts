@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { configPath, expandTilde, home } from "./paths.ts";
-import { host, RepositorySettings, SettingsFile } from "./schema.ts";
+import { host, RepositorySettings, repositoryIn, SettingsFile } from "./schema.ts";
 
 const MOST_LINES_SEARCHED = 1000;
 
@@ -34,10 +34,10 @@ export function loadSettings(): Settings {
 
 /** The host's settings, with what `[repo."owner/name"]` says over them key by key. A list replaces the host's. */
 export function settingsFor({ written }: Settings, ...names: string[]): RepositorySettings {
-  const isMeant = (key: string): boolean => names.some((name) => nameIn(key) === name.toLowerCase());
+  const isMeant = (key: string): boolean => names.some((name) => repositoryIn(key) === name.toLowerCase());
   const own = Object.entries(written.repo ?? {}).flatMap(([key, table]) => (isMeant(key) ? table : []));
-  const { harness, sandbox, security, merge, ci, review } = written;
-  return v.parse(RepositorySettings, own.reduce(overlaid, { harness, sandbox, security, merge, ci, review }));
+  const { harness, sandbox, security, merge, ci, review, budget } = written;
+  return v.parse(RepositorySettings, own.reduce(overlaid, { harness, sandbox, security, merge, ci, review, budget }));
 }
 
 /** A relative `logs.dir` starts from the home, so that it means the same in every folder. */
@@ -54,18 +54,6 @@ export function githubHost(settings: Settings): string {
   const parsed = v.safeParse(host, settings.github.host ?? (process.env.GH_HOST || "github.com"));
   if (!parsed.success) throw new Failure(`GH_HOST must be ${parsed.issues[0].message}`);
   return parsed.output;
-}
-
-/** The key may be the pasted address of any of its pages. No owner has a dot in its name, and every host has. */
-function nameIn(key: string): string {
-  const path = key
-    .trim()
-    .toLowerCase()
-    .replace(/^(\w+:\/\/[^/]+\/|[^/:]+\.[^/:]+[/:])/, "");
-  return path
-    .split(/[/?#]/, 2)
-    .join("/")
-    .replace(/\.git$/, "");
 }
 
 function overlaid(under: unknown, over: unknown): unknown {

@@ -1,9 +1,10 @@
 // Who thirdshift is on GitHub, by the settings: an App, the holder of a command's token, or the user.
+
 import { appKeyPath, githubHost, type Settings } from "../config/settings.ts";
 import { App } from "./app.ts";
 import { Client } from "./client.ts";
 import { Credential } from "./credential.ts";
-import { defaultApiUrl, fromCommand, fromEnvironment } from "./token.ts";
+import { defaultApiUrl, fromCommand, fromEnvironment, type TokenSource } from "./token.ts";
 import { onRefusal } from "./transport.ts";
 
 export interface Server {
@@ -23,6 +24,8 @@ export interface SignIn {
   /** What an App's token is narrowed to. */
   repository: string;
   onNewToken?(token: string): void;
+  /** Goes between the App and its tokens. */
+  keep?(mint: TokenSource): TokenSource;
 }
 
 export function serverOf(settings: Settings): Server {
@@ -32,7 +35,7 @@ export function serverOf(settings: Settings): Server {
 
 /** Asks for no token yet. */
 export function signIn(
-  { settings, server, repository, onNewToken }: SignIn,
+  { settings, server, repository, onNewToken, keep = (mint) => mint }: SignIn,
   context: { readonly signal: AbortSignal },
 ): Account {
   // A restored Command keeps its server, and today's settings may be for another.
@@ -41,7 +44,7 @@ export function signIn(
   const keyFile = appKeyPath(settings);
   const app = app_id && keyFile ? new App({ id: app_id, keyFile, apiUrl: server.api_url }, context) : undefined;
   const users = token_command ? fromCommand(token_command) : fromEnvironment(server.github_host);
-  const credential = new Credential(app ? () => app.mint(repository) : users, onNewToken);
+  const credential = new Credential(app ? keep(() => app.mint(repository)) : users, onNewToken);
   return { client: new Client({ apiUrl: server.api_url, bearer: credential }, context), credential, app };
 }
 

@@ -3,7 +3,7 @@ import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as v from "valibot";
 import { TokenRejected, Transient } from "../base/errors.ts";
 import type { Bearer } from "../git/remote.ts";
-import { Refusal, type Request, rateLimited, Transport } from "./transport.ts";
+import { type Answers, Refusal, type Request, rateLimited, Transport } from "./transport.ts";
 
 /** The newest that Enterprise Server 3.19 has. github.com supports it until 2028-03-10. */
 const API_VERSION = "2022-11-28";
@@ -11,6 +11,7 @@ const API_VERSION = "2022-11-28";
 interface GraphqlFailure {
   errors?: { type?: string; message: string }[];
   headers?: Record<string, string>;
+  data?: unknown;
 }
 
 interface Access {
@@ -29,8 +30,9 @@ export class Client {
   constructor(
     private readonly access: Access,
     context: { readonly signal: AbortSignal },
+    private readonly answers: Answers = new Map(),
   ) {
-    this.#transport = new Transport(new URL(access.apiUrl).origin);
+    this.#transport = new Transport(new URL(access.apiUrl).origin, answers);
     const fetch = (url: string, request: Request): Promise<Response> => this.#send(url, request, context.signal);
     this.#octokit = new Octokit({ baseUrl: access.apiUrl, userAgent: "thirdshift", request: { fetch } });
     // Octokit reports whatever fetch throws as a 500.
@@ -71,15 +73,21 @@ export class Client {
     return checked(schema, await this.mutate(query, variables), "GraphQL");
   }
 
-  async mutate(query: string, variables: object): Promise<unknown> {
+  /** With a null for each part that is not there or not allowed. */
+  queryInPart(query: string, variables: object): Promise<unknown> {
+    return this.mutate(query, variables, "in part");
+  }
+
+  async mutate(query: string, variables: object, inPart?: "in part"): Promise<unknown> {
     try {
       return await this.#octokit.graphql(query, { ...variables });
     } catch (error) {
       // GraphQL fails with status 200 and a list of errors.
-      const { errors = [], headers } = error as GraphqlFailure;
+      const { errors = [], headers, data } = error as GraphqlFailure;
       if (errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw rateLimited(new Headers(headers));
       const [first] = errors;
       if (first?.message.startsWith("Something went wrong")) throw new Transient("GitHub's GraphQL service failed");
+      if (inPart && first && data) return data;
       throw first ? new Refusal(422, first.message) : error;
     }
   }
@@ -93,9 +101,13 @@ export class Client {
     return location ? fetch(new URL(location, url), { signal }) : response;
   }
 
-  /** With the same token, for calls that must not end when this one's do. */
-  until(signal: AbortSignal): Client {
-    return new Client(this.access, { signal });
+  /** With the same token, for calls that end at another time or whose answers are kept elsewhere. */
+  another(signal: AbortSignal, answers: Answers = this.answers): Client {
+    return new Client(this.access, { signal }, answers);
+  }
+
+  get requestsSent(): number {
+    return this.#transport.sent;
   }
 
   /** Drops the answers kept for conditional requests. */

@@ -59,7 +59,7 @@ export class Credential implements Bearer {
     try {
       const token = await this.source();
       this.onNew(token.value);
-      this.#held = { ...token, obtainedAt: Date.now() };
+      this.#held = { ...token, obtainedAt: token.obtainedAt ?? Date.now() };
       return this.#held;
     } catch (error) {
       // A source that has worked before must not fail the Run.

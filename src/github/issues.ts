@@ -16,7 +16,7 @@ const Label = v.union([
 ]);
 export const Labels = v.nullish(v.array(Label), []);
 
-const Issue = v.object({
+export const Issue = v.object({
   number: v.number(),
   title: v.string(),
   body: v.nullish(v.string(), ""),
@@ -26,6 +26,7 @@ const Issue = v.object({
   user: User,
   html_url: v.string(),
   updated_at: v.nullish(v.string(), ""),
+  sub_issues_summary: v.nullish(v.object({ total: v.number() })),
   pull_request: v.optional(v.unknown()),
 });
 export type Issue = v.InferOutput<typeof Issue>;

@@ -1,6 +1,7 @@
 // A pull request's review threads. REST has their comments, and only GraphQL knows which are resolved or hidden.
 
 import * as v from "valibot";
+import { batchesOf, inBatches } from "../base/batches.ts";
 import type { Repo } from "./client.ts";
 import { POST_FIELDS } from "./comments.ts";
 import { unlessRefused } from "./transport.ts";
@@ -68,13 +69,11 @@ export async function readThreads(repo: Repo, number: number): Promise<Threads> 
 export async function hiddenAmong({ client }: Repo, nodeIds: string[]): Promise<Set<string>> {
   const query = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on Minimizable { isMinimized } } }";
   const Reply = v.object({ nodes: v.array(v.nullable(v.object({ isMinimized: v.optional(v.boolean()) }))) });
-  const hidden = new Set<string>();
-  for (let at = 0; at < nodeIds.length; at += NODES_AT_ONCE) {
-    const ids = nodeIds.slice(at, at + NODES_AT_ONCE);
+  const hidden = await inBatches(batchesOf(nodeIds.filter(Boolean), NODES_AT_ONCE), 1, async (ids) => {
     const reply = await unlessRefused(client.query(query, { ids }, Reply));
-    for (const [index, id] of ids.entries()) if (reply?.nodes[index]?.isMinimized) hidden.add(id);
-  }
-  return hidden;
+    return ids.filter((_id, at) => reply?.nodes[at]?.isMinimized);
+  });
+  return new Set(hidden.flat());
 }
 
 /** Through REST, which refuses while the account has a pending review. GraphQL would hide the reply in that draft. */

@@ -17,6 +17,8 @@ export interface Token {
   value: string;
   /** Only an App's says how long it lasts, and what it may do. */
   lifetimeMs?: number;
+  /** In epoch milliseconds, for one that an earlier process obtained. */
+  obtainedAt?: number;
   permissions?: Record<string, string>;
 }
 

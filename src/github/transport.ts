@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { Failure, messageOf, TokenRejected, Transient } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { clip, oneLine } from "../base/text.ts";
@@ -34,23 +35,37 @@ export interface Request {
   body?: string;
 }
 
+export const KeptAnswer = v.object({ etag: v.string(), text: v.string(), headers: v.record(v.string(), v.string()) });
+export type KeptAnswer = v.InferOutput<typeof KeptAnswer>;
+
+/** By address. */
+export interface Answers {
+  get(url: string): KeptAnswer | undefined;
+  set(url: string, answer: KeptAnswer): unknown;
+  clear(): void;
+}
+
 /** Sends requests to the API, conditionally where it can: an unchanged answer is free of the rate limit. */
 export class Transport {
-  readonly #answers = new Map<string, { etag: string; text: string; headers: Headers }>();
+  sent = 0;
 
-  constructor(private readonly origin: string) {}
+  constructor(
+    private readonly origin: string,
+    private readonly answers: Answers,
+  ) {}
 
   forget(): void {
-    this.#answers.clear();
+    this.answers.clear();
   }
 
   async send(url: string, request: Request, signal: AbortSignal): Promise<Response> {
     // The next page's address comes from the reply, and the token goes along with it.
     if (new URL(url).origin !== this.origin) throw new Failure(`GitHub pointed to another host: ${new URL(url).host}`);
     const isKept = request.method === "GET" && !request.headers["cache-control"];
-    const known = isKept ? this.#answers.get(url) : undefined;
+    const known = isKept ? this.answers.get(url) : undefined;
     const headers = known ? { ...request.headers, "if-none-match": known.etag } : request.headers;
 
+    this.sent++;
     let response: Response;
     let text: string;
     try {
@@ -67,15 +82,15 @@ export class Transport {
     // The paginator would take an empty body for an empty list, and no checks is not the same as no answer.
     const isRead = request.method === "GET" || url.endsWith("/graphql");
     if (isRead && typeof parseJson(text) !== "object") throw new Transient("GitHub's reply was not JSON");
-    const etag = response.headers.get("etag");
-    if (isKept && etag) this.#answers.set(url, { etag, text, headers: response.headers });
-    return reply(text, response.headers, response);
+    const [etag, headersOfReply] = [response.headers.get("etag"), Object.fromEntries(response.headers)];
+    if (isKept && etag) this.answers.set(url, { etag, text, headers: headersOfReply });
+    return reply(text, headersOfReply, response);
   }
 }
 
 /** A 304 may lack headers that the first answer had, such as the link to the next page. */
-function reply(text: string, earlier: Headers, latest: Response): Response {
-  const headers = Object.fromEntries([...earlier, ...latest.headers, ["content-type", "application/json"]]);
+function reply(text: string, earlier: Record<string, string>, latest: Response): Response {
+  const headers = { ...earlier, ...Object.fromEntries(latest.headers), "content-type": "application/json" };
   // The paginator reads the address.
   return Object.defineProperty(new Response(text, { headers }), "url", { value: latest.url });
 }

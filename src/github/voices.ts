@@ -3,13 +3,13 @@
 import * as v from "valibot";
 import type { Client, Repo } from "./client.ts";
 import { markerIn } from "./marker.ts";
-import { writersAmong } from "./writers.ts";
+import { whoCanWrite } from "./writers.ts";
 
 export const Author = v.nullish(v.object({ login: v.string(), type: v.nullish(v.string()) }));
 type Author = v.InferOutput<typeof Author>;
 
-/** A `bot` is one of `review.bots`. `thirdshift` is any home's. */
-export type Voice = "writer" | "bot" | "thirdshift" | "stranger";
+/** A `bot` is one of `review.bots`. `thirdshift` is any home's. Of an `unknown` one GitHub won't tell the rights. */
+export type Voice = "writer" | "bot" | "thirdshift" | "stranger" | "unknown";
 
 export type Voiced<Post> = Post & { by: string; voice: Voice; marker: string[] };
 
@@ -24,13 +24,14 @@ export async function withVoices<Post extends { user?: Author; body: string }>(
   bots: string[],
 ): Promise<Voiced<Post>[]> {
   const people = posts.flatMap(({ user }) => (user && !isApp(user) ? user.login : []));
-  const writers = await writersAmong(repo, [...new Set(people)]);
-  const hasAppsMarker = posts.some(({ user, body }) => user && isApp(user) && markerIn(body));
-  const own = hasAppsMarker ? await ownLogin(repo.client) : "";
+  const writers = await whoCanWrite(repo, [...new Set(people)]);
+  const hasDoubtfulMarker = posts.some(({ user, body }) => user && !writers.has(user.login) && markerIn(body));
+  const own = hasDoubtfulMarker ? await ownLogin(repo.client) : "";
 
   const voiceOf = (user: Author, isMarked: boolean): Voice => {
-    if (!user || !(isApp(user) || writers.has(user.login))) return "stranger";
-    if (isMarked && (!isApp(user) || isSameBot(user.login, own))) return "thirdshift";
+    if (!user || writers.get(user.login) === false) return "stranger";
+    if (isMarked && (writers.get(user.login) || isSameBot(user.login, own))) return "thirdshift";
+    if (!isApp(user) && !writers.has(user.login)) return "unknown";
     if (bots.some((bot) => isSameBot(bot, user.login))) return "bot";
     return isApp(user) ? "stranger" : "writer";
   };

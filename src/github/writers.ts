@@ -1,6 +1,7 @@
 // Who can write to a repository. `author_association` doesn't say that.
 
 import * as v from "valibot";
+import { inBatches } from "../base/batches.ts";
 import type { Repo } from "./client.ts";
 import { onRefusal, unlessRefused } from "./transport.ts";
 
@@ -10,16 +11,17 @@ const LOOKUPS_AT_ONCE = 10;
 
 const User = v.nullish(v.object({ login: v.string() }));
 
-export async function writersAmong(repo: Repo, logins: string[]): Promise<Set<string>> {
-  const writers = new Set<string>();
-  const candidates = logins.length > MOST_LOOKUPS ? await collaboratorsAmong(repo, logins) : logins;
-  for (let at = 0; at < candidates.length; at += LOOKUPS_AT_ONCE) {
-    const lookups = candidates.slice(at, at + LOOKUPS_AT_ONCE).map(async (login) => {
-      if (await unlessRefused(canWrite(repo, login))) writers.add(login);
-    });
-    await Promise.all(lookups);
-  }
-  return writers;
+/** By login. One that GitHub won't tell of is left out. */
+export async function whoCanWrite(repo: Repo, logins: string[]): Promise<Map<string, boolean>> {
+  const candidates = new Set(logins.length > MOST_LOOKUPS ? await collaboratorsAmong(repo, logins) : logins);
+  const answers = await inBatches([...candidates], LOOKUPS_AT_ONCE, async (login) => {
+    const can = await unlessRefused(canWrite(repo, login));
+    return can === undefined ? [] : [[login, can] as const];
+  });
+  return new Map([
+    ...logins.filter((one) => !candidates.has(one)).map((one) => [one, false] as const),
+    ...answers.flat(),
+  ]);
 }
 
 async function collaboratorsAmong({ client, name }: Repo, logins: string[]): Promise<string[]> {

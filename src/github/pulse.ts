@@ -1,0 +1,65 @@
+// Whether anything has happened to many issues and their pull requests, in one query for each hundred.
+
+import * as v from "valibot";
+import { batchesOf, inBatches } from "../base/batches.ts";
+import { checked, type Repo } from "./client.ts";
+
+const AT_ONCE = 100;
+const POSTS = "{ totalCount nodes { id lastEditedAt } }";
+const FRAGMENTS = {
+  issue: `fragment issue on Issue {
+    state updatedAt title lastEditedAt labels(first: 100) { nodes { name } } comments(last: 20) ${POSTS}
+  }`,
+  pull: `fragment pull on PullRequest {
+    state updatedAt isDraft headRefOid baseRefName mergeable reviewDecision statusCheckRollup { state }
+    labels(first: 100) { nodes { name } } comments(last: 20) ${POSTS}
+    reviews(last: 20) { totalCount nodes { id state lastEditedAt } }
+    reviewThreads(last: 100) { totalCount nodes { isResolved } }
+  }`,
+};
+
+const Node = v.nullish(v.looseObject({ state: v.string(), mergeable: v.optional(v.string()) }));
+const Reply = v.object({ repository: v.record(v.string(), Node) });
+
+export interface Pulse {
+  /** Changes with whatever a person or CI does. */
+  digest: string;
+  /** Undefined while GitHub works that out, as it does after every change to the Base branch. */
+  hasConflict: boolean | undefined;
+  /** True if the issue or the pull request is no longer open. */
+  isOver: boolean;
+}
+
+export interface Subject {
+  issue: number;
+  pull: number | undefined;
+}
+
+/** By issue. */
+export async function readPulses(repo: Repo, subjects: Subject[]): Promise<Map<number, Pulse>> {
+  const batches = await inBatches(batchesOf(subjects, AT_ONCE), 1, (batch) => readBatch(repo, batch));
+  return new Map(batches.flat());
+}
+
+async function readBatch(repo: Repo, subjects: Subject[]): Promise<[number, Pulse][]> {
+  const [owner, name] = repo.name.split("/");
+  const fields = subjects.flatMap(({ issue, pull }) => [
+    `issue${issue}: issue(number: ${issue}) { ...issue }`,
+    ...(pull ? [`pull${pull}: pullRequest(number: ${pull}) { ...pull }`] : []),
+  ]);
+  const query = `query($owner: String!, $name: String!) {
+    repository(owner: $owner, name: $name) { ${fields.join("\n")} }
+  }
+  ${FRAGMENTS.issue} ${subjects.some(({ pull }) => pull) ? FRAGMENTS.pull : ""}`;
+  const { repository } = checked(Reply, await repo.client.queryInPart(query, { owner, name }), "GraphQL");
+
+  return subjects.map((subject) => {
+    const [issue, pull] = [repository[`issue${subject.issue}`], repository[`pull${subject.pull}`]];
+    const pulse = {
+      digest: String(Bun.hash(JSON.stringify([issue, { ...pull, mergeable: undefined }]))),
+      hasConflict: pull?.mergeable === "UNKNOWN" ? undefined : pull?.mergeable === "CONFLICTING",
+      isOver: [issue, pull].some((node) => node && node.state !== "OPEN"),
+    };
+    return [subject.issue, pulse];
+  });
+}
