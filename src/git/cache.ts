@@ -16,6 +16,12 @@ import type { Workspace } from "./workspace.ts";
 
 const LFS_FILES = ".git/lfs/objects";
 
+/** Another ref's update, without which a branch's must not happen. */
+interface Fence {
+  lease: string;
+  refspec: string;
+}
+
 /** The bare clone that a repository's Workspaces borrow objects from, and the only way between them and GitHub. */
 export class Cache {
   readonly path: string;
@@ -95,13 +101,23 @@ export class Cache {
   }
 
   /** Only ever adds commits. False unless the branch is still at `from` on GitHub, or still absent. */
-  async push(commit: string, branch: string, from: string | undefined): Promise<boolean> {
+  async push(commit: string, branch: string, from: string | undefined, fence?: Fence): Promise<boolean> {
     if (from && !(await this.contains(commit, from))) return false;
     // A plain push would go through just as well after a person had purged a commit, and bring that back.
     const lease = `--force-with-lease=refs/heads/${branch}:${from ?? ""}`;
-    const args = ["push", "--porcelain", lease, "origin", `${commit}:refs/heads/${branch}`];
-    const result = await this.remote.tryGit(this.path, args);
-    if (result.code === 0) return true;
+    const refspec = `${commit}:refs/heads/${branch}`;
+    const updates = fence
+      ? ["--atomic", lease, fence.lease, "origin", refspec, fence.refspec]
+      : [lease, "origin", refspec];
+    const args = ["push", "--porcelain", ...updates];
+    const both = await this.remote.tryGit(this.path, args);
+    if (both.code === 0) return true;
+    const result = {
+      ...both,
+      stdout: lines(both.stdout)
+        .filter((line) => !fence || !line.includes(fence.refspec))
+        .join("\n"),
+    };
     if (/^!.*(\[rejected\]|cannot lock ref.* but expected|reference already exists)/m.test(result.stdout)) return false;
     if (/cannot lock ref.*(but expected|already exists)/.test(result.stderr)) return false;
     throw transferError(args, result);

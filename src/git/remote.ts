@@ -39,7 +39,7 @@ export interface Bearer {
 /** The repository on GitHub, as git reaches it with the token. */
 export class Remote {
   constructor(
-    private readonly context: GitContext,
+    readonly context: GitContext,
     readonly url: string,
     private readonly bearer: Bearer,
   ) {}

@@ -1,9 +1,10 @@
 import { rmSync } from "node:fs";
+import { join } from "node:path";
 import * as v from "valibot";
 import { Failure } from "../base/errors.ts";
-import { replaceFile } from "../base/files.ts";
+import { namesIn, readJsonIfValid, replaceFile } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
-import { ledgerPath } from "../config/paths.ts";
+import { issueOfBranch, ledgerPath, ledgersPath } from "../config/paths.ts";
 import { type FeedbackItem, type Hold, LEDGER_VERSION, Ledger } from "./schema.ts";
 
 const LONGEST_EXCHANGE = 40_000;
@@ -58,6 +59,10 @@ export function blankLedger(repository: string, branch: string, base: string): L
     first_approvals: [],
     holds: [],
     enqueued: null,
+    asked: null,
+    tended: { count: 0, last_word: 0 },
+    last_seen: null,
+    label_event: 0,
     ended: null,
   };
 }
@@ -127,4 +132,17 @@ export function arrived(commit: string): Partial<Ledger> {
 
 export function receivedOf({ received }: Pick<Ledger, "received">, branch: string): string[] {
   return Object.hasOwn(received, branch) ? (received[branch] ?? []) : [];
+}
+
+/** For a look at it from outside its Run. Undefined if it is gone, damaged, or of an earlier release. */
+export function peekAtLedger(repository: string, branch: string): Ledger | undefined {
+  const ledger = readJsonIfValid(ledgerPath(repository, branch), Ledger);
+  return ledger && { ...ledger, repository };
+}
+
+/** By issue, the name that its latest branch's Ledger is kept under. */
+export function latestLedgerNames(repository: string): Map<number, string> {
+  const names = namesIn(join(ledgersPath(), repository)).sort(new Intl.Collator("en", { numeric: true }).compare);
+  const issues = names.map((name) => [issueOfBranch(name) ?? 0, name] as const);
+  return new Map(issues.filter(([issue]) => issue > 0));
 }

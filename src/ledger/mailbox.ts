@@ -1,5 +1,4 @@
 // What people have told an issue's agent. A message stays here until a Session that has heard it has finished.
-
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn, readIfPresent, replaceFile, unlessMissing } from "../base/files.ts";
@@ -7,14 +6,21 @@ import { mailboxPath } from "../config/paths.ts";
 
 export const LONGEST_MESSAGE = 100_000;
 
-const NAME = /^\d+-\w+\.(tell|attach)(\.heard)?$/;
+const NAME = /^((\d+)-\w+\.(tell|attach))(?:\.heard-(\w+))?$/;
 
 export interface Message {
   name: string;
+  /** In epoch milliseconds. */
+  postedAt: number;
   /** After `attach`, the text is what the agent is told once the person has left. */
   kind: "tell" | "attach";
   text: string;
-  isHeard: boolean;
+  /** Stands for the conversation that has heard it. */
+  heardIn: string | undefined;
+}
+
+export function wasHeardIn({ heardIn }: Message, conversation: string | null): boolean {
+  return conversation !== null && heardIn === tagOf(conversation);
 }
 
 export class Mailbox {
@@ -26,9 +32,10 @@ export class Mailbox {
 
   /** It is on the disk once this returns. */
   async post(kind: Message["kind"], text: string): Promise<Message> {
-    const name = `${Date.now()}-${crypto.randomUUID().slice(0, 8)}.${kind}`;
+    const postedAt = Date.now();
+    const name = `${postedAt}-${crypto.randomUUID().slice(0, 8)}.${kind}`;
     await replaceFile(join(this.#folder, name), text);
-    return { name, kind, text, isHeard: false };
+    return { name, postedAt, kind, text, heardIn: undefined };
   }
 
   /** Oldest first. */
@@ -36,32 +43,33 @@ export class Mailbox {
     return namesIn(this.#folder)
       .sort()
       .flatMap((file) => {
-        const [, kind, heard = ""] = NAME.exec(file) ?? [];
-        const text = kind && readIfPresent(join(this.#folder, file));
-        const name = file.slice(0, file.length - heard.length);
-        return text ? { name, kind: kind as Message["kind"], text, isHeard: heard !== "" } : [];
+        const [, name, time, kind, heardIn] = NAME.exec(file) ?? [];
+        const text = name && readIfPresent(join(this.#folder, file));
+        return text ? { name, postedAt: Number(time), kind: kind as Message["kind"], text, heardIn } : [];
       });
   }
 
   unheard(): Message[] {
-    return this.read().filter(({ isHeard }) => !isHeard);
+    return this.read().filter(({ heardIn }) => !heardIn);
   }
 
-  markHeard(messages: Message[]): void {
+  markHeard(messages: Message[], conversation: string): void {
     for (const { name } of messages) {
-      unlessMissing(() => renameSync(join(this.#folder, name), join(this.#folder, `${name}.heard`)));
-    }
-  }
-
-  /** For a Session that is new, and may be in another conversation. */
-  markAllUnheard(): void {
-    for (const { name, isHeard } of this.read()) {
-      if (isHeard) renameSync(join(this.#folder, `${name}.heard`), join(this.#folder, name));
+      const heard = join(this.#folder, `${name}.heard-${tagOf(conversation)}`);
+      for (const path of this.#filesOf(name)) unlessMissing(() => renameSync(path, heard));
     }
   }
 
   remove(messages: Message[]): void {
-    for (const { name, isHeard } of messages)
-      rmSync(join(this.#folder, isHeard ? `${name}.heard` : name), { force: true });
+    for (const path of messages.flatMap(({ name }) => this.#filesOf(name))) rmSync(path, { force: true });
   }
+
+  /** Heard or not, as it is by now. */
+  #filesOf(name: string): string[] {
+    return namesIn(this.#folder).flatMap((file) => (file.startsWith(name) ? join(this.#folder, file) : []));
+  }
+}
+
+function tagOf(conversation: string): string {
+  return Bun.hash(conversation).toString(36);
 }

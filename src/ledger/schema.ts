@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { HARNESS_NAMES } from "../config/schema.ts";
 import { OUTCOMES, Usage } from "../record/schema.ts";
 
 export const LEDGER_VERSION = 2;
@@ -32,6 +33,8 @@ const HOLD_KINDS = [
   "disputed Feedback",
   "review rounds",
   "unfinished CI",
+  "left to a person",
+  "inherited",
   "no change",
   "unknown",
   "refused",
@@ -47,6 +50,10 @@ export const Ending = v.object({
   holds: v.optional(v.array(Hold)),
   /** What the program or the check that failed had printed. */
   output: v.optional(text),
+  /** True if the host could not go on, through no fault of the issue. Pickup tries such an issue again. */
+  is_hosts: v.optional(flag),
+  /** True if it is because Pickup's label was taken off. */
+  is_unlabelled: v.optional(flag),
 });
 export type Ending = v.InferOutput<typeof Ending>;
 
@@ -62,7 +69,7 @@ const Conversation = v.object({ harness: text, id: text, reported: Usage });
 export type Conversation = v.InferOutput<typeof Conversation>;
 
 /** The origin is null where it isn't known. */
-const RedCheck = v.object({
+export const RedCheck = v.object({
   name: text,
   origin: maybeText,
   was: v.picklist(["failed", "cancelled", "a whole workflow"]),
@@ -78,7 +85,7 @@ const Passage = v.object({ session: text, text, posted: flag });
 export type Passage = v.InferOutput<typeof Passage>;
 
 /** Enough to know a secret again, and not to use it: its last few characters, and a hash. */
-const SecretTrace = v.object({ name: text, length: v.number(), end: text, salt: text, hash: text });
+export const SecretTrace = v.object({ name: text, length: v.number(), end: text, salt: text, hash: text });
 export type SecretTrace = v.InferOutput<typeof SecretTrace>;
 
 /** One thing that someone has said. It is new again whenever its digest changes. */
@@ -89,7 +96,7 @@ const FeedbackItem = v.object({
   /** The number of the issue or the pull request that it is on. */
   on: v.number(),
   by: text,
-  isBots: flag,
+  isFromBot: flag,
   digest: text,
   /** Its first words, for a reply to quote. */
   opening: text,
@@ -97,11 +104,29 @@ const FeedbackItem = v.object({
 export type FeedbackItem = v.InferOutput<typeof FeedbackItem>;
 
 /** `last_approval` is the newest review that had approved by then. Only a later one settles a dispute. */
-const Answer = v.object({ digest: text, done: flag, last_approval: v.number() });
-export type Answer = v.InferOutput<typeof Answer>;
+const Settlement = v.object({ digest: text, done: flag, last_approval: v.number() });
+export type Settlement = v.InferOutput<typeof Settlement>;
 
 const Reply = v.object({ item: FeedbackItem, text, done: flag, is_in_a_commit: flag });
 export type Reply = v.InferOutput<typeof Reply>;
+
+/** The label that a Run is for, where it is set (a sub-issue's is on its parent), and the event that set it. */
+export const Labelling = v.object({ name: text, issue: v.number(), event: v.number(), at: text });
+export type Labelling = v.InferOutput<typeof Labelling>;
+
+const Asked = v.object({
+  flags: v.array(text),
+  merge: flag,
+  security_review: flag,
+  harness: v.picklist(HARNESS_NAMES),
+  label: v.nullable(Labelling),
+  is_tending: flag,
+  github_host: text,
+  /** The issue's text that a writer has vouched for, by the label or by a Run of their own. */
+  vouched: v.object({ digest: text, updated_at: text }),
+  environment: v.record(text, maybeText),
+});
+export type Asked = v.InferOutput<typeof Asked>;
 
 /** What a home remembers of an Issue branch from one Run to the next. */
 export const Ledger = v.object({
@@ -132,9 +157,17 @@ export const Ledger = v.object({
   /** True while the commits of a finished `implement` are only in the Workspace. */
   unpushed: flag,
   /** `after` is the id of the last comment that is no answer: the question's own, once it is posted. */
-  question: v.nullable(v.object({ id: text, text, after: v.nullable(v.number()), posted: flag })),
+  question: v.nullable(
+    v.object({
+      id: text,
+      text,
+      after: v.nullable(v.number()),
+      earlier_reviews: v.optional(v.array(v.number())),
+      posted: flag,
+    }),
+  ),
   /** By the item's kind and id. The replies on GitHub say the same, unless a person has deleted them. */
-  answered: v.record(text, Answer),
+  answered: v.record(text, Settlement),
   /** Those that wait for their push, or to be posted. */
   replies: v.array(Reply),
   /** Revisions in a row with no word from a person, and the items that the last had no room for. */
@@ -205,6 +238,15 @@ export const Ledger = v.object({
   holds: v.array(Hold),
   /** Written before the call, so that no crash leaves a pull request in the merge queue unknown. */
   enqueued: v.nullable(v.object({ commit, confirmed: flag, approved: flag })),
+
+  /** How the last Run was asked for, which those that tend its work keep to. */
+  asked: v.nullable(Asked),
+  /** The tending Runs that have started Sessions since a person last said something. */
+  tended: v.object({ count: v.number(), last_word: v.number() }),
+  /** The fingerprint of the pull request as the last watch left it. */
+  last_seen: maybeText,
+  /** The last setting of Pickup's label that is no call for another Run. */
+  label_event: v.number(),
 
   /** How the last Run ended, in case its own record could not be written. */
   ended: v.nullable(v.object({ command: text, ending: Ending })),
