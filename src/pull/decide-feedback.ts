@@ -1,15 +1,17 @@
 // What Feedback calls for: a Revision, a Hold, or a wait for a bot that has yet to give it.
+
 import { count, someOf } from "../base/text.ts";
 import { MINUTE } from "../base/time.ts";
 import { isSameBot } from "../github/voices.ts";
-import { keyOf } from "../ledger/ledger.ts";
 import type { FeedbackItem, Hold } from "../ledger/schema.ts";
+import { dueItems } from "./feedback/rounds.ts";
 import type { Action, Situation } from "./situation.ts";
 import { holdsFor } from "./ways-out.ts";
 
-export function needsRevision(situation: Situation): boolean {
-  const { snapshot, hasMessages } = situation;
-  return hasMessages || (Boolean(snapshot.feedback?.unanswered.length) && !isOutOfRounds(situation));
+export function needsRevision({ snapshot, ledger, options, hasMessages }: Situation): boolean {
+  return (
+    hasMessages || dueItems(snapshot.feedback?.unanswered ?? [], ledger.rounds, options.review.max_rounds).length > 0
+  );
 }
 
 export function holdsOnFeedback(situation: Situation): Hold[] {
@@ -43,10 +45,4 @@ export function awaitedBots({ snapshot: { pull, feedback }, ledger, options }: S
 export function waitForBots({ elapsed, options }: Situation, bots: string[]): Action {
   if (elapsed.waited >= options.review.wait_minutes * MINUTE) return { do: "give up on bots", bots };
   return { do: "wait", for: `a review by ${someOf(bots)}`, in: "CI watch" };
-}
-
-function isOutOfRounds({ snapshot, ledger, options }: Situation): boolean {
-  const { count, deferred } = ledger.rounds;
-  const hasExcuse = snapshot.feedback?.unanswered.some((item) => !item.isBots || deferred.includes(keyOf(item)));
-  return count >= options.review.max_rounds && !hasExcuse;
 }

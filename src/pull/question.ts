@@ -1,22 +1,27 @@
-// An agent's question is a comment on the issue. A writer's comment after it, there or on the draft, is the answer.
+// An agent's question is a comment on the issue. A writer's comment or review after it, there or on the draft, is the answer.
 
 import { clip } from "../base/text.ts";
 import { type Comment, postComment, readComments } from "../github/comments.ts";
 import { withMarker } from "../github/marker.ts";
+import { readReviews } from "../github/reviews.ts";
 import { remember } from "../ledger/ledger.ts";
 import { defuseComment } from "./defuse.ts";
 import type { Delivery } from "./delivery.ts";
+import { readDiscussion } from "./feedback/discussion.ts";
 
 const LONGEST_QUESTION = 30_000;
 
 type Asking = Pick<Delivery, "repo" | "issueNumber" | "ledger">;
 
 /** As soon as it is asked, since the Run may not get as far as posting it. */
-export async function noteWhatIsNoAnswer(asking: Asking): Promise<void> {
+export async function noteLastComments(asking: Asking): Promise<void> {
   const { question } = asking.ledger;
   if (question?.after !== null) return;
   const after = (await readBothPlaces(asking)).reduce((last, { id }) => Math.max(last, id), 0);
-  await remember(asking.ledger, { question: { ...question, after } });
+  const { repo, ledger } = asking;
+  const reviews = ledger.pull ? await readReviews(repo, ledger.pull.number, []) : [];
+  const earlier_reviews = reviews.filter(({ state }) => state !== "PENDING").map(({ id }) => id);
+  await remember(ledger, { question: { ...question, after, earlier_reviews } });
 }
 
 /** A new comment, because an edit notifies nobody. */
@@ -38,7 +43,20 @@ export async function postQuestion({ repo, issueNumber, ledger }: Asking): Promi
 export async function readAnswers(asking: Asking): Promise<(Comment & { on: number })[]> {
   const after = asking.ledger.question?.after;
   if (after === undefined || after === null) return [];
-  return (await readBothPlaces(asking)).filter(({ id, voice }) => id > after && voice === "writer");
+  const comments = (await readBothPlaces(asking)).filter(({ id }) => id > after);
+  return [...comments, ...(await laterReviews(asking))].filter(({ voice }) => voice === "writer");
+}
+
+/** Their bodies and inline comments. A reply in a thread comes with a review of its own. */
+async function laterReviews({ repo, issueNumber, ledger }: Asking): Promise<(Comment & { on: number })[]> {
+  const [pull, earlier] = [ledger.pull?.number, ledger.question?.earlier_reviews];
+  if (!pull || !earlier) return [];
+  const { reviews, threads } = await readDiscussion(repo, issueNumber, pull, []);
+  const later = reviews.filter(({ id }) => !earlier.includes(id));
+  const inline = [...threads.values()]
+    .flat()
+    .filter((one) => later.some(({ id }) => id === one.pull_request_review_id));
+  return [...later.filter(({ body }) => body), ...inline].map((post) => ({ ...post, on: pull }));
 }
 
 async function readBothPlaces({ repo, issueNumber, ledger }: Asking): Promise<(Comment & { on: number })[]> {

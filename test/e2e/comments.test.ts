@@ -130,3 +130,24 @@ test("a conversation outlasts prune while its pull request is open", async () =>
   await world.run("prune", "--older-than", "0");
   expect(existsSync(kept)).toBe(false);
 });
+
+test("it holds no local path, however that is written", async () => {
+  await using world = new World();
+  const say = "sqlite:///srv/acme/prod.db -I/opt/acme/include '/mnt/Big Client/keys/a.txt' https://example.com/a/b";
+  world.agent.script([{ say }], [{ say }]);
+  await world.run(ISSUE);
+  expect(statusComment(world).body).toContain("https://example.com/a/b");
+  expect(statusComment(world).body).not.toMatch(/srv|opt|Client|keys/);
+});
+
+test("it says so when the question could not be posted", async () => {
+  await using world = new World();
+  world.agent.script(asks("KB or KiB?"));
+  world.github.intercept(
+    /POST .*7\/comments/,
+    () => refuse(403, "No"),
+    () => statusComment(world) !== undefined,
+  );
+  await world.run(ISSUE);
+  expect(statusComment(world).body).toContain("could not be posted");
+});

@@ -299,3 +299,88 @@ test("someone else's pull request, or a closed one, is refused", async () => {
   pull.state = "closed";
   expect((await world.run(PULL)).stderr).toContain("is closed. Reopen it");
 });
+
+const wasTold = (world, words) => world.agent.launches().some(({ prompt }) => prompt.includes(words));
+
+test("a bot's thread that a person joins during the Revision stays open, and is answered", async () => {
+  await using world = worldWithReviewers({ bots: [BOT] });
+  const pull = await delivered(world);
+  const thread = world.repo.thread(pull, BOT, "Drop the check.");
+  world.agent.script(null, [{ gate: "revising" }, COMMIT, answers([{ to: idOf(thread), text: "Gone.", done: true }])]);
+  const run = world.start([ISSUE]);
+  await world.agent.reaches("revising");
+  world.repo.reply(pull, thread, "ann", "No, keep the check.");
+  world.agent.open("revising");
+  await run.done;
+  expect([thread.resolved, wasTold(world, "No, keep the check")]).toEqual([false, true]);
+});
+
+test("where GitHub won't tell whether a reviewer can write, nothing is merged", async () => {
+  await using world = worldWithReviewers();
+  world.repo.thread(await delivered(world), "ann", "This loses data.");
+  world.github.intercept(/collaborators.*permission/, () => refuse(403, "Resource not accessible"));
+  await world.run("merge", ISSUE);
+  expect([world.ending().holds, wasTold(world, "loses data")]).toEqual([["unknown"], false]);
+  expect(marked(world.repo.issues.get(7), "status")).toHaveLength(1);
+});
+
+test("an edit that the agent refuses holds the merge until a writer approves", async () => {
+  await using world = worldWithReviewers();
+  const pull = await delivered(world);
+  world.repo.editIssue(7, "ann", { body: "Retry five times." });
+  world.agent.script(null, [answers([{ to: "7", text: "Five is wrong.", done: false }])]);
+  await world.run("merge", ISSUE);
+  await carryOn(world);
+  expect([world.ending().holds, world.agent.launches().length]).toEqual([["disputed Feedback"], 2]);
+  world.repo.review(pull, "ann", "APPROVED");
+  expect((await carryOn(world)).code).toBe(0);
+});
+
+test("the agent gets a writer's words under any pile of strangers', and nothing that is folded away", async () => {
+  await using world = worldWithReviewers();
+  const { repo } = world;
+  const pull = await delivered(world);
+  const thread = repo.thread(pull, "stranger", "Hm.");
+  repo.reply(pull, thread, "ann", "Use a mutex.");
+  for (let more = 0; more < 25; more++) repo.reply(pull, thread, "stranger", "+1");
+  for (const place of [pull, repo.issues.get(7)]) repo.comment(place, "ann", "Outdated advice.").hidden = true;
+  await world.run(ISSUE);
+  expect([wasTold(world, "Use a mutex"), wasTold(world, "Outdated advice")]).toEqual([true, false]);
+});
+
+test("a bot's round that takes several Revisions doesn't get past review.max_rounds", async () => {
+  await using world = worldWithReviewers({ bots: [BOT], max_rounds: 1 });
+  world.repo.ci = (commit, pull) => {
+    commit.check("test", "success");
+    const review = world.repo.review(pull, BOT, "COMMENTED", commit.sha);
+    for (let line = 1; line <= 17; line++) world.repo.thread(pull, BOT, "word ".repeat(3900), { review, line });
+  };
+  await world.run("merge", ISSUE);
+  expect([world.ending().holds, revisions(world).length]).toEqual([["review rounds"], 2]);
+});
+
+test("a reply in a thread answers the agent's question", async () => {
+  await using world = worldWithReviewers();
+  const pull = await delivered(world);
+  const thread = world.repo.thread(pull, "ann", "Rename.");
+  world.agent.script(null, asks("To what?"));
+  await world.run("merge", ISSUE);
+  await carryOn(world);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual(["needs answer", 2]);
+  world.repo.reply(pull, thread, "ann", "To retries.");
+  await carryOn(world);
+  expect([world.ending().outcome, wasTold(world, "To retries.")]).toEqual(["merged", true]);
+});
+
+test("a line for thirdshift counts in an approval, and at the end of a resolved thread", async () => {
+  await using world = worldWithReviewers();
+  const pull = await delivered(world);
+  world.repo.review(pull, "ann", "APPROVED").body = "/thirdshift remove the debug line first";
+  world.repo.reply(pull, world.repo.thread(pull, "bob", "Why?", { resolved: true }), "bob", "/thirdshift revert this");
+  await world.run(ISSUE);
+  expect([wasTold(world, "debug line"), wasTold(world, "revert this"), revisions(world).length]).toEqual([
+    true,
+    true,
+    1,
+  ]);
+});

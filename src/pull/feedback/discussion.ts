@@ -31,9 +31,22 @@ export async function readDiscussion(repo: Repo, issue: number, pull: number, bo
   };
 }
 
+export function postsIn({ issue, pull, reviews, threads }: Discussion): (Comment | Review | InlineComment)[] {
+  return [...issue.comments, ...pull.comments, ...reviews, ...[...threads.values()].flat()];
+}
+
 export function lastApproval({ reviews }: Discussion): number {
   return reviews.reduce(
     (last, { id, state, voice }) => (state === "APPROVED" && voice === "writer" ? Math.max(last, id) : last),
     0,
   );
+}
+
+/** Changes whenever a writer says something. Ids of different kinds can't be compared, so it is a checksum. */
+export function lastWordIn(discussion: Discussion): number {
+  // Under a person's token, each reply of thirdshift's shows as an empty review of theirs.
+  const isEmptyReview = (post: Comment | Review): boolean =>
+    "state" in post && post.state === "COMMENTED" && !post.body;
+  const words = postsIn(discussion).filter((post) => post.voice === "writer" && !isEmptyReview(post));
+  return words.length > 0 ? Bun.hash.crc32(words.map(({ id }) => id).join()) : 0;
 }

@@ -6,8 +6,7 @@ import { digestOf, type Issue } from "../../github/issues.ts";
 import type { Review } from "../../github/reviews.ts";
 import type { InlineComment } from "../../github/threads.ts";
 import { isTrusted, type Voice } from "../../github/voices.ts";
-import { keyOf } from "../../ledger/ledger.ts";
-import type { Answer, FeedbackItem, Ledger } from "../../ledger/schema.ts";
+import type { FeedbackItem } from "../../ledger/schema.ts";
 import { asSeen } from "../../markdown/as-seen.ts";
 import { editProse } from "../../markdown/code.ts";
 import type { Discussion } from "./discussion.ts";
@@ -23,13 +22,9 @@ export interface Item extends FeedbackItem {
 export function itemsIn({ issue, pull, reviews, threads }: Discussion): Item[] {
   const approvedAt = new Map(reviews.flatMap(({ by, state }, at) => (state === "APPROVED" ? [[by, at] as const] : [])));
   // One who has approved since has no more to ask.
-  const bodies = reviews.filter(
-    (review, at) =>
-      isTrusted(review) &&
-      ["COMMENTED", "CHANGES_REQUESTED"].includes(review.state) &&
-      at > (approvedAt.get(review.by) ?? -1) &&
-      asSeen(review.body).trim() !== "",
-  );
+  const isAsking = ({ by, state, body }: Review, at: number): boolean =>
+    ["COMMENTED", "CHANGES_REQUESTED"].includes(state) && at > (approvedAt.get(by) ?? -1) && asSeen(body).trim() !== "";
+  const bodies = reviews.filter((review, at) => isTrusted(review) && (isAsking(review, at) || isRequest(review)));
   return [
     ...bodies.map((review) => itemOf("review", review.id, pull.number, [review])),
     ...[...threads].flatMap(([id, comments]) => {
@@ -41,50 +36,21 @@ export function itemsIn({ issue, pull, reviews, threads }: Discussion): Item[] {
   ];
 }
 
-/** The comments that have a line for thirdshift, outside any quotation, code or hidden text. */
 export function requestsIn(comments: Comment[], on: number): Item[] {
-  const isRequest = ({ body }: Comment): boolean =>
-    REQUEST.test(body) &&
-    REQUEST.test(
-      editProse(
-        asSeen(body),
-        (prose) => prose,
-        () => "code",
-      ),
-    );
   return comments.filter((one) => isTrusted(one) && isRequest(one)).map((one) => itemOf("comment", one.id, on, [one]));
 }
 
-export function editOf(issue: Issue, editor: { by: string; voice: Voice }): Item {
-  const digest = digestOf(issue).slice(0, DIGEST_LENGTH);
-  const { number } = issue;
-  return {
-    kind: "edit",
-    id: number,
-    on: number,
-    by: editor.by,
-    isBots: editor.voice === "bot",
-    digest,
-    opening: "",
-    posts: [],
-  };
+/** True if it has a line for thirdshift, outside any quotation, code or hidden text. */
+export function isRequest({ body }: { body: string }): boolean {
+  const keep = (prose: string): string => prose;
+  return REQUEST.test(body) && REQUEST.test(editProse(asSeen(body), keep, () => "code"));
 }
 
-/** By each item's key and digest, what the replies on GitHub say. Any home's count. */
-export function answersIn({ issue, pull, threads }: Discussion): Map<string, Answer> {
-  const markers = [...issue.comments, ...pull.comments, ...[...threads.values()].flat()].map(({ marker }) => marker);
-  const replies = markers.filter(([kind]) => kind === "reply");
-  return new Map(
-    replies.map(([, key, digest = "", result, approval]) => [
-      `${key} ${digest}`,
-      { digest, done: result === "done", last_approval: Number(approval) },
-    ]),
-  );
-}
-
-export function answerTo(item: FeedbackItem, onGitHub: Map<string, Answer>, { answered }: Ledger): Answer | undefined {
-  const remembered = answered[keyOf(item)];
-  return remembered?.digest === item.digest ? remembered : onGitHub.get(`${keyOf(item)} ${item.digest}`);
+/** The editor is unknown where a person's own Run has vouched for the text. */
+export function editOf(issue: Issue, editor?: { by: string; voice: Voice }): Item {
+  const [id, digest] = [issue.number, digestOf(issue).slice(0, DIGEST_LENGTH)];
+  const who = { by: editor?.by ?? "the issue's editor", isFromBot: editor?.voice === "bot" };
+  return { kind: "edit", id, on: id, ...who, digest, opening: "", posts: [] };
 }
 
 /** Without its posts, as the Ledger keeps it. */
@@ -98,5 +64,5 @@ function itemOf(kind: Item["kind"], id: number, on: number, posts: Item["posts"]
   const words = posts.map((post) => (kind === "thread" && post.voice === "bot" ? post.id : `${post.id} ${post.body}`));
   const digest = digestOf({ title: kind, body: words.join(" ") }).slice(0, DIGEST_LENGTH);
   const opening = kind === "thread" ? "" : clip(oneLine(asSeen(last?.body ?? "")), 200);
-  return { kind, id, on, by: last?.by ?? "", isBots: last?.voice === "bot", digest, opening, posts };
+  return { kind, id, on, by: last?.by ?? "", isFromBot: last?.voice === "bot", digest, opening, posts };
 }

@@ -2,13 +2,13 @@ import type { Options } from "../../driver/options.ts";
 import { editsSince } from "../../github/edits.ts";
 import { digestOf, type Issue } from "../../github/issues.ts";
 import { hiddenAmong, readThreads, type Threads } from "../../github/threads.ts";
-import { unlessRefused } from "../../github/transport.ts";
+import { Refusal, unlessRefused } from "../../github/transport.ts";
 import { isTrusted } from "../../github/voices.ts";
-import { keyOf } from "../../ledger/ledger.ts";
 import type { Delivery } from "../delivery.ts";
 import type { IssueNow } from "../fate.ts";
-import { type Discussion, lastApproval, readDiscussion } from "./discussion.ts";
-import { answersIn, answerTo, editOf, type Item, itemsIn } from "./items.ts";
+import { type Discussion, lastApproval, postsIn, readDiscussion } from "./discussion.ts";
+import { editOf, type Item, isRequest, itemsIn } from "./items.ts";
+import { settlementOf, settlementsIn, versionOf } from "./settlements.ts";
 
 /** What people and bots are still owed. */
 export interface Feedback {
@@ -16,8 +16,6 @@ export interface Feedback {
   /** People's items that the agent didn't act on, and that nobody has settled. */
   disputed: Item[];
   discussion: Discussion;
-  /** The node ids of the comments and reviews that are folded away. */
-  hidden: Set<string>;
 }
 
 type Reading = Pick<Delivery, "repo" | "issueNumber" | "ledger"> & { options: Pick<Options, "review"> };
@@ -39,24 +37,30 @@ export class FeedbackReader {
   async read(pull: number, issue: IssueNow, anew: boolean): Promise<Feedback> {
     const { repo, issueNumber, ledger, options } = this.reading;
     const discussion = await readDiscussion(repo, issueNumber, pull, options.review.bots);
-    const [answers, approval] = [answersIn(discussion), lastApproval(discussion)];
-    const awaitingPush = new Set(ledger.replies.map(({ item }) => `${keyOf(item)} ${item.digest}`));
-    const items = itemsIn(discussion).filter((item) => !awaitingPush.has(`${keyOf(item)} ${item.digest}`));
-    const unanswered = items.filter((item) => !answerTo(item, answers, ledger));
-    const disputed = items.filter((item) => {
-      const answer = answerTo(item, answers, ledger);
-      return answer && !answer.done && !item.isBots && approval <= answer.last_approval;
-    });
+    const unknown = postsIn(discussion).find(({ voice }) => voice === "unknown");
+    if (unknown) throw new Refusal(403, `it won't tell whether ${unknown.by} can write, so what they said is unknown`);
+
+    const [settlements, approval] = [settlementsIn(discussion), lastApproval(discussion)];
+    const awaitingPush = new Set(ledger.replies.map(({ item }) => versionOf(item)));
+    const items = itemsIn(discussion).filter((item) => !awaitingPush.has(versionOf(item)));
+    const unanswered = items.filter((item) => !settlementOf(item, settlements, ledger));
+    const isDisputed = (item: Item): boolean => {
+      const settlement = settlementOf(item, settlements, ledger);
+      return settlement?.done === false && !item.isFromBot && approval <= settlement.last_approval;
+    };
+    const disputed = items.filter(isDisputed);
+    const disputedEdit = typeof issue === "object" ? [editOf(issue)].filter(isDisputed) : [];
 
     const edited = typeof issue === "object" && digestOf(issue) !== ledger.issue?.digest ? issue : undefined;
     const { threads, hidden, edit } = await this.#detailsOf([...unanswered, ...disputed], discussion, edited, anew);
-    const stands = ({ kind, id, posts }: Item): boolean =>
-      !(kind === "thread" && threads.get(id)?.isResolved) && posts.some(({ node_id }) => !hidden.has(node_id));
+    const isResolved = ({ kind, id }: Item): boolean => kind === "thread" && threads.get(id)?.isResolved === true;
+    const isShown = ({ posts }: Item): boolean => posts.some(({ node_id }) => !hidden.has(node_id));
+    const endsInRequest = ({ posts }: Item): boolean => posts.slice(-1).some(isRequest);
+    const open = unanswered.filter((item) => isShown(item) && (!isResolved(item) || endsInRequest(item)));
     return {
-      unanswered: [...(edit ? [edit] : []), ...unanswered.filter(stands)],
-      disputed: disputed.filter(stands),
+      unanswered: [...(edit ? [edit] : []), ...open],
+      disputed: [...disputedEdit, ...disputed.filter((item) => isShown(item) && !isResolved(item))],
       discussion,
-      hidden,
     };
   }
 
@@ -68,7 +72,7 @@ export class FeedbackReader {
     const hasThreads = items.some(({ kind }) => kind === "thread");
     const threads: Threads = hasThreads ? await readThreads(repo, discussion.pull.number) : new Map();
     const open = items.filter(({ kind, id }) => kind !== "thread" || !threads.get(id)?.isResolved);
-    const nodeIds = open.flatMap(({ posts }) => posts.map(({ node_id }) => node_id)).filter(Boolean);
+    const nodeIds = open.flatMap(({ posts }) => posts.map(({ node_id }) => node_id));
     const edit = edited && (await trustedEdit(this.reading, edited));
     this.#details = { of, threads, hidden: await hiddenAmong(repo, nodeIds), edit };
     return this.#details;
@@ -76,7 +80,7 @@ export class FeedbackReader {
 }
 
 /** Only if every edit since the agent read the issue is trusted. Any other is a Hold. */
-async function trustedEdit({ repo, ledger, options }: Reading, issue: Issue): Promise<Item | undefined> {
+export async function trustedEdit({ repo, ledger, options }: Reading, issue: Issue): Promise<Item | undefined> {
   const since = ledger.issue?.updated_at ?? "";
   const edits = (await unlessRefused(editsSince(repo, issue.number, since, options.review.bots))) ?? [];
   const editor = edits.find(({ voice }) => voice === "writer") ?? edits[0];

@@ -2,7 +2,6 @@
 
 import { clip } from "../../base/text.ts";
 import type { Driver } from "../../driver/driver.ts";
-import type { Repo } from "../../github/client.ts";
 import { postComment } from "../../github/comments.ts";
 import { withMarker } from "../../github/marker.ts";
 import { type Pull, requestReview } from "../../github/pulls.ts";
@@ -10,11 +9,12 @@ import { readOpinions } from "../../github/reviews.ts";
 import { readThreads, replyInThread, resolveThread } from "../../github/threads.ts";
 import { Refusal, unlessRefused } from "../../github/transport.ts";
 import { keyOf, remember } from "../../ledger/ledger.ts";
-import type { Answer, Reply } from "../../ledger/schema.ts";
+import type { FeedbackItem, Reply, Settlement } from "../../ledger/schema.ts";
 import { defuseComment } from "../defuse.ts";
 import type { Delivery } from "../delivery.ts";
 import { lastApproval, readDiscussion } from "./discussion.ts";
-import { answersIn } from "./items.ts";
+import { itemsIn } from "./items.ts";
+import { markerFor, settlementsIn, versionOf } from "./settlements.ts";
 
 const LONGEST_REPLY = 10_000;
 
@@ -26,17 +26,17 @@ export async function postReplies(replying: Replying, pull: Pull): Promise<void>
   if (ledger.replies.length === 0) return;
   const discussion = await readDiscussion(repo, issueNumber, pull.number, options.review.bots);
   // A crash may have come between a reply and its note.
-  const posted = answersIn(discussion);
+  const posted = settlementsIn(discussion);
   const [answered, refused] = [{ ...ledger.answered }, [] as Reply[]];
 
   for (const reply of ledger.replies) {
     const { item, done } = reply;
-    const earlier = posted.get(`${keyOf(item)} ${item.digest}`);
-    const answer = earlier ?? { digest: item.digest, done, last_approval: lastApproval(discussion) };
+    const earlier = posted.get(versionOf(item));
+    const settlement = earlier ?? { digest: item.digest, done, last_approval: lastApproval(discussion) };
     const isDeleted = item.kind === "thread" && !discussion.threads.has(item.id);
     try {
-      if (!earlier && !isDeleted) await post(replying, reply, answer);
-      answered[keyOf(item)] = answer;
+      if (!earlier && !isDeleted) await post(replying, reply, settlement);
+      answered[keyOf(item)] = settlement;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       driver.log.warnOnce(`could not reply to ${item.by}: ${error.message}`);
@@ -45,44 +45,45 @@ export async function postReplies(replying: Replying, pull: Pull): Promise<void>
   }
 
   const given = ledger.replies.filter((reply) => !refused.includes(reply));
-  await unlessWarned(driver, "resolve a bot's thread", resolveBotsThreads(repo, pull, given));
+  await unlessWarned(driver, "resolve a bot's thread", resolveBotsThreads(replying, pull, given));
   await askAgain(replying, pull, given);
   await remember(ledger, { answered, replies: refused });
 }
 
-async function post({ repo, ledger }: Replying, reply: Reply, answer: Answer): Promise<void> {
+async function post({ repo, ledger }: Replying, reply: Reply, settlement: Settlement): Promise<void> {
   const { item } = reply;
   const commit = ledger.delivered?.slice(0, 12);
   const verdict = reply.done ? (reply.is_in_a_commit ? "Done in" : "Answered, with no change to") : "Not done, as of";
-  const quotation =
-    { thread: "", edit: "> The issue was edited." }[item.kind as string] ?? `> ${item.by}: ${item.opening}`;
-  const parts = [quotation, clip(reply.text, LONGEST_REPLY)].filter(Boolean).map(defuseComment);
+  const parts = [quotationOf(item), clip(reply.text, LONGEST_REPLY)].filter(Boolean).map(defuseComment);
   const text = [...parts, `<sub>${verdict} ${commit}, by thirdshift's agent.</sub>`].join("\n\n");
-  const body = withMarker(
-    text,
-    "reply",
-    keyOf(item),
-    item.digest,
-    answer.done ? "done" : "disputed",
-    answer.last_approval,
-  );
+  const body = withMarker(text, ...markerFor(item, settlement));
   if (item.kind === "thread") await replyInThread(repo, item.on, item.id, body);
   else await postComment(repo, item.on, body);
 }
 
-/** People resolve their own. */
-async function resolveBotsThreads(repo: Repo, pull: Pull, replies: Reply[]): Promise<void> {
-  const due = replies.filter(({ item, done }) => done && item.kind === "thread" && item.isBots);
+function quotationOf({ kind, by, opening }: FeedbackItem): string {
+  if (kind === "thread") return "";
+  return kind === "edit" ? "> The issue was edited." : `> ${by}: ${opening}`;
+}
+
+/** People resolve their own, and any that they have joined since the agent read it. */
+async function resolveBotsThreads(
+  { repo, issueNumber, options }: Replying,
+  pull: Pull,
+  replies: Reply[],
+): Promise<void> {
+  const due = replies.filter(({ item, done }) => done && item.kind === "thread" && item.isFromBot);
   if (due.length === 0) return;
   const threads = await readThreads(repo, pull.number);
-  for (const { item } of due) {
+  const present = itemsIn(await readDiscussion(repo, issueNumber, pull.number, options.review.bots)).map(versionOf);
+  for (const { item } of due.filter((reply) => present.includes(versionOf(reply.item)))) {
     const thread = threads.get(item.id);
     if (thread && !thread.isResolved) await resolveThread(repo, thread.id);
   }
 }
 
 async function askAgain({ driver, repo }: Replying, pull: Pull, replies: Reply[]): Promise<void> {
-  if (replies.every(({ item }) => item.isBots)) return;
+  if (replies.every(({ item }) => item.isFromBot)) return;
   for (const { by, is } of (await unlessRefused(readOpinions(repo, pull.number))) ?? []) {
     if (is !== "changes requested" || by.endsWith("[bot]")) continue;
     await unlessWarned(driver, `ask ${by} for another review`, requestReview(repo, pull, by));

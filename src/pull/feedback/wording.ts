@@ -20,11 +20,14 @@ const LONGEST_CONTEXT = 40_000;
 
 type Post = Comment | Review | InlineComment;
 
+/** With the node ids of the posts that someone has folded away. */
+type Readable = Feedback & { hidden: Set<string> };
+
 /** As many items as one Revision takes, people's first, each with its text. */
-export function batchOf(items: Item[], feedback: Feedback): { item: FeedbackItem; text: string }[] {
+export function batchOf(items: Item[], feedback: Readable): { item: FeedbackItem; text: string }[] {
   const batch = [];
   let length = 0;
-  for (const item of items.toSorted((a, b) => Number(a.isBots) - Number(b.isBots)).slice(0, MOST_ITEMS)) {
+  for (const item of items.toSorted((a, b) => Number(a.isFromBot) - Number(b.isFromBot)).slice(0, MOST_ITEMS)) {
     if (length > LONGEST_BATCH) break;
     const text = textOf(item, feedback);
     length += text.length;
@@ -34,7 +37,7 @@ export function batchOf(items: Item[], feedback: Feedback): { item: FeedbackItem
 }
 
 /** What else writers and listed bots have said on the pull request. */
-export function contextOf({ discussion, unanswered, hidden }: Feedback): string {
+export function contextOf({ discussion, unanswered, hidden }: Readable): string {
   const given = new Set(unanswered.flatMap(({ posts }) => posts));
   const others = [
     ...discussion.reviews.filter(({ state }) => state === "APPROVED"),
@@ -44,18 +47,21 @@ export function contextOf({ discussion, unanswered, hidden }: Feedback): string 
 }
 
 export function wordsOf({ by, voice, body }: Post): string {
-  if (voice === "stranger") return "(A comment by someone who can't write to the repository is left out.)";
+  if (voice === "stranger" || voice === "unknown")
+    return "(A comment by someone who can't write to the repository is left out.)";
   const seen = clipMiddle(asSeen(body.replaceAll("\r\n", "\n")).trim(), LONGEST_COMMENT);
   return `${voice === "thirdshift" ? "You" : by} wrote:\n${seen}`;
 }
 
-function textOf({ kind, id, by, posts }: Item, { discussion, hidden }: Feedback): string {
+function textOf({ kind, id, by, posts }: Item, { discussion, hidden }: Readable): string {
   if (kind === "edit") return `## Item ${id}: ${by} has edited the issue`;
   if (kind !== "thread") return [`## Item ${id}: a ${kind}`, ...posts.map(wordsOf)].join("\n\n");
 
   const [first, ...replies] = discussion.threads.get(id) ?? [];
   if (!first) return "";
-  const shown = [first, ...replies.slice(-MOST_COMMENTS)].filter(({ node_id }) => !hidden.has(node_id));
+  const trusted = replies.filter(({ voice }) => voice !== "stranger");
+  const recent = new Set<Post>([...trusted.slice(-MOST_COMMENTS), ...posts.slice(-MOST_COMMENTS)]);
+  const shown = [first, ...replies.filter((one) => recent.has(one))].filter(({ node_id }) => !hidden.has(node_id));
   const hunk = first.diff_hunk && `It ends this hunk:\n${first.diff_hunk.slice(-LONGEST_HUNK)}`;
   return [`## Item ${id}: a thread on ${placeOf(first)}`, hunk, ...shown.map(wordsOf)].filter(Boolean).join("\n\n");
 }
