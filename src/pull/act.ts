@@ -1,7 +1,7 @@
 // The one place that carries out a decision. Whatever it does, the next thing to happen is a new look.
+
 import { someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep } from "../base/time.ts";
-import { lockPath } from "../config/paths.ts";
 import type { MergeMethod } from "../config/schema.ts";
 import type { WaitingLine } from "../driver/driver.ts";
 import { rerunFailedJobs } from "../github/checks.ts";
@@ -10,17 +10,19 @@ import type { Rules } from "../github/rules.ts";
 import { Refusal } from "../github/transport.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Mailbox } from "../ledger/mailbox.ts";
-import { waitForLock } from "../proc/lock.ts";
 import { followHead } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
 import type { Feedback, FeedbackReader } from "./feedback/read.ts";
 import { isApproved } from "./holds.ts";
+import { type Pace, watchersHere } from "./pace.ts";
 import { catchUp, updateFromBase } from "./publish.ts";
 import { leaveQueue } from "./queue.ts";
 import { type Action, type Attempts, noAttempts, type Situation, type Tried } from "./situation.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { fingerprintOf } from "./snapshot.ts";
 import { squashCommit } from "./squash.ts";
 import type { Timers } from "./timers.ts";
+import { type Turn, takeTurn } from "./turn.ts";
 
 const LOOKS_TO_BELIEVE = 5;
 const MOST_RACES = 30;
@@ -28,12 +30,15 @@ const MOST_RACES = 30;
 /** What a watch needs of its Run. */
 export interface Watcher extends Delivery {
   tried: Tried;
+  turn: Turn;
   mailbox: Mailbox;
   feedbackReader: FeedbackReader;
   /** Makes the Workspace, which merely watching has no need of. */
   prepareWorkspace(): Promise<void>;
   /** Tells `status` where the Run is. With `anew`, that is a new stage even if it has the same name. */
   show(stage: "CI watch" | "Self-merge", anew?: "anew"): Promise<void>;
+  /** Throws if Pickup's label is off, or the Claim is lost. */
+  ensureStillOurs(): Promise<void>;
   noteWaited(seconds: number): void;
   save(): Promise<unknown>;
 }
@@ -43,9 +48,7 @@ export interface Watch {
   timers: Timers;
   attempts: Attempts;
   waiting: WaitingLine;
-  /** Let go of when the watch ends. */
-  held: DisposableStack;
-  hasTurn: boolean;
+  pace: Pace;
   rules?: Rules;
   feedback?: Feedback;
   announced?: string;
@@ -64,15 +67,15 @@ export async function act(
 
   switch (action.do) {
     case "end":
-      return { is: "ended", ending: action.ending };
     case "doubt":
-      if (watch.attempts.doubts >= LOOKS_TO_BELIEVE) return { is: "ended", ending: action.ending };
-      return pause(watcher);
+      if (action.do === "doubt" && watch.attempts.doubts < LOOKS_TO_BELIEVE) return pause(watcher);
+      await remember(ledger, { last_seen: fingerprintOf(snapshot) });
+      return { is: "ended", ending: action.ending };
     case "wait":
       await watcher.show(action.in);
       watch.waiting.set(`for ${action.for}`);
       watch.attempts.polls++;
-      return poll(watcher, situation);
+      return poll(watcher, watch, situation);
     case "follow the head":
       driver.log.info(`${ledger.branch} has moved to ${action.commit.slice(0, 7)}`);
       await followHead(watcher, action.commit);
@@ -102,7 +105,9 @@ export async function act(
       return conflict ?? (isThere ? { is: "broken", need: action.need } : { is: "unpublished" });
     }
     case "take a turn":
-      return takeTurn(watcher, watch);
+      driver.log.info(`The branch must be brought up to date with ${ledger.base}`);
+      await takeTurn(watcher, watcher.turn);
+      return undefined;
     case "update": {
       if (action.because === "conflict") driver.log.info(`The pull request conflicts with ${ledger.base}`);
       await watcher.prepareWorkspace();
@@ -120,10 +125,15 @@ export async function act(
   }
 }
 
-/** Wakes early for the end of the grace period. */
-async function poll({ driver, options: { ci } }: Watcher, { elapsed }: Situation): Promise<undefined> {
+/** A lone watch wakes early for the end of the grace period. */
+async function poll(
+  { driver, options: { ci }, mailbox }: Watcher,
+  { pace }: Watch,
+  { elapsed }: Situation,
+): Promise<undefined> {
   const graceLeft = ci.grace_seconds * SECOND - elapsed.sinceCue;
-  await sleep(Math.min(ci.poll_seconds * SECOND, graceLeft > 0 ? graceLeft : Infinity), driver.signal);
+  const pollMs = Math.min(ci.poll_seconds * SECOND, graceLeft > 0 && watchersHere() <= 1 ? graceLeft : Infinity);
+  await pace.sleep(pollMs, { signal: driver.signal, isWoken: () => mailbox.read().length > 0 });
 }
 
 /** Of a random length, so that Runs which met don't meet again. */
@@ -155,15 +165,6 @@ async function rerun(watcher: Watcher, { id, attempt }: { id: number; attempt: n
     if (entry.request === "refused") driver.log.warn(`workflow run ${id} can't be re-run: ${error.message}`);
   }
   await watcher.save();
-}
-
-/** Each merge outdates every other branch. Taking turns, twenty Runs need 19 more runs of CI rather than 190. */
-async function takeTurn({ driver, ledger }: Watcher, watch: Watch): Promise<undefined> {
-  using waiting = driver.waitingLine();
-  driver.log.info(`The branch must be up to date with ${ledger.base}`);
-  const path = lockPath(`${ledger.repository}/merge-${encodeURIComponent(ledger.base)}`);
-  watch.held.use(await waitForLock([path], driver.signal, () => waiting.set("for its turn to merge")));
-  watch.hasTurn = true;
 }
 
 /** The Run ends only on what the pull request then shows, never on the reply. */

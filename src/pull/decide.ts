@@ -2,6 +2,7 @@
 
 import { isNamedBy } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
+import { isTending } from "../driver/options.ts";
 import type { Verdict } from "../github/verdict.ts";
 import { awaitedBots, needsRevision, waitForBots } from "./decide-feedback.ts";
 import { towardsMerge, whileQueued } from "./decide-merge.ts";
@@ -13,7 +14,7 @@ import { stillRed } from "./red-checks.ts";
 import { type Action, type Situation, verdictOn } from "./situation.ts";
 import type { Detail } from "./snapshot.ts";
 import { ciOfBase } from "./untested.ts";
-import { withoutMerge } from "./ways-out.ts";
+import { held, withoutMerge } from "./ways-out.ts";
 
 export function decide(situation: Situation): Action {
   const { snapshot, ledger } = situation;
@@ -33,7 +34,7 @@ export function decide(situation: Situation): Action {
 
   // No workflow starts while there is a conflict. One with a Base branch that the head contains is old news.
   if (pull.mergeable === false && !detail) return { do: "look closer", depth: "close" };
-  if (pull.mergeable === false && detail?.fork !== detail?.baseTip) return { do: "update", because: "conflict" };
+  if (pull.mergeable === false && detail?.fork !== detail?.baseTip) return afterConflict(situation);
 
   if (verdict.is === "pending") return waitForCi(situation, verdict);
   if (verdict.is !== "red" && pull.mergeable !== true && pull.mergeable !== undefined) {
@@ -43,7 +44,26 @@ export function decide(situation: Situation): Action {
   if (bots.length > 0) return waitForBots(situation, bots);
   // The lists are read one by one and may disagree, so this also has every verdict read twice.
   if (!detail) return { do: "look closer", depth: "close" };
-  return verdict.is === "red" ? afterRed(situation, verdict, detail) : afterGreen(situation, verdict, detail);
+  if (verdict.is !== "red") return afterGreen(situation, verdict, detail);
+  return leftToItsPusher(situation, "CI is red") ?? afterRed(situation, verdict, detail);
+}
+
+function afterConflict(situation: Situation): Action {
+  const { options, hasTurn } = situation;
+  const awaitsTurn = options.merge && !hasTurn && !isHeldAnyway(situation);
+  return (
+    leftToItsPusher(situation, "there is a conflict") ??
+    (awaitsTurn ? { do: "take a turn" } : { do: "update", because: "conflict" })
+  );
+}
+
+/** Someone who has pushed to the branch is at work on it. Only a person's own Run repairs that. */
+function leftToItsPusher({ options, ledger }: Situation, trouble: string): Action | undefined {
+  if (!isTending(options) || ledger.made.includes(ledger.head ?? "")) return undefined;
+  return {
+    do: "end",
+    ending: held([{ kind: "left to a person", reason: `${trouble} on a commit that a person pushed` }]),
+  };
 }
 
 function afterGreen(situation: Situation, verdict: Verdict, detail: Detail): Action {

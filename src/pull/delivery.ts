@@ -1,3 +1,4 @@
+import type { HeldClaim } from "../claim/held.ts";
 import type { Driver } from "../driver/driver.ts";
 import type { Options } from "../driver/options.ts";
 import type { Cache } from "../git/cache.ts";
@@ -18,6 +19,7 @@ export interface Delivery {
   workspace: Workspace;
   ledger: Ledger;
   identity: GitIdentity;
+  claim: HeldClaim;
 }
 
 /** What came of a piece of work. Which stage follows from it is the Run's affair. */

@@ -128,7 +128,7 @@ async function clearTheWay({ driver, workspace, ledger }: Delivery, commit: stri
 
 /** False if GitHub has commits on the branch that the Workspace lacks. */
 async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean> {
-  const { driver, cache, workspace, ledger } = delivery;
+  const { driver, cache, workspace, ledger, claim } = delivery;
   const { branch } = ledger;
   let tip = await workspace.tip();
   // A message that closed the issue of partial work is no finding once that is done.
@@ -143,7 +143,8 @@ async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean
     // Noted before the push, so that a crash can't make strangers of them.
     await remember(ledger, { made: [...new Set([...ledger.made, ...offer.made])], offered: tip });
     await cache.pushLfs(workspace.path, tip);
-    if (!(await cache.push(tip, branch, theirs))) return false;
+    const hasLanded = await claim.fence(ledger, tip, cache.path, (fence) => cache.push(tip, branch, theirs, fence));
+    if (!hasLanded) return false;
     driver.log.info(`Pushed ${branch} at ${tip.slice(0, 7)}`);
   }
   const received = andReceived(ledger, branch, tip);

@@ -54,7 +54,15 @@ export interface Situation {
   ledger: Ledger;
   options: Pick<
     Options,
-    "merge" | "merge_method" | "security_review" | "hold_labels" | "protected_paths" | "ci" | "review" | "sign_off"
+    | "merge"
+    | "merge_method"
+    | "security_review"
+    | "hold_labels"
+    | "protected_paths"
+    | "began_for"
+    | "ci"
+    | "review"
+    | "sign_off"
   >;
   /** The methods that the repository's settings don't forbid. */
   methods: MergeMethod[];

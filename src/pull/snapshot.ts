@@ -1,5 +1,6 @@
 import type { Change } from "../git/changes.ts";
 import type { Check } from "../github/attempts.ts";
+import { latestAttempts } from "../github/attempts.ts";
 import type { Checks } from "../github/checks.ts";
 import type { Standing } from "../github/merge.ts";
 import type { Pull } from "../github/pulls.ts";
@@ -63,4 +64,18 @@ export interface Detail extends Comparison {
   checksOnBaseTip: Check[];
   baseIsUnreadable: boolean;
   notRun: DueWorkflow[];
+}
+
+/** Stays the same until a person or CI does something that bears on the pull request. */
+export function fingerprintOf({ issue, pull, checks, opinions, feedback }: Snapshot): string {
+  const facts = [
+    [pull.head.sha, pull.base.ref, pull.draft, pull.labels, pull.mergeable_state],
+    typeof issue === "object" && issue.labels,
+    latestAttempts(checks)
+      .map(({ name, result, workflowRun }) => [name, result, workflowRun?.id].join())
+      .sort(),
+    opinions,
+    [feedback?.unanswered, feedback?.disputed].map((items) => items?.map(({ digest }) => digest)),
+  ];
+  return String(Bun.hash(JSON.stringify(facts)));
 }

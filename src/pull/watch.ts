@@ -9,6 +9,7 @@ import { decide } from "./decide.ts";
 import { namesOf } from "./decide-wait.ts";
 import type { Result } from "./delivery.ts";
 import { type Look, look } from "./look.ts";
+import { Pace } from "./pace.ts";
 import { redAfter } from "./red-checks.ts";
 import { noAttempts, type Situation, verdictOn } from "./situation.ts";
 import { Timers } from "./timers.ts";
@@ -25,8 +26,7 @@ export async function watchPull(watcher: Watcher, pull: number, waitedSeconds: n
     timers: new Timers(waitedSeconds * SECOND),
     attempts: noAttempts(),
     waiting: held.use(driver.waitingLine()),
-    held,
-    hasTurn: false,
+    pace: held.use(new Pace(repo.client)),
   };
   for (;;) {
     // Here and not around the loop, so that an outage costs neither the turn nor the grace period.
@@ -53,7 +53,10 @@ async function takeRound(watcher: Watcher, watch: Watch, pull: number): Promise<
     const action = decide(situation);
     announce(watcher, watch, situation, verdict);
     if (action.do !== "look closer") return act(action, situation, watcher, watch);
-    if (action.depth === "final") await watcher.show("Self-merge");
+    if (action.depth === "final") {
+      await watcher.show("Self-merge");
+      await watcher.ensureStillOurs();
+    }
     request = { pull, depth: action.depth, comparison: snapshot.detail };
   }
 }
@@ -80,11 +83,12 @@ function announce({ driver }: Watcher, watch: Watch, { snapshot }: Situation, { 
   driver.log.info(news);
 }
 
-async function assess(watcher: Watcher, { timers, attempts, hasTurn }: Watch, request: Look): Promise<Situation> {
+async function assess(watcher: Watcher, { timers, attempts }: Watch, request: Look): Promise<Situation> {
   const { ledger, options, repository, tried } = watcher;
   const began = performance.now();
   const snapshot = await look(watcher, request);
   const elapsed = timers.see(snapshot, began);
   const [methods, hasMessages] = [allowedMethods(repository), watcher.mailbox.read().length > 0];
+  const hasTurn = watcher.turn.lock !== undefined;
   return { snapshot, ledger, options, methods, tried, elapsed, attempts, hasTurn, hasMessages };
 }

@@ -1,6 +1,8 @@
 // Finds secrets in a stream of bytes: values that are known, and what secretlint's rules take for a credential.
+
 import { basename, extname } from "node:path";
 import { redact } from "../../base/redact.ts";
+import { attachedSecrets } from "../../driver/attached-secrets.ts";
 import { findTraced, isKnownSecret } from "../../driver/secrets.ts";
 import type { SecretTrace } from "../../ledger/schema.ts";
 import type { Delivery } from "../delivery.ts";
@@ -49,7 +51,7 @@ export class Scanner {
         length: Buffer.byteLength(value),
         findIn: (bytes: Buffer) => bytes.indexOf(value),
       })),
-      ...ledger.secrets
+      ...[...ledger.secrets, ...attachedSecrets(ledger)]
         .filter((trace) => !isHeld(trace))
         .map((trace) => ({ ...trace, findIn: (bytes: Buffer) => findTraced(bytes, trace) })),
     ];
