@@ -1,6 +1,6 @@
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
-import { Failure, messageOf, Transient } from "../base/errors.ts";
+import { messageOf, Transient, Unavailable } from "../base/errors.ts";
 import { home } from "../config/paths.ts";
 
 const MB = 1024 * 1024;
@@ -10,7 +10,7 @@ const ROOM_TO_START_MB = 200;
 export function checkDiskSpace(folder: string): number {
   const free = freeMb(folder);
   if (free >= ROOM_TO_START_MB) return free;
-  throw new Failure(
+  throw new Unavailable(
     `The disk of ${folder} has ${free} MB free, and a Run needs ${ROOM_TO_START_MB} MB. ` +
       "Free some space, for example with: thirdshift prune --older-than 30",
   );

@@ -120,12 +120,12 @@ export class Driver implements GitContext {
   }
 
   /** Ends by whichever clock gets there first: the wall's can be set back, and the other stops in a suspended host. */
-  async wait(ms: number, reason: string, byWall: number = Date.now() + ms): Promise<void> {
+  async wait(ms: number, reason: string, byWall: number = Date.now() + ms, isCutShort?: () => boolean): Promise<void> {
     const byTimer = performance.now() + ms;
     const left = (): number => Math.min(byWall - Date.now(), byTimer - performance.now());
     using waiting = this.waitingLine();
     waiting.set(reason, byWall);
-    while (left() > 0) await sleep(Math.min(left(), MINUTE), this.signal);
+    while (left() > 0 && !isCutShort?.()) await sleep(Math.min(left(), isCutShort ? SECOND : MINUTE), this.signal);
   }
 
   waitingLine(): WaitingLine {

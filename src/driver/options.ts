@@ -1,15 +1,36 @@
 import * as v from "valibot";
 import { HARNESS_NAMES, MERGE_METHODS } from "../config/schema.ts";
+import { Labelling } from "../ledger/schema.ts";
 
 const text = v.string();
 const maybeText = v.nullable(text);
 const number = v.number();
 const flag = v.boolean();
 
+/** Why Pickup may start a Run for work that this home has delivered. */
+const TENDING = ["answer", "Feedback", "conflict", "red CI", "merge", "another try"] as const;
+export type Tending = (typeof TENDING)[number];
+
+export function isTending({ began_for }: Pick<Options, "began_for">): boolean {
+  return TENDING.includes(began_for as Tending);
+}
+
+export function isPickups(options: Pick<Options, "began_for">): boolean {
+  return options.began_for === "label" || isTending(options);
+}
+
+const cap = v.optional(number);
+
 /** Flags and settings as they stood at the start. A Restore keeps them. */
 export const Options = v.object({
   /** As the user would type them again. */
   flags: v.array(text),
+  began_for: v.picklist(["a person", "message", "label", ...TENDING]),
+  label: v.nullable(Labelling),
+  /** For tending: a number that changes whenever a writer says something. */
+  last_word: number,
+  lease_minutes: number,
+  budget: v.object({ run_usd: cap, run_tokens: cap, day_usd: cap, day_tokens: cap }),
   continue: flag,
   force: flag,
   merge: flag,

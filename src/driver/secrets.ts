@@ -56,7 +56,14 @@ export function withoutSecrets(text: string, secrets: Secrets): string {
   return values.sort((a, b) => b.length - a.length).reduce(redact, text);
 }
 
-export function traceOf(value: Buffer, name: string, salt: string = crypto.randomUUID()): SecretTrace {
+/** The traces, with one for each of these secrets that has none yet. */
+export function andTraces(traces: SecretTrace[], secrets: Secrets): SecretTrace[] {
+  const isNew = (value: string): boolean => traces.every((trace) => findTraced(Buffer.from(value), trace) < 0);
+  const fresh = [...secrets].filter(([value]) => isKnownSecret(value) && isNew(value));
+  return [...traces, ...fresh.map(([value, name]) => traceOf(Buffer.from(value), name))];
+}
+
+function traceOf(value: Buffer, name: string, salt: string = crypto.randomUUID()): SecretTrace {
   const hash = new Bun.CryptoHasher("sha256", salt).update(value).digest("hex");
   return { name, length: value.length, end: value.subarray(-TRACE_END).toString("latin1"), salt, hash };
 }

@@ -8,6 +8,8 @@ export interface Adapter {
   name: HarnessName;
   install: string;
   login: string;
+  /** Whether its stream says what a turn has cost. */
+  givesCost: boolean;
   /** Variables by which a parent agent of this kind names itself and its conversation. */
   identityVariables: string[];
   /** Variables that say where the CLI's settings are. They hold no secrets, so a Restore may record them. */
@@ -46,6 +48,8 @@ export interface Launch {
   mcpServers: string[];
   /** A folder outside the Workspace that it has to read, if there is one. */
   given: string | null;
+  /** For a CLI that can stop itself at a cost. */
+  dollarsLeft: number | null;
   /** The conversation to resume. */
   conversation: string | null;
 }

@@ -35,6 +35,7 @@ const OWN_NAMES = [
 
 export const claude: Adapter = {
   name: "claude",
+  givesCost: true,
   install: "npm install -g @anthropic-ai/claude-code",
   login: "run `claude` and log in, or set ANTHROPIC_API_KEY",
   // By name: other CLAUDE_CODE_ variables are the user's own settings.
@@ -63,7 +64,14 @@ export const claude: Adapter = {
     return ["--permission-mode", ...(isRoot() ? ["acceptEdits", "--allowedTools", ...tools] : ["bypassPermissions"])];
   },
   folders,
-  args: (launch) => ["-p", "--output-format", "stream-json", "--verbose", ...flagsOf(launch)],
+  args: (launch) => [
+    "-p",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+    ...flag("--max-budget-usd", launch.dollarsLeft?.toFixed(8).replace(/\.?0+$/, "") ?? null),
+    ...flagsOf(launch),
+  ],
   interactiveArgs: flagsOf,
   // This variable beats the command line.
   environment: ({ effort }) => (effort ? { CLAUDE_CODE_EFFORT_LEVEL: undefined } : {}),

@@ -22,6 +22,7 @@ const OWN_NAMES = ["THREAD_ID", "SESSION_ID", "TOOL_CALL_ID", "CI", "VERSION", "
 
 export const codex: Adapter = {
   name: "codex",
+  givesCost: false,
   install: "npm install -g @openai/codex",
   login: "run `codex login`, or set CODEX_API_KEY",
   identityVariables: [...OWN_NAMES, "MANAGED_BY_NPM", "MANAGED_PACKAGE_ROOT"].map((name) => `CODEX_${name}`),

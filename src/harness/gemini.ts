@@ -18,6 +18,7 @@ const API_STATUSES = [401, 403, 404, 429, 500, 502, 503, 504];
 
 export const gemini: Adapter = {
   name: "gemini",
+  givesCost: false,
   install: "npm install -g @google/gemini-cli",
   login: "run `gemini` and log in, or set GEMINI_API_KEY",
   identityVariables: ["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_TRUST_WORKSPACE"],

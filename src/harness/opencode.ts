@@ -24,6 +24,7 @@ const PROVIDERS = "OPENCODE ANTHROPIC OPENAI GEMINI OPENROUTER AZURE GROQ XAI DE
 
 export const opencode: Adapter = {
   name: "opencode",
+  givesCost: true,
   install: "npm install -g opencode-ai",
   login: "run `opencode auth login`",
   identityVariables: ["OPENCODE", "OPENCODE_PID", "AGENT"],

@@ -4,6 +4,7 @@ import { SECOND } from "../base/time.ts";
 import { type Effects, realEffects } from "./effects.ts";
 import { type CommandAddress, recordPath } from "./layout.ts";
 import type { CommandRecord } from "./schema.ts";
+import { totalUsage } from "./schema.ts";
 
 const LAZY_DELAY = SECOND;
 
@@ -68,6 +69,7 @@ export class Recorder<Record extends CommandRecord = CommandRecord> {
         await this.effects.replace(attachment, text);
         this.#attachments.delete(attachment);
       }
+      if (this.record.sessions) this.record.usage = totalUsage(this.record.sessions);
       const ended = this.record.outcome !== null;
       await this.effects.replace(path, `${JSON.stringify(this.record, null, 2)}\n`);
       if (ended) this.effects.markEnded(this.address);

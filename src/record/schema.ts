@@ -3,6 +3,7 @@ import * as v from "valibot";
 export const RECORD_VERSION = 1;
 
 const STAGE_NAMES = [
+  "queued",
   "setup",
   "implement",
   "Resume",
@@ -83,6 +84,11 @@ export const publicFields = {
   base_branch: v.optional(text),
   workspace: v.optional(maybeText),
   sessions: v.optional(v.array(Session)),
+  /** Of all its Sessions. */
+  usage: v.optional(Usage),
+  began_for: v.optional(
+    oneOfOrNewer(["a person", "message", "label", "answer", "Feedback", "conflict", "red CI", "merge", "another try"]),
+  ),
   activity: v.optional(v.nullable(v.object({ text, at: time, tool_running: v.boolean() }))),
   waiting: v.optional(v.nullable(v.object({ reason: text, since: time, until: v.nullable(time) }))),
   restores: v.optional(v.array(v.object({ at: time, stage: text, reason: maybeText }))),

@@ -3,24 +3,24 @@ import { streamRedactor } from "../base/redact.ts";
 import { count, someOf } from "../base/text.ts";
 import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
 import { givenPath } from "../config/paths.ts";
-import { findTraced, isKnownSecret, type Secrets, traceOf } from "../driver/secrets.ts";
+import { andTraces, isKnownSecret } from "../driver/secrets.ts";
 import type { Launch as HarnessLaunch } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
 import { Meter, noUsage } from "../harness/usage.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Message } from "../ledger/mailbox.ts";
-import type { Ledger } from "../ledger/schema.ts";
+import { wasHeardIn } from "../ledger/mailbox.ts";
 import { launchesPath, promptPath } from "../record/layout.ts";
 import { currentStage } from "../record/schema.ts";
 import type { Launch } from "../sandbox/launcher.ts";
 import { noteEvent } from "./events.ts";
 import { HarnessHome } from "./harness-home.ts";
+import { interruption } from "./interruption.ts";
 import { messagesPrompt, resumePrompt } from "./prompts.ts";
 import type { Session, SessionHost } from "./session.ts";
 import { isOwnConversation } from "./session.ts";
-import { takeSlot } from "./slots.ts";
-import { interruption, isAttachmentDue, messagesToGive } from "./steering.ts";
+import { isAttachmentDue, messagesToGive } from "./steering.ts";
 
 const AFTER_A_CRASH = "The host or the program supervising you stopped, and has been restarted.";
 const RESUME_TRIES = 3;
@@ -29,12 +29,15 @@ const LONGEST_LOG = 100_000_000;
 /** Runs the Harness until it ends by itself, or a person attaches. A message doesn't cost it its slot. */
 export async function converse(session: Session): Promise<SessionEnd> {
   const { host, open } = session;
-  using _slot = await takeSlot(host);
-  await host.ensureWanted();
+  await host.slot.take(true, () => isAttachmentDue(session));
+  using _slot = host.slot;
+  if (isAttachmentDue(session)) return { how: "interrupted" };
   for (;;) {
+    await host.ensureWanted();
+    host.budget.ensureSomeIsLeft();
     const end = await launchInBestConversation(session);
     if (end.how !== "interrupted") return end;
-    open.resume_reason ??= "A person interrupted you.";
+    open.resume_reason ??= "You were interrupted.";
     if (isAttachmentDue(session) || !host.workspace.hasOrigin()) return end;
     await host.workspace.tidy();
   }
@@ -68,7 +71,7 @@ async function tryToResume(session: Session, conversation: string): Promise<Sess
 async function launch(session: Session, conversation: string | null): Promise<SessionEnd> {
   const { host, open, entry } = session;
   const { driver, options, recorder } = host;
-  const messages = messagesToGive(session, conversation === null);
+  const messages = messagesToGive(session, conversation);
   const { prompt, news } = await promptOf(session, conversation, messages);
   await recordLaunch(session, conversation, news);
   if (messages.length > 0) driver.log.info(`Giving the agent ${count(messages.length, "message")}`);
@@ -81,14 +84,15 @@ async function launch(session: Session, conversation: string | null): Promise<Se
   const reported = conversation ? open.reported : noUsage();
   const meter = new Meter(entry.usage, reported);
   const log = sessionLog(session);
-  let unheard = messages;
+  // A conversation that goes on under a new id has heard all that it had under the old one.
+  let heard = [...messages, ...host.mailbox.read().filter((message) => wasHeardIn(message, conversation))];
   using interrupted = interruption(session, messages);
   try {
     const end = await inHarnessHome(host, ({ prefix, env }) =>
       runSession({
         adapter: ADAPTERS[options.harness],
         command: [...prefix, host.executable],
-        launch: launchOf(host, conversation),
+        launch: { ...launchOf(host, conversation), dollarsLeft: host.budget.dollarsLeft() },
         prompt,
         env,
         mark: driver.mark,
@@ -100,11 +104,15 @@ async function launch(session: Session, conversation: string | null): Promise<Se
         onEvent: (event, progress) => {
           if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
           if (["said", "tool", "finished"].includes(event.type)) {
-            host.mailbox.markHeard(unheard);
-            unheard = [];
+            host.mailbox.markHeard(heard, progress.conversation ?? conversation ?? "");
+            heard = [];
           }
           if (progress.conversation) open.reported = reported;
           meter.take(event);
+          if (event.type === "usage" || event.type === "estimate") {
+            host.budget.note();
+            interrupted.look();
+          }
           noteEvent(session, event, progress);
         },
       }),
@@ -147,6 +155,7 @@ export function launchOf(
     extraArgs: options.extra_args,
     given: existsSync(given) ? given : null,
     mcpServers: options.mcp_servers,
+    dollarsLeft: null,
     conversation,
   };
 }
@@ -157,7 +166,7 @@ async function inHarnessHome(
 ): Promise<SessionEnd> {
   const home = new HarnessHome(driver.env, options);
   driver.learn(home.secrets);
-  await rememberSecrets(ledger, home.handedSecrets);
+  await remember(ledger, { secrets: andTraces(ledger.secrets, home.handedSecrets) });
   await remember(ledger, { before_program: null });
   if (home.withheld.size > 0) {
     driver.log.once(
@@ -173,13 +182,6 @@ async function inHarnessHome(
   const lostRace =
     end.how === "failed" && end.trouble.kind === "login" && (await home.wasLoginRefreshed(driver.signal));
   return lostRace ? { ...end, trouble: { kind: "overload", message: "its login has just been refreshed" } } : end;
-}
-
-function rememberSecrets(ledger: Ledger, handed: Secrets): Promise<void> {
-  const isNew = (value: string): boolean => ledger.secrets.every((trace) => findTraced(Buffer.from(value), trace) < 0);
-  const fresh = [...handed].filter(([value]) => isKnownSecret(value) && isNew(value));
-  const traces = fresh.map(([value, name]) => traceOf(Buffer.from(value), name));
-  return remember(ledger, { secrets: [...ledger.secrets, ...traces] });
 }
 
 /** An agent that prints without end must not fill the disk. An empty chunk flushes what is held back. */

@@ -72,14 +72,13 @@ async function finish({ ledger, workspace, mailbox }: SessionHost, brief: Brief,
 
   const is_in_a_commit = tip !== began_on;
   const replies = items.map((item): Reply => ({ item, ...(replyTo(item, handover) ?? NO_REPLY), is_in_a_commit }));
-  const isPersons = items.some(({ isBots }) => !isBots) || mailbox.read().some(({ isHeard }) => isHeard);
+  const isPersons = items.some(({ isFromBot }) => !isFromBot) || mailbox.read().some(({ heardIn }) => heardIn);
   const isNewRound = items.some((item) => !rounds.deferred.includes(keyOf(item)));
   const changes = isPersons ? [] : await workspace.history.changesBetween(began_on, tip);
-  const isRefusingEdit = replies.some(({ item, done }) => item.kind === "edit" && !done);
   const note = clip(`**Revision.** ${handover.words}`, LONGEST_NOTE);
 
   await remember(ledger, {
-    work: handover.result === "done" && !isRefusingEdit ? "done" : "partial",
+    work: handover.result === "done" ? "done" : "partial",
     question: null,
     unfinished: null,
     unpushed,

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { timestamp } from "../base/time.ts";
-import type { Settings } from "../config/settings.ts";
+import type { HeldClaim } from "../claim/held.ts";
 import type { Driver } from "../driver/driver.ts";
 import type { Options } from "../driver/options.ts";
 import type { Workspace } from "../git/workspace.ts";
@@ -10,6 +10,8 @@ import type { Conversation, Ledger } from "../ledger/schema.ts";
 import { promptPath, sessionLogPath } from "../record/layout.ts";
 import type { Recorder } from "../record/recorder.ts";
 import { type CommandRecord, type Session as SessionEntry, Usage } from "../record/schema.ts";
+import type { Budget } from "./budget.ts";
+import type { Slot } from "./slots.ts";
 
 const text = v.string();
 const maybeText = v.nullable(text);
@@ -43,14 +45,16 @@ export type OpenSession = v.InferOutput<typeof OpenSession>;
 /** What a Session works with, and how it tells its Run what happens. */
 export interface SessionHost {
   driver: Driver;
-  settings: Settings;
+  slot: Slot;
+  budget: Budget;
+  claim: Pick<HeldClaim, "isInDoubt">;
   options: Options;
   executable: string;
   workspace: Workspace;
   ledger: Ledger;
   mailbox: Mailbox;
   recorder: Recorder<CommandRecord & { sessions: SessionEntry[] }>;
-  /** Throws if the work is no longer wanted. */
+  /** Throws if the work is no longer wanted, or no longer this home's. */
   ensureWanted(): Promise<void>;
   /** What Inspection finds in the commits that the agent can still mend. `isWhole` if it says that the work is done. */
   inspect(isWhole: boolean): Promise<LooseEnd[]>;
@@ -118,7 +122,6 @@ export async function openSession(host: SessionHost, assignment: Assignment): Pr
   const number = recorder.record.sessions.filter(({ kind }) => kind.startsWith(name)).length + 1;
   const kind = number > 1 || ["Repair", "Revision"].includes(assignment.name) ? `${name}-${number}` : name;
 
-  host.mailbox.markAllUnheard();
   recorder.attach(promptPath(recorder.address, kind), prompt);
   recorder.record.sessions.push({
     kind,

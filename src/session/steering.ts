@@ -6,13 +6,14 @@ import { lockPath } from "../config/paths.ts";
 import type { Driver } from "../driver/driver.ts";
 import { andExchange, remember } from "../ledger/ledger.ts";
 import type { Message } from "../ledger/mailbox.ts";
+import { wasHeardIn } from "../ledger/mailbox.ts";
 import { type Lock, tryLock } from "../proc/lock.ts";
 import { type CommandRecord, currentStage } from "../record/schema.ts";
 import type { Session } from "./session.ts";
 
 const POLL = 250;
 
-export const WAITING_FOR_PERSON = "for the person who is attached to hand back";
+const WAITING_FOR_PERSON = "for the person who is attached to hand back";
 
 type Address = Pick<CommandRecord, "repository" | "issue">;
 
@@ -31,7 +32,7 @@ export async function waitUntilDetached(address: Address, driver: Driver): Promi
 
 /** There has to be a conversation to attach to, so a Session that has none yet goes on until it has. */
 export function isAttachmentDue(session: Session): boolean {
-  const isAsked = messagesOf(session).some(({ kind, isHeard }) => kind === "attach" && !isHeard);
+  const isAsked = messagesOf(session).some(({ kind, heardIn }) => kind === "attach" && !heardIn);
   return isAsked && session.entry.conversation !== null && isAttached(session.host.recorder.record);
 }
 
@@ -39,6 +40,7 @@ export async function sitOutAttachment(session: Session): Promise<void> {
   const { host, assignment } = session;
   const { record } = host.recorder;
   if (isAttachmentDue(session)) {
+    host.slot[Symbol.dispose]();
     await host.show("attached");
     await waitUntilDetached(record, host.driver);
     await host.mendRepository();
@@ -47,35 +49,25 @@ export async function sitOutAttachment(session: Session): Promise<void> {
   if (currentStage(record)?.name === "attached") await host.show(assignment.name);
 }
 
-/** Those that a launch begins with. A fresh conversation has heard none. */
-export function messagesToGive(session: Session, isFresh: boolean): Message[] {
-  const due = messagesOf(session).filter(({ isHeard }) => isFresh || !isHeard);
+/** Those that a launch in this conversation begins with. */
+export function messagesToGive(session: Session, conversation: string | null): Message[] {
+  const due = messagesOf(session).filter((message) => !wasHeardIn(message, conversation));
   return due.filter(({ kind }) => kind === "tell" || !isAttached(session.host.recorder.record));
 }
 
-/** Settles when there is a message that this launch was not given, or a person who wants to attach. */
-export function interruption(session: Session, given: Message[]): Disposable & { promise: Promise<void> } {
-  const { promise, resolve } = Promise.withResolvers<void>();
-  const names = new Set(given.map(({ name }) => name));
-  const isNew = ({ name }: Message): boolean => !names.has(name);
-  const timer = setInterval(() => {
-    // A mailbox that can't be read now may be readable at the next look.
-    Promise.try(() => messagesToGive(session, false).some(isNew) || isAttachmentDue(session)).then(
-      (isDue) => isDue && resolve(),
-      () => {},
-    );
-  }, POLL);
-  return { promise, [Symbol.dispose]: () => clearInterval(timer) };
+/** Those that no conversation has heard. */
+export function newMessages(session: Session): Message[] {
+  return messagesToGive(session, null).filter(({ heardIn }) => !heardIn);
 }
 
 export function hasNews(session: Session): boolean {
-  return messagesToGive(session, false).length > 0 || isAttachmentDue(session);
+  return newMessages(session).length > 0 || isAttachmentDue(session);
 }
 
 /** Once the Session's result is in the Ledger. */
 export async function fileHeardMessages(session: Session): Promise<void> {
   const { ledger, mailbox } = session.host;
-  const heard = messagesOf(session).filter(({ isHeard }) => isHeard);
+  const heard = messagesOf(session).filter(({ heardIn }) => heardIn);
   const told = heard.filter(({ kind }) => kind === "tell").map(({ text }) => `You were told:\n${text}`);
   if (heard.length > 0)
     await remember(ledger, { exchange: andExchange(ledger, ...told), rounds: { count: 0, deferred: [] } });

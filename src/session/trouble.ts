@@ -1,5 +1,6 @@
 // What follows when a Session ends without finishing: a Resume, a wait, or the end of the Run.
-import { Failure, LoggedOut, Unavailable } from "../base/errors.ts";
+
+import { Failure, LoggedOut, OutOfCredit, Unavailable } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import { DAY, MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
 import type { Trouble } from "../harness/adapter.ts";
@@ -7,6 +8,7 @@ import { ADAPTERS } from "../harness/adapters.ts";
 import type { SessionEnd } from "../harness/runner.ts";
 import { permissionHint } from "./events.ts";
 import type { Session } from "./session.ts";
+import { isAttachmentDue, sitOutAttachment } from "./steering.ts";
 
 export const MOST_RESUMES = 4;
 const MOST_OVERLOADS = 100;
@@ -55,7 +57,9 @@ async function afterFailure(session: Session, trouble: Trouble): Promise<void> {
     case "login":
       throw new LoggedOut(`${harness} is not logged in (${message}). On this host, ${ADAPTERS[harness].login}.`);
     case "billing":
-      throw new Failure(`${harness}'s account can't pay for the Session (${message}). Add credit, or raise its limit.`);
+      throw new OutOfCredit(
+        `${harness}'s account can't pay for the Session (${message}). Add credit, or raise its limit.`,
+      );
     case "model":
       throw new Failure(
         `${harness} doesn't know the Model ${model ?? "that it has as its default"} (${message}). ` +
@@ -66,6 +70,7 @@ async function afterFailure(session: Session, trouble: Trouble): Promise<void> {
     case "refusal":
       throw new Failure(`the Model refused the task (${message}). Reword the issue, or name another Model.`);
     case "budget":
+      session.host.budget.ensureSomeIsLeft();
       throw new Failure(
         `${harness} has spent what its flags allow (${message}). Raise that, or run it again to go on.`,
       );
@@ -113,10 +118,15 @@ async function waitOut(session: Session, { kind, message, resetsAt }: Trouble): 
   await host.show("Resume");
 }
 
-export async function sitOutWait({ host, open }: Session): Promise<void> {
-  if (!open.wait) return;
-  const until = Date.parse(open.wait.until);
-  // A clock that has been set back since must not make it longer than it was.
-  await host.driver.wait(Math.min(until - Date.now(), open.wait.ms ?? LONGEST_LIMIT), open.wait.reason, until);
-  open.wait = null;
+/** A person who attaches need not wait too. */
+export async function sitOutWait(session: Session): Promise<void> {
+  const { host, open } = session;
+  while (open.wait) {
+    const until = Date.parse(open.wait.until);
+    // A clock that has been set back since must not make it longer than it was.
+    const ms = Math.min(until - Date.now(), open.wait.ms ?? LONGEST_LIMIT);
+    await host.driver.wait(ms, open.wait.reason, until, () => isAttachmentDue(session));
+    if (isAttachmentDue(session)) await sitOutAttachment(session);
+    else open.wait = null;
+  }
 }
