@@ -11,7 +11,12 @@ export type Order =
 
 /** The one line that it writes on stdout, once it knows whether it will drive. */
 export type Reply =
-  { result: "driving"; id: string; said: string[] } | { result: "locked" } | { result: "refused"; reason: string };
+  | { result: "driving"; id: string; said: string[] }
+  | { result: "locked" }
+  | { result: "refused"; reason: string; because?: Because; subIssues?: number[] };
+
+/** Where it isn't the issue that is at fault. */
+export type Because = "host" | "GitHub" | "repository" | "lock" | "Claim" | "blocker";
 
 /** Starts a driver in a session of its own, which outlives this process and its terminal. Returns with its reply. */
 export async function driveInBackground(

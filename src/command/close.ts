@@ -4,13 +4,17 @@ import { Failure, messageOf } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
 import { SECOND, timestamp, within } from "../base/time.ts";
+import { noteEnding, pushEnding } from "../claim/end.ts";
+import { Entries } from "../claim/entries.ts";
 import { sandboxPath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
+import { isTending } from "../driver/options.ts";
 import { signIn } from "../github/account.ts";
 import type { Repo } from "../github/client.ts";
 import { SharedLogin } from "../harness/login.ts";
-import { removeLedger } from "../ledger/ledger.ts";
+import { remember, removeLedger } from "../ledger/ledger.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
+import { waitForLock } from "../proc/lock.ts";
 import { sweep } from "../proc/sweep.ts";
 import { withoutCredentials } from "../pull/inspection/scanner.ts";
 import { leaveQueue } from "../pull/queue.ts";
@@ -20,11 +24,12 @@ import { Recorder } from "../record/recorder.ts";
 import { type CommandRecord, currentStage, stoppedShort, succeeded } from "../record/schema.ts";
 import { markStopped } from "../record/stopped.ts";
 import type { Run } from "../run/run.ts";
-import { STILL_QUEUED } from "../run/stages/cleanup.ts";
+import { endClaim, STILL_QUEUED } from "../run/stages/cleanup.ts";
 import type { RunRecord } from "../run/state.ts";
 import { StatusComment } from "../run/status-comment.ts";
 import { statusText } from "../run/status-text.ts";
 import type { Withheld } from "../sandbox/launcher.ts";
+import { reach } from "./connect.ts";
 import { seeToLateMessages } from "./late-messages.ts";
 import { type Listeners, notify } from "./notify.ts";
 import { decidedEnding, ledgerOfCommand, runRecordOf } from "./stored.ts";
@@ -32,14 +37,15 @@ import { decidedEnding, ledgerOfCommand, runRecordOf } from "./stored.ts";
 const GITHUB_DEADLINE = 15 * SECOND;
 
 /** Writes the outcome, and says how the Run ended and what to do next. */
-export async function conclude(run: Run, decided: Ending): Promise<void> {
+export async function conclude(run: Run, decided: Ending, isNews: boolean): Promise<void> {
   const { record, log } = run;
   const ending = withSandboxHint(decided, run.state.withheld);
   const closing = closingFields(record, run.options.flags, ending);
 
   // Before the outcome, so that a Restore writes it if this doesn't.
   const cause = ending.cause && (await withoutCredentials(run, ending.cause));
-  await run.statusComment?.showLast(run.statusText({ ...record, ...closing, cause }));
+  if (run.hasIssue) await run.statusComment?.showLast(run.statusText({ ...record, ...closing, cause }));
+  await endClaim(run, ending);
 
   // Said first, so that whoever follows the log until the outcome has all of it.
   log.info(headline(run, ending));
@@ -56,7 +62,7 @@ export async function conclude(run: Run, decided: Ending): Promise<void> {
   }
   // The issue is free from the moment of its outcome, however long the hook takes.
   run.driver[Symbol.dispose]();
-  await Promise.all([notify(run.address, record, listenersOf(run)), seeToLateMessages(run)]);
+  await Promise.all([isNews && notify(run.address, record, listenersOf(run)), seeToLateMessages(run)]);
 }
 
 /** Leaves the Command with no outcome, for a Restore. `attempt` says if this one counts as a Restore without progress. */
@@ -76,7 +82,8 @@ export async function suspend(
   if (needsLogin) state.logged_out++;
   record.suspended = { reason, at: timestamp(), needs_person: needsLogin };
   await run.save();
-  if (run.driver.shuttingDown) await within(SECOND, run.statusComment?.showLast(run.statusText()) ?? Promise.resolve());
+  if (run.driver.shuttingDown && run.hasIssue)
+    await within(SECOND, run.statusComment?.showLast(run.statusText()) ?? Promise.resolve());
   log.info(`Left at ${run.stage}: ${reason}`);
   log.info(`Carry on with: thirdshift restore ${run.address.id}`);
   if (record.pull_request) log.result(record.pull_request);
@@ -97,6 +104,7 @@ export async function closeDied(command: StoredCommand, listeners: Listeners): P
     const ledger = readableLedger(command, run, warn);
     // A Run that died while tidying up has its ending already.
     ending = decidedEnding(command, run, ledger) ?? ending;
+    if (ledger?.asked) await remember(ledger, { ended: { command: command.id, ending } }).catch(() => {});
     if (ledger?.enqueued && ending.outcome !== "merged") await dequeue(command, run, ledger, settings);
   }
 
@@ -106,12 +114,36 @@ export async function closeDied(command: StoredCommand, listeners: Listeners): P
     ...closingFields(command.record, run?.driver.options.flags ?? [], ending),
     suspended: command.record.suspended ?? { reason: "died", at: timestamp(), needs_person: false },
   };
+  // Before the outcome, so that no crash leaves a stopped issue for another host to take over.
+  const hasClaim = run !== undefined && (await noteClaimsEnd(run, ending).catch(() => false));
   if (!(await new Recorder(command, record, warn).save())) {
     const kept = markStopped(command) ? " It is marked as stopped, so a Restore will only close it." : "";
     throw new Failure(`${command.id} could not be closed.${kept}`);
   }
   notify(command, record, listeners);
-  if (run?.driver.options.comments) await closeStatusComment({ ...record, cause: null }, run, listeners);
+  if (!run || !hasClaim) return;
+  const isOurs = await pushClaimsEnd(run, listeners);
+  if (isOurs && run.driver.options.comments) await closeStatusComment({ ...record, cause: null }, run, listeners);
+}
+
+async function noteClaimsEnd({ repository, issue, driver }: RunRecord, ending: Ending): Promise<boolean> {
+  const entries = new Entries(repository);
+  using _lock = await waitForLock([entries.lockPath(issue.number)], AbortSignal.timeout(GITHUB_DEADLINE));
+  return await noteEnding(entries, issue.number, ending, isTending(driver.options));
+}
+
+async function pushClaimsEnd(
+  { repository, issue, driver }: RunRecord,
+  { settings, warn }: Listeners,
+): Promise<boolean> {
+  try {
+    const place = await reach(settings, driver.options, repository, AbortSignal.timeout(GITHUB_DEADLINE));
+    using _lock = await waitForLock([place.entries.lockPath(issue.number)], place.remote.context.signal);
+    return (await pushEnding(place, issue.number)) !== undefined;
+  } catch (error) {
+    warn(`could not end the Claim, which Pickup will try again: ${messageOf(error)}`);
+    return false;
+  }
 }
 
 async function closeStatusComment(record: CommandRecord, run: RunRecord, { settings, warn }: Listeners): Promise<void> {

@@ -4,20 +4,31 @@ import { readIfPresent } from "../base/files.ts";
 import { oneLine, shownEndOf } from "../base/text.ts";
 import { home, secretsPath } from "../config/paths.ts";
 import { appKeyPath } from "../config/settings.ts";
+import { isPickups } from "../driver/options.ts";
 import { secretsIn } from "../driver/secrets.ts";
 import { readAppKey } from "../github/app.ts";
 import { sweep } from "../proc/sweep.ts";
 import { takeSteps } from "../run/loop.ts";
+import { isHostsTrouble, pauseForTrouble } from "../run/pause.ts";
 import type { Run } from "../run/run.ts";
 import { cleanup } from "../run/stages/cleanup.ts";
+import { keepAsking } from "../run/wanted.ts";
 import { HarnessHome } from "../session/harness-home.ts";
 import { conclude, suspend } from "./close.ts";
+import { waitForTurn } from "./queue.ts";
+import { Blocked } from "./start/blocked.ts";
+import { afterTaking, ClaimedElsewhere } from "./start/claiming.ts";
 
 /** Drives a Run from its current step to its outcome, or until it has to be left for a Restore. */
 export async function drive(run: Run): Promise<void> {
   const { driver } = run;
+  let isNews = true;
   try {
     learnSecrets(run);
+    driver.patient = true;
+    if (run.restored && !run.state.lacks_claim) await resumeClaim(run);
+    using _asking = keepAsking(run);
+    if (run.state.step.at === "queued") await waitForTurn(run);
     await takeSteps(run);
   } catch (error) {
     await sweep([driver.mark]).catch((failure) => run.log.warn(messageOf(failure)));
@@ -25,9 +36,15 @@ export async function drive(run: Run): Promise<void> {
     if (!driver.signal.aborted) {
       const cause = oneLine(run.log.redact(messageOf(error)));
       if (error instanceof TokenRejected) return suspend(run, cause, "needs a login");
-      if (run.restored && error instanceof Unavailable) {
+      const isHosts = isPickups(run.options) && isHostsTrouble(error);
+      if (run.restored && error instanceof Unavailable && !(isHosts && error instanceof LoggedOut)) {
         return suspend(run, cause, error instanceof LoggedOut ? "needs a login" : "doesn't count");
       }
+      if (isHosts) {
+        isNews = pauseForTrouble(cause);
+        run.end({ outcome: "interrupted", cause: `Pickup is paused on this host: ${cause}`, is_hosts: true });
+      }
+      if (error instanceof Blocked || error instanceof ClaimedElsewhere) run.end({ outcome: "interrupted", cause });
       run.noteFailure(cause);
       run.end({ outcome: "failed", cause, output: error instanceof Failure ? shownEndOf(error.output) : undefined });
     }
@@ -35,11 +52,18 @@ export async function drive(run: Run): Promise<void> {
 
   try {
     const ending = run.ending && !driver.shuttingDown ? await cleanup(run, run.ending) : undefined;
-    await (ending && !driver.shuttingDown ? conclude(run, ending) : suspend(run, "shut down", "counts"));
+    await (ending && !driver.shuttingDown ? conclude(run, ending, isNews) : suspend(run, "shut down", "counts"));
   } catch (error) {
     if (!(error instanceof TokenRejected)) throw error;
     await suspend(run, oneLine(run.log.redact(error.message)), "needs a login");
   }
+}
+
+async function resumeClaim(run: Run): Promise<void> {
+  const { driver, claim, ledger, connection, options } = run;
+  const pushed = await driver.outlast(() => claim.resume(ledger));
+  if (pushed.is === "refused") afterTaking(pushed, connection, run.issueNumber, options);
+  if (!run.ending) run.statusComment?.show(run.statusText());
 }
 
 /** Before any step, since a Run may push with no launch of its own. */

@@ -71,7 +71,7 @@ export function isFirstFormatLedger(ledger: string): boolean {
   return /^(([\da-f]{40,64}|pushed)\r?\n)+$/.test(ledger);
 }
 
-export function recordFromFirstFormat(command: StoredCommand, { ci, merge, review }: Settings): unknown {
+export function recordFromFirstFormat(command: StoredCommand, { ci, merge, review, pickup }: Settings): unknown {
   const state = v.parse(OldState, command.raw.driver);
   const { options } = state;
   const { hold_labels, protected_paths } = merge;
@@ -83,6 +83,7 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge, revie
       ci: { ...options.ci, ignore: ci.ignore },
       continue: options.flags.includes("--continue"),
       force: false,
+      ...{ began_for: "a person", label: null, last_word: 0, lease_minutes: pickup.lease_minutes, budget: {} },
       review,
       comments: false,
       ...{ setup: null, instructions: null, branch_prefix: "", sign_off: false, reviewers: [] },
@@ -91,6 +92,7 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge, revie
       pass_env: [...options.pass_env, "*"],
     },
     withheld: [],
+    lacks_claim: false,
     setup_failure: null,
     issue: { digest: issueOf(command)?.digest ?? "", updated_at: "", last_comment: 0, comments_left_out: 0 },
     step: stepOf({ ...command, state }),

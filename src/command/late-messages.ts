@@ -11,8 +11,11 @@ export async function seeToLateMessages({ mailbox, record, options, log }: Run):
     return mailbox.remove(mailbox.read());
   }
   // One that was there all along would otherwise start Run after Run.
-  const isLate = ({ name }: Message): boolean => Number.parseInt(name, 10) > Date.parse(record.started_at);
+  const isLate = ({ postedAt }: Message): boolean => postedAt > Date.parse(record.started_at);
   if (record.outcome === "interrupted" || !mailbox.unheard().some(isLate)) return;
-  const reply = await driveInBackground(requestLike(options, record.repository, record.issue.number));
+  const reply = await driveInBackground({
+    ...requestLike(options, record.repository, record.issue.number),
+    beganFor: "message",
+  });
   if (reply.result === "driving") log.info(`A message has come meanwhile, and Command ${reply.id} takes it up`);
 }

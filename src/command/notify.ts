@@ -20,13 +20,16 @@ export interface Listeners {
 export async function notify(
   { shelf, id }: CommandAddress,
   record: CommandRecord,
-  { settings, warn }: Listeners,
+  listeners: Listeners,
 ): Promise<void> {
+  await notifyOf(describe([{ shelf, id, record: v.parse(CommandRecord, record), raw: {} }])[0], listeners);
+}
+
+export async function notifyOf(news: unknown, { settings, warn }: Listeners): Promise<void> {
   if (!settings.notify.command) return;
-  const [command] = describe([{ shelf, id, record: v.parse(CommandRecord, record), raw: {} }]);
   const { code, stderr } = await exec(["/bin/sh", "-c", settings.notify.command], {
     cwd: home(),
-    input: `${safeJson(command)}\n`,
+    input: `${safeJson(news)}\n`,
     timeout: DEADLINE,
   });
   if (code === null) warn(`notify.command was killed, or didn't finish within ${DEADLINE / SECOND} s`);

@@ -6,6 +6,7 @@ import type { CommandLog } from "../driver/log.ts";
 import type { Repo } from "../github/client.ts";
 import { readComments } from "../github/comments.ts";
 import { digestOf, type Issue } from "../github/issues.ts";
+import { hiddenAmong } from "../github/threads.ts";
 import { isTrusted } from "../github/voices.ts";
 import { asSeen, withoutInvisibles } from "../markdown/as-seen.ts";
 import { issueTextPath } from "../record/layout.ts";
@@ -22,8 +23,13 @@ export interface IssueText {
 
 export async function readIssueText(repo: Repo, issue: Issue, log: CommandLog): Promise<IssueText> {
   const all = await readComments(repo, issue.number);
-  const comments = all.filter(isTrusted);
-  const leftOut = all.filter(({ voice }) => voice === "stranger").length;
+  const trusted = all.filter(isTrusted);
+  const hidden = await hiddenAmong(
+    repo,
+    trusted.map(({ node_id }) => node_id),
+  );
+  const comments = trusted.filter(({ node_id }) => !hidden.has(node_id));
+  const leftOut = all.filter(({ voice }) => voice === "stranger" || voice === "unknown").length;
   const written = [issue.body, ...comments.map(({ body }) => body)].map((text) => text.replaceAll("\r\n", "\n"));
   const length = written.reduce((sum, text) => sum + text.length, 0);
   if (length > LONGEST_ISSUE) {

@@ -1,6 +1,7 @@
 import { needingRoom } from "../driver/disk.ts";
 import type { Result } from "../pull/delivery.ts";
 import { awaitsReview } from "../pull/publish.ts";
+import { leaveTurn } from "../pull/turn.ts";
 import { waitUntilDetached } from "../session/steering.ts";
 import type { Run } from "./run.ts";
 import { ciWatch } from "./stages/ci-watch.ts";
@@ -11,7 +12,6 @@ import { revision } from "./stages/revision.ts";
 import { securityReview } from "./stages/security-review.ts";
 import type { Step } from "./state.ts";
 import { nextStep, stageOf } from "./transitions.ts";
-import { keepAsking } from "./wanted.ts";
 import { preparerOf } from "./workspace.ts";
 
 /**
@@ -20,8 +20,6 @@ import { preparerOf } from "./workspace.ts";
  */
 export async function takeSteps(run: Run): Promise<void> {
   const { driver } = run;
-  driver.patient = true;
-  using _asking = keepAsking(run);
   // A person may have stayed attached through a Restore.
   if (run.stage === "attached") await waitUntilDetached(run.record, driver);
   const prepareWorkspace = preparerOf(run);
@@ -33,6 +31,7 @@ export async function takeSteps(run: Run): Promise<void> {
 async function take(run: Run, prepareWorkspace: () => Promise<void>): Promise<Result | { is: "lost" }> {
   const { step } = run.state;
   if (step.at === "end") return { is: "ended", ending: step.ending };
+  if (step.at === "queued") throw new Error("the Run has not left the queue");
   if (step.at === "watch") return ciWatch(run, step, prepareWorkspace);
   await prepareWorkspace();
   if (step.at === "implement") return implement(run, step);
@@ -44,12 +43,15 @@ async function take(run: Run, prepareWorkspace: () => Promise<void>): Promise<Re
 
 async function advance(run: Run, result: Result | { is: "lost" }): Promise<void> {
   const { tried, step: last } = run.state;
+  run.slot[Symbol.dispose]();
   const step: Step = nextStep(result, {
     awaitsReview: result.is === "unpublished" && (await awaitsReview(run)),
     question: run.ledger.question,
     tried,
     mostRepairs: run.options.ci.max_repairs,
   });
+  // That may take long, and others need not wait for it.
+  if (step.at === "Revision" || step.at === "end") leaveTurn(run.turn);
   if (step.at === "Repair") tried.repairs++;
   // No agent is going to work on the conflict.
   else if (result.is === "broken" && result.isFresh) await run.workspace.abortMerge();

@@ -1,8 +1,11 @@
+import { Failure } from "../base/errors.ts";
 import { timestamp } from "../base/time.ts";
+import { CLAIM_LOST, type HeldClaim } from "../claim/held.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Driver } from "../driver/driver.ts";
 import type { CommandLog } from "../driver/log.ts";
 import type { Options } from "../driver/options.ts";
+import { isPickups } from "../driver/options.ts";
 import { Cache } from "../git/cache.ts";
 import { Remote } from "../git/remote.ts";
 import type { GitIdentity } from "../git/user-settings.ts";
@@ -13,10 +16,14 @@ import type { Repository } from "../github/repository.ts";
 import { Mailbox } from "../ledger/mailbox.ts";
 import type { Ending, Ledger } from "../ledger/schema.ts";
 import type { Delivery } from "../pull/delivery.ts";
+import type { Turn } from "../pull/turn.ts";
 import { type CommandAddress, commandLogPath } from "../record/layout.ts";
 import { Recorder } from "../record/recorder.ts";
 import { type CommandRecord, currentStage, type StageName } from "../record/schema.ts";
 import { markStopped } from "../record/stopped.ts";
+import { Budget } from "../session/budget.ts";
+import { Slot } from "../session/slots.ts";
+import { endTrouble } from "./pause.ts";
 import type { DriverState, RunRecord, Step } from "./state.ts";
 import { StatusComment } from "./status-comment.ts";
 import { statusText } from "./status-text.ts";
@@ -45,15 +52,23 @@ export class Run implements Delivery {
   readonly identity: GitIdentity;
   readonly mailbox: Mailbox;
   readonly statusComment: StatusComment | undefined;
+  readonly slot: Slot;
+  readonly budget: Budget;
+  /** Its turn at updating and merging, which it keeps through a Repair. */
+  readonly turn: Turn = {};
   restored = false;
+  #hasWorked = false;
 
   constructor(
-    { driver, settings, account, repository }: Connection,
+    readonly connection: Connection,
     readonly address: CommandAddress,
     readonly record: RunRecord,
-    readonly ledger: Ledger,
-    readonly workspace: Workspace,
+    /** These two are only settled once it has left the queue. */
+    public ledger: Ledger,
+    public workspace: Workspace,
+    readonly claim: HeldClaim,
   ) {
+    const { driver, settings, account, repository } = connection;
     this.driver = driver;
     this.log = driver.log;
     this.settings = settings;
@@ -71,7 +86,18 @@ export class Run implements Delivery {
     driver.signal.throwIfAborted();
     const warn = (message: string): void => this.log.warnOnce(message);
     this.statusComment = this.options.comments ? new StatusComment(this.repo, this.issueNumber, warn) : undefined;
-    driver.keep(this.statusComment);
+    this.slot = new Slot(settings, driver, { id: address.id, startedAt: record.started_at });
+    this.budget = new Budget(
+      this.options.budget,
+      { id: address.id, sessions: record.sessions },
+      ({ reason, isOfDay }) =>
+        this.stop({ outcome: "interrupted", cause: reason, is_hosts: isOfDay && isPickups(this.options) }),
+    );
+    claim.onLost = () => {
+      this.statusComment?.[Symbol.dispose]();
+      this.end({ outcome: "interrupted", cause: CLAIM_LOST });
+    };
+    for (const resource of [this.statusComment, this.slot, claim]) driver.keep(resource);
     this.recorder.claim();
     this.state.mark = driver.mark;
     this.log.keepIn((line) => this.recorder.append(commandLogPath(address), line));
@@ -109,6 +135,17 @@ export class Run implements Delivery {
     this.driver.cutShort(ending.cause ?? ending.outcome);
   }
 
+  /** The same from within a step, which goes no further. */
+  stop(ending: Ending): never {
+    this.end(ending);
+    throw new Failure(ending.cause ?? ending.outcome);
+  }
+
+  /** False where another home has the Claim. Nothing on GitHub is then this Run's to touch. */
+  get hasIssue(): boolean {
+    return this.claim.state !== "lost" && !this.state.lacks_claim;
+  }
+
   /** Tells `status` where the Run is. With `anew`, that is a new stage even if it has the same name. */
   async show(stage: StageName, anew?: "anew"): Promise<void> {
     if (!anew && currentStage(this.record)?.name === stage) return;
@@ -117,15 +154,17 @@ export class Run implements Delivery {
     this.state.restores_without_progress = 0;
     this.log.info(`Stage: ${stage}`);
     await this.save();
-    if (stage !== "cleanup") this.statusComment?.show(this.statusText());
+    if (stage !== "cleanup" && this.hasIssue) this.statusComment?.show(this.statusText());
   }
 
   statusText(record: CommandRecord = this.record): string {
-    return statusText(record, this.repository.private === true);
+    return statusText(record, this.repository.private === true, this.ledger.question?.posted === false);
   }
 
   /** Saved at once, because a crash in the next second must not count as one without progress. */
   madeProgress(): void {
+    if (!this.#hasWorked && isPickups(this.options)) endTrouble(Date.parse(this.record.started_at));
+    this.#hasWorked = true;
     if (this.state.restores_without_progress + this.state.logged_out === 0) return;
     Object.assign(this.state, { restores_without_progress: 0, logged_out: 0 });
     this.save();

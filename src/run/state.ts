@@ -12,6 +12,8 @@ const session = v.nullable(OpenSession);
 
 /** What the Run is doing, with only the data that this needs. The record's `stages` are history, and steer nothing. */
 const Step = v.variant("at", [
+  /** It has no Workspace yet, and finds out what to do when its turn comes. */
+  v.object({ at: v.literal("queued") }),
   v.object({ at: v.literal("implement"), session }),
   v.object({ at: v.literal("Security review"), session }),
   v.object({ at: v.literal("Repair"), need: RepairNeed, session }),
@@ -35,6 +37,8 @@ const DriverState = v.object({
   issue: v.object({ digest: text, updated_at: text, last_comment: number, comments_left_out: number }),
   /** The end of its output, if it failed on work that was already there. */
   setup_failure: v.nullable(text),
+  /** True while it waits out another home's lease. */
+  lacks_claim: v.boolean(),
   step: Step,
   tried: Tried,
   /** The last few paths that something failed for, and that the Sandbox keeps from it. */

@@ -17,7 +17,7 @@ export class StatusComment implements Disposable {
   readonly #repo: Repo;
   /** Its own, because a request that is cut short may still make a comment that the next would not yet find. */
   readonly #done = new AbortController();
-  #wanted: string | undefined;
+  #wanted = "";
   /** Undefined while it isn't known what GitHub has. */
   #there: { id: number; body: string } | undefined;
   #writing: Promise<void> | undefined;
@@ -28,7 +28,7 @@ export class StatusComment implements Disposable {
     private readonly issue: number,
     private readonly warn: (message: string) => void,
   ) {
-    this.#repo = { ...repo, client: repo.client.until(this.#done.signal) };
+    this.#repo = { ...repo, client: repo.client.another(this.#done.signal) };
   }
 
   show(text: string): void {
@@ -50,20 +50,26 @@ export class StatusComment implements Disposable {
   }
 
   async #keepUp(): Promise<void> {
-    for (let tried: string | undefined; this.#wanted && tried !== this.#wanted && !this.#done.signal.aborted; ) {
-      let gap = LEAST_GAP;
-      tried = this.#wanted;
-      try {
-        await this.#write(tried);
-      } catch (error) {
-        this.#there = undefined;
-        if (error instanceof Transient) [tried, gap] = [undefined, Math.max(RETRY_GAP, error.retryInMs ?? 0)];
-        else if (!this.#done.signal.aborted) this.warn(`could not write the Status comment: ${messageOf(error)}`);
-      }
-      const isLastRetry = tried === undefined && this.#hurry.signal.aborted;
-      await (isLastRetry ? sleep(LEAST_GAP, this.#done.signal) : sleep(gap, this.#hurry.signal)).catch(() => {});
+    for (let settled: string | undefined; settled !== this.#wanted && !this.#done.signal.aborted; ) {
+      const body = this.#wanted;
+      const retryIn = await this.#write(body).then(
+        () => undefined,
+        (error) => this.#afterError(error),
+      );
+      if (retryIn === undefined) settled = body;
+      await sleep(retryIn ?? LEAST_GAP, this.#hurry.signal).catch(() => {});
+      // In a hurry that sleep ends at once, and retries must still leave a gap.
+      if (retryIn !== undefined) await sleep(LEAST_GAP, this.#done.signal).catch(() => {});
     }
     this.#writing = undefined;
+  }
+
+  /** Gives the time until another try, if one may help. */
+  #afterError(error: unknown): number | undefined {
+    this.#there = undefined;
+    if (error instanceof Transient) return Math.max(RETRY_GAP, error.retryInMs ?? 0);
+    if (!this.#done.signal.aborted) this.warn(`could not write the Status comment: ${messageOf(error)}`);
+    return undefined;
   }
 
   async #write(body: string): Promise<void> {

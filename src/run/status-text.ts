@@ -7,9 +7,13 @@ import { defuseComment } from "../pull/defuse.ts";
 import { type CommandRecord, currentStage, type StageName, totalUsage } from "../record/schema.ts";
 
 const LONGEST_CAUSE = 2000;
-const LOCAL_PATH = /(?<![\w/.~-])(?:file:\/\/)?(?:~|\/[^\s/'"`,;:()]+)(?:\/[^\s'"`,;()]*[^\s'"`,;().:])+/g;
+const QUOTED_PATH = /(?<=(['"`]))~?\/[^\n/'"`]+\/[^\n'"`]+(?=\1)/g;
+/** Also after a scheme with no host, or a compiler's flag. */
+const LOCAL_PATH =
+  /(?:(?<![\w/.~-])(?:\w{1,20}:\/\/)?|(?<=(?:^|\s)-[A-Za-z]))(?:~|\/[^\s/'"`,;:()]+)(?:\/[^\s'"`,;()]*[^\s'"`,;().:])+/g;
 
 const DOING: Partial<Record<StageName, string>> = {
+  queued: "It waits for its turn.",
   setup: "The repository's setup command is running.",
   implement: "An agent is implementing it.",
   Resume: "An agent is going on with its work.",
@@ -30,19 +34,28 @@ const WHAT_TO_DO: Record<string, string> = {
   "needs answer": "Answer the agent's question in a comment here. The next Run goes on with that.",
 };
 
-export function statusText(record: CommandRecord, isPrivate: boolean): string {
+const UNPOSTED = "The agent's question could not be posted here. `thirdshift show` on its host has it.";
+
+export function statusText(record: CommandRecord, isPrivate: boolean, isQuestionUnposted = false): string {
   const { outcome, suspended, pull_request, next_step } = record;
   const stage = currentStage(record)?.name ?? "implement";
   const state = outcome ?? (suspended ? `paused at ${stage}` : stage);
   const doing = suspended ? "It goes on once it is restored on its host." : DOING[stage];
+  const byLabel = record.began_for === "label" ? "take the label off and set it again, or " : "";
   const paragraphs = [
     `**thirdshift: ${state}**`,
     outcome ? causeOf(record, isPrivate) : doing,
+    outcome === "needs answer" && isQuestionUnposted && UNPOSTED,
     pull_request && `Pull request: ${pull_request}`,
-    outcome && (WHAT_TO_DO[outcome] ?? (next_step && `To go on, run: ${asText(withoutPaths(next_step))}`)),
+    outcome && (WHAT_TO_DO[outcome] ?? (next_step && `To go on, ${byLabel}run: ${asText(withoutPaths(next_step))}`)),
     isPrivate && `<sub>${footerOf(record)}</sub>`,
   ];
   return paragraphs.filter(Boolean).join("\n\n");
+}
+
+/** For an issue that Pickup can't take as things stand. */
+export function noticeText(reason: string): string {
+  return `**thirdshift: not started**\n\n${asText(`Why: ${clip(withoutPaths(reason), LONGEST_CAUSE)}`)}`;
 }
 
 function causeOf({ outcome, cause, holds = [], sessions, hostname }: CommandRecord, isPrivate: boolean): string {
@@ -69,7 +82,10 @@ function footerOf({ outcome, hostname, sessions = [] }: CommandRecord): string {
 /** The home is looked for by name too, since its path may have spaces in it. */
 function withoutPaths(text: string): string {
   const homes = [home(), homedir()].filter((path) => path.length > 1);
-  return homes.reduce((rest, path) => rest.replaceAll(`${path}/`, "~/"), text).replace(LOCAL_PATH, "(a local path)");
+  return homes
+    .reduce((rest, path) => rest.replaceAll(`${path}/`, "~/"), text)
+    .replace(QUOTED_PATH, "(a local path)")
+    .replace(LOCAL_PATH, "(a local path)");
 }
 
 function asText(text: string): string {

@@ -14,6 +14,8 @@ export interface Start {
   hasMessages: boolean;
   isMerged: boolean;
   force: boolean;
+  /** True if Pickup has found one thing to see to. Work that waits for a person's word goes on waiting then. */
+  isTending: boolean;
   /** Of the Issue branch in a kept Workspace. */
   tip: string | null;
   hasUncommittedWork: boolean;
@@ -32,12 +34,13 @@ export function firstStep(start: Start): Step {
     return lacksDraft ? { at: "publish" } : { at: "end", ending: needsAnswer(question) };
   }
 
+  const mayGoOn = !start.isTending || question !== null;
   const needsAgent = [
-    ledger.work !== "done",
+    ledger.work === null || (ledger.work === "partial" && mayGoOn),
     unfinished?.kind === "implement",
     isEdited && !ledger.pull,
-    ledger.holds.some(({ kind }) => kind === "leftovers"),
-    hasUncommittedWork && !unfinished,
+    ledger.holds.some(({ kind }) => kind === "leftovers") && mayGoOn,
+    hasUncommittedWork && !unfinished && mayGoOn,
     ledger.stopped?.commit === tip && !force,
   ];
   if (needsAgent.includes(true)) return { at: "implement", session: null };

@@ -46,7 +46,13 @@ export async function restoreAll(commands: StoredCommand[], options: RestoreOpti
   // If the scan fails, each driver makes its own.
   const unended = marks.length > 0 ? await sweep(marks, options.scan).catch(() => undefined) : undefined;
   locks.dispose();
-  return Promise.all(vetted.map((one) => ("record" in one ? launch(one, unended, options) : one)));
+  // Runs that were under way get the slots before those that were only queued.
+  const isQueued = (one: Candidate | Restoration): boolean => "record" in one && one.record.driver.step.at === "queued";
+  const restore = async (one: Candidate | Restoration): Promise<Restoration> =>
+    "record" in one ? launch(one, unended, options) : one;
+  const first = vetted.map((one) => (isQueued(one) ? undefined : restore(one)));
+  await Promise.all(first);
+  return Promise.all(vetted.map((one, at) => first[at] ?? restore(one)));
 }
 
 async function vet(

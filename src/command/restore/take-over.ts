@@ -19,6 +19,7 @@ import { leaveForPerson } from "../close.ts";
 import { connect } from "../connect.ts";
 import { isFirstFormat } from "../first-format.ts";
 import { ownAcrossRenames } from "../ownership.ts";
+import { claimFor } from "../start/claiming.ts";
 import { type RunRequest, tightenOptions } from "../start/request.ts";
 import { findHarness } from "../start/requirements.ts";
 import { decidedEnding, ledgerOfCommand, runRecordOf } from "../stored.ts";
@@ -61,7 +62,14 @@ export async function takeOver(
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
   if (isFirstFormat(command.raw)) await remember(ledger, {});
   const address = { shelf: command.shelf, id: command.id };
-  const run = new Run(connection, address, record, ledger, workspace);
+  const run = new Run(
+    connection,
+    address,
+    record,
+    ledger,
+    workspace,
+    claimFor(connection, record.issue.number, options),
+  );
   run.restored = true;
   record.restores.push({ at: timestamp(), stage: run.stage, reason });
   state.restores_without_progress = record.suspended?.needs_person ? 1 : state.restores_without_progress + 1;
@@ -79,7 +87,6 @@ export async function takeOver(
     );
   }
   await run.save();
-  if (!ending) run.statusComment?.show(run.statusText());
   return run;
 }
 

@@ -3,6 +3,7 @@ import { ensureHomeId } from "../../config/home-id.ts";
 import { cachePath, workspacePath } from "../../config/paths.ts";
 import { environmentToRecord } from "../../driver/environment.ts";
 import type { Options } from "../../driver/options.ts";
+import { isTending } from "../../driver/options.ts";
 import { borrowObjects } from "../../git/checkout.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import { digestOf } from "../../github/issues.ts";
@@ -19,30 +20,69 @@ import { type Connection, Run } from "../../run/run.ts";
 import { awaitsSetup } from "../../run/stages/setup.ts";
 import type { RunRecord, Step } from "../../run/state.ts";
 import { firstStep, type Start, stageOf } from "../../run/transitions.ts";
+import { afterTaking, claimFor } from "./claiming.ts";
 import type { Plan } from "./preflight.ts";
 
-/** Writes a new Command's Ledger and record. The caller owns the issue. */
+/** Takes the Claim, and writes a new Command's Ledger and record. The caller owns the issue. */
 export async function begin(connection: Connection, shelf: Shelf, options: Options, plan: Plan): Promise<Run> {
   const { issue, issueText, ledger, workspace } = plan;
-  // The home may have been moved.
-  borrowObjects(workspace.path, cachePath(shelf.repository));
+  const claim = claimFor(connection, issue.number, options);
+  if (!plan.awaitsClaim) {
+    afterTaking(
+      await connection.driver.outlast(() => claim.take(plan.claim, ledger)),
+      connection,
+      issue.number,
+      options,
+    );
+    await beginLedger(connection, plan, options);
+  }
   const step = await stepToBeginWith(plan, options);
-  // To ask for a review again is the way to have open findings looked at again.
-  const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding");
-  const reviewed = options.security_review && hasFindings ? null : ledger.reviewed;
-  await remember(ledger, { reviewed, waives_credentials: options.force, before_program: null });
 
   const record = await newRecord(connection, options, plan, step);
-  const run = new Run(connection, { shelf, id: newId(issue.number, record.started_at) }, record, ledger, workspace);
+  const run = new Run(
+    connection,
+    { shelf, id: newId(issue.number, record.started_at) },
+    record,
+    ledger,
+    workspace,
+    claim,
+  );
   run.recorder.attach(issueTextPath(run.address), issueText.text);
   run.log.info(`Command ${run.address.id}: ${shelf.repository}#${issue.number} ${issue.title}`);
-  await run.show(awaitsSetup(step, run) ? "setup" : (stageOf(step) ?? "cleanup"));
+  const mustWait =
+    plan.awaitsClaim || plan.blockers.length > 0 || ("session" in step && !run.slot.tryToTake(ledger.pull !== null));
+  if (mustWait) run.state.step = { at: "queued" };
+  await run.show(awaitsSetup(run.state.step, run) ? "setup" : (stageOf(run.state.step) ?? "cleanup"));
   return run;
+}
+
+export async function beginLedger(
+  { driver }: Connection,
+  { issue, ledger, workspace }: Plan,
+  options: Options,
+): Promise<void> {
+  // The home may have been moved.
+  borrowObjects(workspace.path, cachePath(ledger.repository));
+  // To ask for a review again is the way to have open findings looked at again.
+  const hasFindings = ledger.holds.some(({ kind }) => kind === "Security finding") && !isTending(options);
+  const { flags, merge, security_review, harness, label, github_host } = options;
+  await remember(ledger, {
+    reviewed: security_review && hasFindings ? null : ledger.reviewed,
+    waives_credentials: options.force,
+    before_program: null,
+    asked: {
+      ...{ flags, merge, security_review, harness, label, github_host },
+      is_tending: isTending(options),
+      vouched: { digest: digestOf(issue), updated_at: issue.updated_at },
+      environment: environmentToRecord(ADAPTERS[harness], driver.env),
+    },
+    tended: isTending(options) ? ledger.tended : { count: 0, last_word: 0 },
+  });
 }
 
 export async function stepToBeginWith(
   { issue, ledger, workspace, isMerged, hasAnswer }: Plan,
-  { force }: Options,
+  options: Options,
 ): Promise<Step> {
   const kept = await whatIsKept(workspace, ledger);
   return firstStep({
@@ -51,7 +91,8 @@ export async function stepToBeginWith(
     hasAnswer,
     hasMessages: new Mailbox(ledger.repository, issue.number).read().length > 0,
     isMerged,
-    force,
+    force: options.force,
+    isTending: isTending(options) && options.began_for !== "another try",
     ...kept,
   });
 }
@@ -95,6 +136,7 @@ async function newRecord(
     pull_request: ledger.pull?.url ?? null,
     workspace: workspacePath(repository.full_name, ledger.branch),
     sessions: [],
+    began_for: options.began_for,
     activity: null,
     waiting: null,
     restores: [],
@@ -113,6 +155,7 @@ async function newRecord(
       branch: ledger.branch,
       issue: plan.issueText.facts,
       setup_failure: null,
+      lacks_claim: plan.awaitsClaim,
       step,
       tried: nothingTried(),
       withheld: [],

@@ -2,7 +2,9 @@ import { existsSync } from "node:fs";
 import { Failure } from "../../base/errors.ts";
 import { readIfPresent } from "../../base/files.ts";
 import { field, parseJson } from "../../base/json.ts";
-import { ledgerPath } from "../../config/paths.ts";
+import type { Work } from "../../claim/schema.ts";
+import { inheriting } from "../../claim/work.ts";
+import { ledgerPath, withoutPrefix } from "../../config/paths.ts";
 import type { Remote } from "../../git/remote.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
@@ -32,6 +34,8 @@ interface Place {
   issue: Issue;
   defaultBranch: string;
   prefix: string;
+  /** Another home's, which this one takes over. */
+  inherited: Work | undefined;
 }
 
 /** The first branch whose pull request, if it has one, still needs something. */
@@ -40,9 +44,12 @@ export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoi
   let abandoned: string | undefined;
   for (let attempt = 1; ; attempt++) {
     const name = attempt === 1 ? `issue-${number}` : `issue-${number}-branch-${attempt}`;
-    const branch = pushedAs(place.shelf, name) ?? place.prefix + name;
+    const inherited = place.inherited && withoutPrefix(place.inherited.branch) === name ? place.inherited : undefined;
+    const branch = inherited?.branch ?? pushedAs(place.shelf, name) ?? place.prefix + name;
     const pulls = await pullsFrom(repo, branch);
-    const pull = pulls.find(({ state }) => state === "open") ?? pulls.find((one) => needsTidying(one, place));
+    const pull =
+      pulls.find(({ state }) => state === "open") ??
+      pulls.find((one) => (inherited ? wasLeftUntidied(one, inherited, place) : needsTidying(one, place)));
     if (pull || pulls.length === 0) return { branch, pull, abandoned };
     abandoned = !pulls.some(isMerged) && hasLedger(place.shelf, branch) ? branch : undefined;
   }
@@ -55,10 +62,17 @@ export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoi
 export async function ledgerToBeginWith(
   remote: Remote,
   { branch, pull, abandoned }: BranchChoice,
-  { shelf, request, defaultBranch }: { shelf: Shelf; request: RunRequest; defaultBranch: string },
+  {
+    shelf,
+    request,
+    defaultBranch,
+    inherited,
+  }: Pick<Place, "shelf" | "defaultBranch" | "inherited"> & { request: RunRequest },
 ): Promise<{ ledger: Ledger; baseTip?: string }> {
-  const base = request.base ?? pull?.base.ref ?? defaultBranch;
-  const stored = readLedger({ shelf, issue: request.issue, branch, base });
+  const work = inherited?.branch === branch ? inherited : undefined;
+  const base = request.base ?? pull?.base.ref ?? work?.base ?? defaultBranch;
+  const own = readLedger({ shelf, issue: request.issue, branch, base });
+  const stored = work ? inheriting(own, work, pull !== undefined) : own;
   const ledger: Ledger = {
     ...stored,
     base,
@@ -116,6 +130,11 @@ function needsTidying(pull: Pull, { shelf, issue, defaultBranch }: Place): boole
   const wasCutShort = !ledger.ended || stoppedShort(ledger.ended.ending);
   const resolvesIssue = closesIssue(pull.body, shelf.repository, issue.number);
   return ledger.issue?.digest === digestOf(issue) && (wasCutShort || resolvesIssue);
+}
+
+/** Its home merged it, and died before it could close the issue. */
+function wasLeftUntidied(pull: Pull, work: Work, { issue, defaultBranch }: Place): boolean {
+  return isMerged(pull) && work.result === "done" && !wasReopenedAfter(issue, pull.base.ref, defaultBranch);
 }
 
 /** A branch that is on GitHub keeps the prefix that it had. */

@@ -1,14 +1,17 @@
 import { Failure } from "../../base/errors.ts";
+import { someOf } from "../../base/text.ts";
 import { loadSettings, logsDir } from "../../config/settings.ts";
 import type { Driver } from "../../driver/driver.ts";
 import type { Options } from "../../driver/options.ts";
 import { serverOf } from "../../github/account.ts";
+import { labelOf } from "../../github/relations.ts";
 import { shelfOf } from "../../record/layout.ts";
 import { awaitsSetup } from "../../run/stages/setup.ts";
 import type { Step } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
 import { connect } from "../connect.ts";
 import { stepToBeginWith } from "./begin.ts";
+import { HasSubIssues } from "./blocked.ts";
 import { type Plan, preflight } from "./preflight.ts";
 import { optionsFor, type RunRequest } from "./request.ts";
 import { forItsIssue, unfinished } from "./start.ts";
@@ -29,7 +32,11 @@ export async function dryRun(driver: Driver, asked: RunRequest): Promise<[label:
   if (open) return [["Would", `restore Command ${open.id}, with the options that it has`]];
 
   const options = optionsFor(request, settings, name);
-  const plan = await driver.outlast(() => preflight(connection, shelf, request, options));
+  const plan = await driver
+    .outlast(() => preflight(connection, shelf, request, options))
+    .catch((error) => (error instanceof HasSubIssues && error.subIssues.length > 0 ? error : Promise.reject(error)));
+  if (plan instanceof HasSubIssues)
+    return [["Would", `run the sub-issues of ${name}#${request.issue}: ${plan.subIssues.join(", ")}`]];
   const { issue, ledger } = plan;
   const step = await stepToBeginWith(plan, options);
   const facts: [string, string | false | null | undefined][] = [
@@ -40,6 +47,7 @@ export async function dryRun(driver: Driver, asked: RunRequest): Promise<[label:
     ["Sandbox", options.sandbox.enabled ? "confined" : "not confined"],
     ["Setup", awaitsSetup(step, { options, ledger, workspace: plan.workspace }) && options.setup],
     ["Holds", ledger.holds.map(({ reason }) => reason).join("; ")],
+    ["Waits for", plan.awaitsClaim ? "another host's Claim to expire" : someOf(plan.blockers.map(labelOf))],
     ["Would", stepsFrom(step, plan, options).join(", ")],
   ];
   return facts.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));

@@ -1,4 +1,5 @@
-import { Failure } from "../../base/errors.ts";
+import { Failure, Unavailable } from "../../base/errors.ts";
+import type { FoundClaim } from "../../claim/schema.ts";
 import { home } from "../../config/paths.ts";
 import { checkDiskSpace } from "../../driver/disk.ts";
 import type { Options } from "../../driver/options.ts";
@@ -8,7 +9,7 @@ import { trySigning } from "../../git/signing.ts";
 import { type GitIdentity, noIdentity, type UserGitSettings } from "../../git/user-settings.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import type { Repo } from "../../github/client.ts";
-import { type Issue, isAt, readIssue } from "../../github/issues.ts";
+import { digestOf, type Issue, isAt, readIssue } from "../../github/issues.ts";
 import { isMerged } from "../../github/pulls.ts";
 import { checkNoRival } from "../../github/rivals.ts";
 import { readRules } from "../../github/rules.ts";
@@ -18,11 +19,16 @@ import { readAnswers } from "../../pull/question.ts";
 import type { Shelf } from "../../record/layout.ts";
 import { type IssueText, readIssueText } from "../../run/issue-text.ts";
 import type { Connection } from "../../run/run.ts";
+import { checkCapsCanWork } from "../../session/budget.ts";
 import { checkCanOpenPulls, checkCanPush, checkCanReadCi, checkMergeMethod, remoteOf, repoOf } from "./access.ts";
+import { awaitedBlockers, checkHasNoSubIssues, keepsOrder } from "./blocked.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
+import { claimFor, judgeClaim } from "./claiming.ts";
+import type { Blocker } from "./order.ts";
 import { checkPushRules, checkSignedForBase } from "./pushing.ts";
 import type { RunRequest } from "./request.ts";
 import { checkEffort, findHarness } from "./requirements.ts";
+import { checkNoStrangersEdit } from "./vouched.ts";
 
 export interface Plan {
   issue: Issue;
@@ -34,6 +40,11 @@ export interface Plan {
   hasAnswer: boolean;
   identity: GitIdentity;
   executable: string;
+  /** As GitHub had it. */
+  claim: FoundClaim | undefined;
+  /** True if that is another home's, and has yet to expire. */
+  awaitsClaim: boolean;
+  blockers: Blocker[];
 }
 
 /** Finds what would stop the Run, before anything is created or paid for. */
@@ -47,15 +58,27 @@ export async function preflight(
   const repo = repoOf(connection);
   const defaultBranch = repository.default_branch;
 
-  const issue = await readRunnableIssue(repo, request.issue);
-  const choice = await chooseBranch(repo, { shelf, issue, defaultBranch, prefix: options.branch_prefix });
+  const held = claimFor(connection, request.issue, options);
+  // What keeps a Claim from being read is told better further on, and the swap is safe without it.
+  const finding = held.find().catch((error) => (error instanceof Unavailable ? Promise.reject(error) : undefined));
+  const [issue, claim] = await inOrder([readRunnableIssue(repo, request.issue), finding]);
+  const isOwn = claim !== undefined && held.isOwn(claim);
+  const awaitsClaim = judgeClaim(claim, { isOwn, label: `${repo.name}#${issue.number}` }, request) === "awaited";
+  const inherited = isOwn ? undefined : (claim?.claim.work ?? undefined);
+  const choice = await chooseBranch(repo, { shelf, issue, defaultBranch, prefix: options.branch_prefix, inherited });
   const merged = choice.pull !== undefined && isMerged(choice.pull);
   if (issue.state !== "open" && !merged) {
     throw new Failure(`${repo.name}#${issue.number} is closed. Reopen it if there is work to do.`);
   }
+  if (merged && request.beganFor === "message") {
+    throw new Failure(
+      `${choice.pull?.html_url} has been merged, so there is no work to steer. Open a new issue for more.`,
+    );
+  }
   await gitVersion(driver);
   const executable = findHarness(ADAPTERS[options.harness]);
   await checkEffort(ADAPTERS[options.harness], options, driver.env);
+  checkCapsCanWork(options);
   checkDiskSpace(home());
 
   const place = { host: options.github_host, repository: repo.name, cloneUrl: repository.clone_url };
@@ -63,16 +86,49 @@ export async function preflight(
   const { launcher, user } = workspace.git.context;
   const [, { ledger, baseTip }, issueText, identity] = await inOrder([
     checkCanPush(connection),
-    ledgerToBeginWith(remoteOf(connection), choice, { shelf, request, defaultBranch }),
+    ledgerToBeginWith(remoteOf(connection), choice, { shelf, request, defaultBranch, inherited }),
     readIssueText(repo, issue, driver.log),
     identityOf(connection, user, options),
     launcher.try(),
   ]);
   await checkKeptWorkspace(workspace, ledger);
   const hasAnswer = (await readAnswers({ repo, ledger, issueNumber: issue.number })).length > 0;
-  const plan = { issue, issueText, ledger, workspace, isMerged: merged, hasAnswer, identity, executable };
-  if (baseTip) await checkCanDeliver(connection, plan, baseTip, options);
-  return plan;
+  const plan = {
+    issue,
+    issueText,
+    ledger,
+    workspace,
+    isMerged: merged,
+    hasAnswer,
+    identity,
+    executable,
+    claim,
+    awaitsClaim,
+    blockers: [],
+  };
+  if (!baseTip) return plan;
+  const [blockers] = await inOrder([
+    checkIsDue(connection, plan, options),
+    checkCanDeliver(connection, plan, baseTip, options),
+  ]);
+  return { ...plan, blockers };
+}
+
+/** Gives the blockers to wait for. */
+async function checkIsDue(connection: Connection, { issue, ledger }: Plan, options: Options): Promise<Blocker[]> {
+  const { began_for, label, review } = options;
+  const repo = repoOf(connection);
+  const vouched = ledger.asked?.vouched ?? ledger.issue;
+  const isVouchedFor = [vouched?.digest, ledger.issue?.digest].includes(digestOf(issue));
+  if (began_for === "label" && label) {
+    await checkNoStrangersEdit(repo, issue, label.at, review.bots);
+  } else if (began_for !== "a person" && vouched && !isVouchedFor) {
+    await checkNoStrangersEdit(repo, issue, vouched.updated_at, review.bots, true);
+  }
+  if (!keepsOrder(options, ledger)) return [];
+  const blockers = await awaitedBlockers(connection, issue, ledger.base, options);
+  await checkHasNoSubIssues(connection, issue, blockers);
+  return blockers;
 }
 
 /** An App needs none of the user's. */

@@ -2,6 +2,8 @@ import type { HarnessName } from "../../config/schema.ts";
 import { type Settings, settingsFor } from "../../config/settings.ts";
 import type { Options } from "../../driver/options.ts";
 import { serverOf } from "../../github/account.ts";
+import { ADAPTERS } from "../../harness/adapters.ts";
+import type { Labelling } from "../../ledger/schema.ts";
 
 /** A Run as it was asked for. Whatever is left out comes from the settings. */
 export interface RunRequest {
@@ -19,7 +21,13 @@ export interface RunRequest {
   /** True if `issue` is the number of its pull request. */
   isPullRequest?: true;
   /** For a Run that carries on another's work with nobody typing its flags. */
-  earlier?: Pick<Options, "merge" | "security_review" | "harness">;
+  earlier?: Pick<Options, "merge" | "security_review"> & { harness?: HarnessName };
+  maxCost?: number;
+  beganFor?: Options["began_for"];
+  label?: Labelling | null;
+  lastWord?: number;
+  /** The commit of another home's Claim that Pickup has seen unchanged for a whole lease. */
+  expiredClaim?: string;
 }
 
 /** Asks for a Run like one that has ended. `--continue` and `--force` were a word on the branch as it stood then. */
@@ -31,10 +39,11 @@ export function requestLike(
   const { flags, merge, security_review, harness } = options;
   const choice = (name: string): boolean | undefined =>
     flags.includes(`--${name}`) || (flags.includes(`--no-${name}`) ? false : undefined);
-  const value = (name: string): string | undefined => flags.find((_flag, at) => flags[at - 1] === `--${name}`);
+  const value = (name: string): string | undefined => flags.findLast((_flag, at) => flags[at - 1] === `--${name}`);
   return {
     ...{ repository, issue, earlier: { merge, security_review, harness } },
     ...{ merge: choice("merge"), securityReview: choice("security-review"), sandbox: choice("sandbox") },
+    maxCost: Number(value("max-cost")) || undefined,
     ...{ base: value("base"), model: value("model"), effort: value("effort") },
     harness: value("harness") ? harness : undefined,
   };
@@ -47,6 +56,11 @@ export function optionsFor(request: Omit<RunRequest, "issue">, hosts: Settings, 
   const own = settings.harness[harness];
   return {
     flags: flagsOf(request).flat(),
+    began_for: request.beganFor ?? "a person",
+    label: request.label ?? null,
+    last_word: request.lastWord ?? 0,
+    lease_minutes: hosts.pickup.lease_minutes,
+    budget: { ...settings.budget, run_usd: request.maxCost ?? settings.budget.run_usd },
     continue: request.continue ?? false,
     force: request.force ?? false,
     merge: request.merge ?? (settings.merge.always && request.earlier?.merge !== false),
@@ -88,6 +102,14 @@ export function tightenOptions(options: Options, request: RunRequest): string[] 
     options.security_review = true;
     replaceFlag("--no-security-review", "--security-review");
   }
+  if (
+    request.maxCost &&
+    request.maxCost < (options.budget.run_usd ?? Infinity) &&
+    ADAPTERS[options.harness].givesCost
+  ) {
+    options.budget.run_usd = request.maxCost;
+    options.flags = [...options.flags, "--max-cost", String(request.maxCost)];
+  }
   const kept = ` ${options.flags.join(" ")} `;
   return flagsOf(request)
     .map((flag) => flag.join(" "))
@@ -102,6 +124,7 @@ function flagsOf(request: Omit<RunRequest, "issue">): string[][] {
     harness,
     model,
     effort,
+    "max-cost": request.maxCost?.toString(),
     "security-review": securityReview,
     sandbox,
     continue: request.continue,

@@ -20,6 +20,9 @@ import { begin } from "./begin.ts";
 import { type Plan, preflight } from "./preflight.ts";
 import { optionsFor, type RunRequest } from "./request.ts";
 
+/** Another process of this home owns the issue. */
+export class RunningHere extends Failure {}
+
 /** Makes this process the driver of an issue: of its Command that died if there is one, else of a new Command. */
 export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
   const settings = loadSettings();
@@ -40,6 +43,7 @@ export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
     throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
   }
   driver.keep(lock);
+  if (earlier && request.beganFor) throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
   if (earlier) return takeOver(driver, settings, earlier, { request });
 
   driver.keep(ownAcrossRenames(repository, request.issue));
@@ -77,8 +81,8 @@ export function unfinished(shelf: Shelf, issue: number): StoredCommand | undefin
 }
 
 function alreadyRunning(label: string, command: StoredCommand | undefined): Failure {
-  if (!command) return new Failure(`${label} is already being run by another process. See: thirdshift status`);
-  return new Failure(
+  if (!command) return new RunningHere(`${label} is already being run by another process. See: thirdshift status`);
+  return new RunningHere(
     `${label} is already being run by Command ${command.id} (pid ${command.record.process_id}). ` +
       `Follow it with: thirdshift logs --follow ${command.id}`,
   );

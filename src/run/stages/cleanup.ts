@@ -3,7 +3,7 @@ import { tagsInCache } from "../../git/cache.ts";
 import { PushRefused } from "../../git/remote.ts";
 import { uniqueWork } from "../../git/unique-work.ts";
 import { readIssueAgain } from "../../github/issues.ts";
-import { hasCommits } from "../../ledger/commits.ts";
+import { filesLeftOver, hasCommits } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
 import type { Ending } from "../../ledger/schema.ts";
 import { closeResolvedIssue, removeBranch, wasWorkMerged } from "../../pull/after-merge.ts";
@@ -30,6 +30,8 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
   await run.save();
   // Their interface closes once the record has an ending.
   await attempt(run, "wait for the person who is attached", () => waitUntilDetached(run.record, run.driver));
+  await attempt(run, "renew the Claim", () => run.claim.confirm(), "quietly");
+  if (!run.hasIssue || run.stage === "queued") return leaveAsItIs(run, decided);
   const provisional = decided.outcome === "merged" ? decided : await leaveUnmerged(run, decided);
   const isOthers =
     provisional.outcome === "merged" && (await attempt(run, "look at the merge", () => isOthersMerge(run)));
@@ -48,8 +50,29 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
     await attempt(run, `delete the branch ${ledger.branch}`, () => removeBranch(run));
     await attempt(run, "close the issue", () => closeResolvedIssue(run));
   }
-  if (!isOthers) await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
+  if (!isOthers && run.hasIssue)
+    await attempt(run, `remove the Workspace ${run.workspace.path}`, () => removeWorkspace(run, ending));
   return ending;
+}
+
+/** For a Run that never had its turn, or whose issue is another home's by now. */
+async function leaveAsItIs(run: Run, ending: Ending): Promise<Ending> {
+  const { ledger, workspace, record } = run;
+  if (workspace.exists()) run.log.info(`The Workspace is kept: ${workspace.path}`);
+  else Object.assign(record, { workspace: null, issue_branch: ledger.on_github ? ledger.branch : null });
+  if (run.state.lacks_claim) return ending;
+  await attempt(run, "write the Ledger", () => remember(ledger, { ended: { command: run.address.id, ending } }));
+  return ending;
+}
+
+/** After the Run's last word on GitHub. */
+export async function endClaim(run: Run, ending: Ending): Promise<void> {
+  if (run.state.lacks_claim) return;
+  const what = "end the Claim, which Pickup will try again";
+  await attempt(run, what, async () => {
+    const label_event = await run.claim.end(ending);
+    if (label_event > run.ledger.label_event) await remember(run.ledger, { label_event });
+  });
 }
 
 /** So that nobody has to search GitHub's logs for why a Run failed in CI. */
@@ -85,10 +108,23 @@ async function leaveUnmerged(run: Run, decided: Ending): Promise<Ending> {
   if (merged?.outcome === "merged") return merged;
   if (pull?.state === "closed" || !stoppedShort(ending)) return ending;
 
+  if (await attempt(run, "look at the Workspace", () => undoEmptyAttachment(run))) return ending;
   // The push comes first: workflows often skip their jobs for a draft, and don't run again when it is marked ready.
   await attempt(run, "push the commits", () => pushCommits(run));
   if (pull) await attempt(run, "put the pull request back to draft", () => redraft(run, pull));
   return ending;
+}
+
+/** True if a person only attached to finished work, and left it as it was. */
+async function undoEmptyAttachment(run: Run): Promise<boolean> {
+  const { ledger, mailbox, workspace } = run;
+  const messages = mailbox.read();
+  const isOnlyAttachment = messages.length > 0 && messages.every(({ kind, heardIn }) => kind === "attach" && !heardIn);
+  if (!isOnlyAttachment || ledger.unfinished?.kind !== "Revision" || ledger.unfinished.items.length > 0) return false;
+  if ((await workspace.tip()) !== ledger.delivered || (await filesLeftOver(run)).length > 0) return false;
+  await remember(ledger, { unfinished: null });
+  mailbox.remove(messages);
+  return true;
 }
 
 async function pushCommits(run: Run): Promise<void> {
@@ -119,14 +155,14 @@ async function removeWorkspace({ driver, workspace, record, ledger, log }: Run, 
   if (where && stoppedShort(ending)) log.info(`The work is kept on GitHub: ${where}`);
 }
 
-async function attempt<T>(run: Run, what: string, step: () => Promise<T>): Promise<T | undefined> {
+async function attempt<T>(run: Run, what: string, step: () => Promise<T>, quietly?: "quietly"): Promise<T | undefined> {
   try {
     return await run.driver.outlast(step);
   } catch (error) {
     // Left open, the issue would be implemented again.
     if (error instanceof TokenRejected && run.ending?.outcome === "merged") throw error;
     const output = error instanceof PushRefused ? ` ${error.output?.slice(-2000)}` : "";
-    if (!run.driver.shuttingDown) run.log.warn(`could not ${what}: ${messageOf(error)}${output}`);
+    if (!run.driver.shuttingDown && !quietly) run.log.warn(`could not ${what}: ${messageOf(error)}${output}`);
     return undefined;
   }
 }

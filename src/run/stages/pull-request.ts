@@ -15,6 +15,7 @@ import { ensureWanted } from "../wanted.ts";
 /** Pushes, and opens the pull request or brings it up to date. Work that waits for an answer is a draft. */
 export async function pullRequest(run: Run): Promise<Result> {
   const { question } = run.ledger;
+  run.slot[Symbol.dispose]();
   await ensureWanted(run);
   const existing = await findPull(run);
   // Before the push, so that workflows which skip drafts run on it.
@@ -26,6 +27,8 @@ export async function pullRequest(run: Run): Promise<Result> {
   });
   if (detour) return detour;
 
+  await run.claim.confirm("just now");
+  run.driver.signal.throwIfAborted();
   // Read again, because the push took time and a person may be editing it.
   const pull = (await findPull(run)) ?? (await openUnlessRivalled(run));
   await describe(run, pull);

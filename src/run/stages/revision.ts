@@ -1,9 +1,13 @@
 import { Failure } from "../../base/errors.ts";
 import { digestOf, readIssue } from "../../github/issues.ts";
+import { hiddenAmong } from "../../github/threads.ts";
+import { isTrusted } from "../../github/voices.ts";
 import { keyOf } from "../../ledger/ledger.ts";
 import type { Result } from "../../pull/delivery.ts";
+import { postsIn } from "../../pull/feedback/discussion.ts";
 import { editOf } from "../../pull/feedback/items.ts";
 import { FeedbackReader } from "../../pull/feedback/read.ts";
+import { dueItems } from "../../pull/feedback/rounds.ts";
 import { batchOf, contextOf } from "../../pull/feedback/wording.ts";
 import { catchUp } from "../../pull/publish.ts";
 import { type RevisionTask, revising } from "../../session/revision.ts";
@@ -28,21 +32,29 @@ export async function revision(run: Run, step: Step & { at: "Revision" }): Promi
 }
 
 async function readTask(run: Run): Promise<RevisionTask> {
-  const { repo, issueNumber, ledger, state } = run;
+  const { repo, issueNumber, ledger, state, options } = run;
   if (!ledger.pull) throw new Failure("the Ledger has no pull request to revise");
   const issue = await readIssue(repo, issueNumber);
   const feedback = await new FeedbackReader(run).read(ledger.pull.number, issue, true);
-  const items = [...feedback.unanswered];
+  const items = [...dueItems(feedback.unanswered, ledger.rounds, options.review.max_rounds)];
 
   // Whoever began the Run has vouched for the text as it was then.
   const isVouchedFor = digestOf(issue) === state.issue.digest;
   const hasEditItem = items.some(({ kind }) => kind === "edit");
   if (isVouchedFor || hasEditItem) await takeIssueText(run, issue);
   if (isVouchedFor && !hasEditItem && digestOf(issue) !== ledger.issue?.digest) {
-    items.unshift(editOf(issue, { by: "someone", voice: "writer" }));
+    items.unshift(editOf(issue));
   }
 
-  const batch = batchOf(items, feedback);
+  const shown = postsIn(feedback.discussion).filter((post) => isTrusted(post) && post.body);
+  const readable = {
+    ...feedback,
+    hidden: await hiddenAmong(
+      repo,
+      shown.map(({ node_id }) => node_id),
+    ),
+  };
+  const batch = batchOf(items, readable);
   const taken = new Set(batch.map(({ item }) => keyOf(item)));
-  return { batch, deferred: items.map(keyOf).filter((key) => !taken.has(key)), context: contextOf(feedback) };
+  return { batch, deferred: items.map(keyOf).filter((key) => !taken.has(key)), context: contextOf(readable) };
 }

@@ -8,7 +8,6 @@ import { sweep } from "../../proc/sweep.ts";
 import { withoutCredentials } from "../../pull/inspection/scanner.ts";
 import { setupLogPath } from "../../record/layout.ts";
 import { throwIfNotStarted } from "../../sandbox/bwrap.ts";
-import { takeSlot } from "../../session/slots.ts";
 import type { Run } from "../run.ts";
 import type { Step } from "../state.ts";
 import { stageOf } from "../transitions.ts";
@@ -19,7 +18,7 @@ export function awaitsSetup(
   { options, ledger, workspace }: Pick<Run, "options" | "ledger" | "workspace">,
 ): boolean {
   const isDone = ledger.set_up === options.setup && workspace.exists();
-  return options.setup !== null && !isDone && at !== "watch" && at !== "end";
+  return options.setup !== null && !isDone && !["queued", "watch", "end"].includes(at);
 }
 
 /** Runs that command once in each Workspace, so that packages and hooks are there before an agent or a push. */
@@ -44,7 +43,8 @@ async function holdsUncommittedWork(run: Run): Promise<boolean> {
 
 async function attemptSetup(run: Run, command: string): Promise<void> {
   await run.show("setup");
-  using _slot = await takeSlot(run);
+  // It is kept for the Session that follows, so that no later Run gets in between.
+  await run.slot.take();
   const { code, stdout, timedOut } = await notingByProducts(run, () => execute(run, command));
   const output = await withoutCredentials(run, stdout);
   run.recorder.append(setupLogPath(run.address), output);

@@ -1,0 +1,18 @@
+import { isOfThisHome } from "../config/home-id.ts";
+import { logsDir, type Settings } from "../config/settings.ts";
+import { probe } from "../proc/liveness.ts";
+import { allShelves, type Unreadable } from "../record/layout.ts";
+import { openCommands } from "../record/open-index.ts";
+import type { StoredCommand } from "../record/reader.ts";
+
+export function ownOpenCommands(settings: Settings, unreadable: Unreadable[]): StoredCommand[] {
+  const open = allShelves(logsDir(settings), unreadable).flatMap((shelf) => openCommands(shelf, unreadable));
+  return open.filter(({ record }) => isOfThisHome(record));
+}
+
+/** Those that may need a Restore. One whose state is unknown is among them: the lock decides. */
+export function driverless(settings: Settings, unreadable: Unreadable[]): StoredCommand[] {
+  const open = ownOpenCommands(settings, unreadable);
+  const verdicts = probe(open.map(({ record }) => record));
+  return open.filter((_command, index) => verdicts[index]?.state !== "live");
+}
