@@ -16,6 +16,7 @@ const COMMANDS = new Map<string, Load>([
   ["attach", async () => (await import("./attach.ts")).attach],
   ["stop", async () => (await import("./stop.ts")).stop],
   ["restore", async () => (await import("./restore.ts")).restore],
+  ["pickup", async () => (await import("./pickup.ts")).pickup],
   ["service", async () => (await import("./service.ts")).service],
   ["doctor", async () => (await import("./doctor.ts")).doctor],
   ["prune", async () => (await import("./prune.ts")).prune],

@@ -53,3 +53,7 @@ function repositoryOfClone(servers: (string | undefined)[]): string | undefined 
   const repositories = originFirst.map((line) => parseRepository(line.replace(/^\S+ /, "")));
   return repositories.find((one) => hosts.includes(one?.host ?? ""))?.repository;
 }
+
+export function uniqueById(commands: StoredCommand[]): StoredCommand[] {
+  return [...new Map(commands.map((command) => [command.id, command])).values()];
+}

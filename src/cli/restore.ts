@@ -1,14 +1,12 @@
 import { oneLine, safeJson } from "../base/text.ts";
 import type { Restoration } from "../command/restore/restore.ts";
-import { isOfThisHome } from "../config/home-id.ts";
-import { loadSettings, logsDir, type Settings } from "../config/settings.ts";
-import { probe } from "../proc/liveness.ts";
-import { allShelves, type Unreadable } from "../record/layout.ts";
-import { openCommands } from "../record/open-index.ts";
-import { type StoredCommand, unreadableError } from "../record/reader.ts";
+import { loadSettings } from "../config/settings.ts";
+import type { Unreadable } from "../record/layout.ts";
+import { unreadableError } from "../record/reader.ts";
+import { driverless } from "../status/own.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
 import { complain, print, warn } from "./output.ts";
-import { findCommand } from "./refs.ts";
+import { findCommand, uniqueById } from "./refs.ts";
 
 export const restore = defineCommand({
   description: "Carry on the Commands that died, in the background",
@@ -40,17 +38,6 @@ export const restore = defineCommand({
     return results.every(({ result }) => result !== "not restored");
   },
 });
-
-/** One whose state is unknown is a candidate too: the lock decides. */
-function driverless(settings: Settings, unreadable: Unreadable[]): StoredCommand[] {
-  const open = allShelves(logsDir(settings), unreadable).flatMap((shelf) => openCommands(shelf, unreadable));
-  const verdicts = probe(open.map(({ record }) => record));
-  return open.filter(({ record }, index) => verdicts[index]?.state !== "live" && isOfThisHome(record));
-}
-
-function uniqueById(commands: StoredCommand[]): StoredCommand[] {
-  return [...new Map(commands.map((command) => [command.id, command])).values()];
-}
 
 function sentenceFor({ id, issue, result, reason }: Restoration): string {
   return oneLine(

@@ -1,25 +1,29 @@
 import { Failure, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { oneLine } from "../base/text.ts";
-import { driveInBackground } from "../command/background.ts";
 import { drive } from "../command/drive.ts";
+import { HasSubIssues } from "../command/start/blocked.ts";
 import { dryRun } from "../command/start/dry-run.ts";
 import type { RunRequest } from "../command/start/request.ts";
+import { startSeveral } from "../command/start/several.ts";
 import { start } from "../command/start/start.ts";
 import { HARNESS_NAMES, type HarnessName } from "../config/schema.ts";
-import { githubHost, loadSettings } from "../config/settings.ts";
+import { githubHost, loadSettings, logsDir } from "../config/settings.ts";
 import { Driver } from "../driver/driver.ts";
+import { labelOf } from "../github/relations.ts";
 import { succeeded } from "../record/schema.ts";
+import { findById } from "../status/find.ts";
 import { pad } from "../status/terminal.ts";
-import { defineCommand, type Flags } from "./command.ts";
-import { print, write } from "./output.ts";
+import { defineCommand, type Flags, numberFlag } from "./command.ts";
+import { complain, print, write } from "./output.ts";
 import { readIssue } from "./refs.ts";
+import { waitForAll } from "./wait.ts";
 
 const operands = {
   name: "issue",
   description: "A URL, owner/repo#7, or 7 inside a clone",
   least: 1,
-  most: 1,
+  most: Infinity,
 } as const;
 
 const flags = {
@@ -32,6 +36,7 @@ const flags = {
   harness: { type: "string", valueHint: "NAME", description: HARNESS_NAMES.join(", ") },
   model: { type: "string", valueHint: "M", description: "The Model, as the Harness names it" },
   effort: { type: "string", valueHint: "E", description: "How hard the Model reasons" },
+  "max-cost": { type: "string", valueHint: "USD", description: "Stop once the Run has cost this much" },
   "security-review": {
     type: "boolean",
     description: "Have a fresh Session review before the push",
@@ -55,9 +60,9 @@ export const run = defineCommand({
   examples: [
     "thirdshift https://github.com/acme/widgets/issues/7",
     "thirdshift run acme/widgets#7 --harness codex --effort high",
-    "thirdshift 7 --security-review --detach",
+    "thirdshift 7 8 9 --max-cost 5 --detach",
   ],
-  run: ([issue = ""], given) => runIssue(issue, given),
+  run: runIssues,
 });
 
 export const merge = defineCommand({
@@ -65,17 +70,15 @@ export const merge = defineCommand({
   operands,
   flags,
   examples: ["thirdshift merge https://github.com/acme/widgets/issues/7", "thirdshift merge acme/widgets#7 --detach"],
-  run([issue = ""], given) {
+  run(issues, given) {
     if (given.merge === false) throw new UsageError("merge and --no-merge contradict each other.");
-    return runIssue(issue, { ...given, merge: true });
+    return runIssues(issues, { ...given, merge: true });
   },
 });
 
-async function runIssue(typed: string, given: Flags<typeof flags>): Promise<boolean> {
-  const { merge, base, model, effort, force, sandbox } = given;
-  const request: RunRequest = {
-    harness: given.harness === undefined ? undefined : harnessNamed(given.harness),
-    ...issueToRun(typed),
+async function runIssues(typed: string[], given: Flags<typeof flags>): Promise<boolean> {
+  const { merge, base, model, effort, force, sandbox, harness, "max-cost": cost } = given;
+  const shared = {
     ...{
       merge,
       base,
@@ -86,27 +89,64 @@ async function runIssue(typed: string, given: Flags<typeof flags>): Promise<bool
       securityReview: given["security-review"],
       continue: given.continue,
     },
+    harness: harness === undefined ? undefined : harnessNamed(harness),
+    maxCost: cost ? numberFlag("max-cost", cost.replace(/^\$/, ""), "dollars, above 0", (usd) => usd > 0) : undefined,
   };
-  if (given.detach && !given["dry-run"]) return detach(request);
-
-  using driver = new Driver(true);
-  if (given["dry-run"]) {
-    print((await dryRun(driver, request)).map(([label, text]) => pad(label, 14) + oneLine(text)));
-    return true;
-  }
-  const started = await start(driver, request);
-  await drive(started);
-  return succeeded(started.record.outcome);
+  const requests = typed.map((one): RunRequest => ({ ...shared, ...issueToRun(one) }));
+  if (given["dry-run"]) return describeRuns(requests);
+  const [only, another] = requests;
+  return only && !another && !given.detach ? runInForeground(only) : runInBackground(requests, given.detach === true);
 }
 
-async function detach(request: RunRequest): Promise<boolean> {
-  const reply = await driveInBackground(request);
-  if (reply.result !== "driving") {
-    throw new Failure(reply.result === "refused" ? reply.reason : "It is already being run.");
+async function runInForeground(request: RunRequest): Promise<boolean> {
+  using driver = new Driver(true);
+  try {
+    const started = await start(driver, request);
+    await drive(started);
+    return succeeded(started.record.outcome);
+  } catch (error) {
+    if (!(error instanceof HasSubIssues && error.subIssues.length > 0)) throw error;
+    // Ctrl-C is to end the wait, as it does for several issues.
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.removeAllListeners(signal);
+    return await runInBackground(
+      error.subIssues.map((issue) => ({ ...request, issue })),
+      false,
+    );
   }
-  write(reply.said.join(""), 2);
-  print(reply.id);
-  return true;
+}
+
+async function runInBackground(requests: RunRequest[], isDetached: boolean): Promise<boolean> {
+  const ids: string[] = [];
+  let isWhole = true;
+  for await (const beginning of startSeveral(requests)) {
+    if (beginning.is === "refused") {
+      const isAlone = requests.length === 1 && beginning.request === requests[0];
+      complain(oneLine(`thirdshift: ${isAlone ? "" : `${labelOf(beginning.request)}: `}${beginning.reason}`));
+      isWhole = false;
+      continue;
+    }
+    write(beginning.said.join(""), 2);
+    ids.push(beginning.id);
+    if (isDetached) print(beginning.id);
+  }
+  const commands = isDetached ? [] : ids.map((id) => findById(logsDir(loadSettings()), id));
+  return (await waitForAll(commands)) && isWhole;
+}
+
+async function describeRuns(requests: RunRequest[]): Promise<boolean> {
+  using driver = new Driver(true);
+  let isWhole = true;
+  for (const [at, request] of requests.entries()) {
+    try {
+      const facts = await dryRun(driver, request);
+      print([...(at > 0 ? [""] : []), ...facts.map(([label, text]) => pad(label, 14) + oneLine(text))]);
+    } catch (error) {
+      if (requests.length === 1 || !(error instanceof Failure) || driver.signal.aborted) throw error;
+      complain(oneLine(`thirdshift: ${labelOf(request)}: ${error.message}`));
+      isWhole = false;
+    }
+  }
+  return isWhole;
 }
 
 function issueToRun(typed: string): Pick<RunRequest, "repository" | "issue" | "isPullRequest"> {

@@ -12,7 +12,7 @@ const ACTIONS = new Map<string, () => Promise<void> | void>([
 ]);
 
 export const service = defineCommand({
-  description: "Run restore at boot and every minute",
+  description: "Run pickup at boot and every minute",
   operands: { name: "action", description: "install, uninstall or print", least: 1, most: 1 },
   flags: {},
   examples: ["thirdshift service install", "thirdshift service print"],
@@ -31,7 +31,7 @@ export const service = defineCommand({
 async function install(): Promise<void> {
   print([
     ...(await installService()).map(({ path }) => `Installed ${path}`),
-    "`thirdshift restore` now runs at boot and every minute.",
+    "`thirdshift pickup` now runs at boot and every minute.",
     "",
     "The service doesn't get your shell's variables. Stored logins (gh auth login, a Harness's own) reach it as they are.",
     "Put a token or an agent's key that you keep in a variable in this file, as NAME=value lines, with mode 600:",

@@ -1,28 +1,61 @@
 import { existsSync } from "node:fs";
+import { Failure, UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
+import type { Listeners } from "../command/notify.ts";
+import { lockPath } from "../config/paths.ts";
 import { loadSettings } from "../config/settings.ts";
 import { stopCommand } from "../host/stop.ts";
-import { issueLabel } from "../record/schema.ts";
+import { waitForLock } from "../proc/lock.ts";
+import type { StoredCommand } from "../record/reader.ts";
+import { currentStage, issueLabel } from "../record/schema.ts";
+import { pauseByPerson } from "../run/pause.ts";
+import { ownOpenCommands } from "../status/own.ts";
 import { defineCommand, REF } from "./command.ts";
 import { complain, warn } from "./output.ts";
-import { findCommand } from "./refs.ts";
+import { findCommand, uniqueById } from "./refs.ts";
 
 export const stop = defineCommand({
-  description: "End a Command for good, and keep its work",
-  operands: { name: "ref", description: REF, least: 1, most: 1 },
-  flags: {},
-  examples: ["thirdshift stop acme/widgets#7"],
-  async run([ref = ""]) {
-    const settings = loadSettings();
-    const command = findCommand(ref, settings);
-    const record = await stopCommand(command, { settings, warn });
-    complain(
-      oneLine(`${issueLabel(record)} ${command.record.outcome ? "had already ended" : "has ended"}: ${record.outcome}`),
-    );
-    if (record.workspace && existsSync(record.workspace)) {
-      complain(oneLine(`The Workspace is kept: ${record.workspace}`));
-    }
-    if (record.next_step) complain(oneLine(`Carry on with: ${record.next_step}`));
-    return true;
+  description: "End Commands for good, and keep their work",
+  operands: { name: "ref", description: REF, least: 0, most: Infinity },
+  flags: { all: { type: "boolean", description: "Stop every open Command, and pause Pickup" } },
+  examples: ["thirdshift stop acme/widgets#7 acme/widgets#8", "thirdshift stop --all"],
+  async run(refs, { all }) {
+    if (!all === (refs.length === 0)) throw new UsageError("stop needs <ref> or --all. See: thirdshift stop --help");
+    const listeners = { settings: loadSettings(), warn };
+    if (!all) return stopEach(uniqueById(refs.map((ref) => findCommand(ref, listeners.settings))), listeners);
+
+    await pauseByPerson();
+    complain("Pickup is paused. To go on: thirdshift pickup --unpause");
+    const isWhole = await stopEach(ownOpenCommands(listeners.settings, []), listeners);
+    // A pass that was under way may have started more.
+    using _pass = await waitForLock([lockPath("pickup")], new AbortController().signal);
+    return isWhole && (await stopEach(ownOpenCommands(listeners.settings, []), listeners));
   },
 });
+
+/** Those in the queue first, since each Run that ends would let one of them in. */
+async function stopEach(commands: StoredCommand[], listeners: Listeners): Promise<boolean> {
+  const isQueued = ({ record }: StoredCommand): boolean => currentStage(record)?.name === "queued";
+  const results: boolean[] = [];
+  for (const group of [commands.filter(isQueued), commands.filter((one) => !isQueued(one))]) {
+    results.push(...(await Promise.all(group.map((command) => stopOne(command, listeners)))));
+  }
+  return results.every(Boolean);
+}
+
+async function stopOne(command: StoredCommand, listeners: Listeners): Promise<boolean> {
+  try {
+    const record = await stopCommand(command, listeners);
+    const lines = [
+      `${issueLabel(record)} ${command.record.outcome ? "had already ended" : "has ended"}: ${record.outcome}`,
+      record.workspace && existsSync(record.workspace) && `The Workspace is kept: ${record.workspace}`,
+      record.next_step && `Carry on with: ${record.next_step}`,
+    ];
+    for (const line of lines) if (line) complain(oneLine(line));
+    return true;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    complain(oneLine(`thirdshift: ${error.message}`));
+    return false;
+  }
+}

@@ -23,10 +23,16 @@ export const wait = defineCommand({
     const seconds = timeout ? numberFlag("timeout", timeout, "a number of seconds", (value) => value >= 0) : Infinity;
     const deadline = performance.now() + seconds * SECOND;
     const settings = loadSettings();
-    const commands = refs.map((ref) => findCommand(ref, settings));
-    return (await Promise.all(commands.map((command) => waitFor(command, deadline)))).every(Boolean);
+    return waitForAll(
+      refs.map((ref) => findCommand(ref, settings)),
+      deadline,
+    );
   },
 });
+
+export async function waitForAll(commands: StoredCommand[], deadline = Infinity): Promise<boolean> {
+  return (await Promise.all(commands.map((command) => waitFor(command, deadline)))).every(Boolean);
+}
 
 /** Prints what the Run itself would have: the pull request on stdout, the rest on stderr. */
 async function waitFor(stored: StoredCommand, deadline: number): Promise<boolean> {

@@ -1,10 +1,12 @@
 // A person takes the agent's place in its conversation, while the Run waits.
 
 import { Failure } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
 import { sleep } from "../base/time.ts";
 import type { Listeners } from "../command/notify.ts";
 import { ledgerOfCommand, runRecordOf } from "../command/stored.ts";
 import type { Settings } from "../config/settings.ts";
+import { noteAttachedSecrets } from "../driver/attached-secrets.ts";
 import { adoptEnvironment, childEnvironment, withoutToken } from "../driver/environment.ts";
 import { openWorkspace, SHORT_DEADLINE } from "../driver/workspaces.ts";
 import { signIn } from "../github/account.ts";
@@ -16,12 +18,12 @@ import { runOnPty } from "../proc/pty.ts";
 import type { Environment } from "../proc/self.ts";
 import { sweep } from "../proc/sweep.ts";
 import { readCommand, type StoredCommand } from "../record/reader.ts";
-import { issueLabel } from "../record/schema.ts";
+import { currentStage, issueLabel } from "../record/schema.ts";
 import type { RunRecord } from "../run/state.ts";
 import { onOwnTerminal } from "../sandbox/bwrap.ts";
 import { HarnessHome } from "../session/harness-home.ts";
 import { launchOf } from "../session/launch.ts";
-import { tryAttachmentLock, WAITING_FOR_PERSON } from "../session/steering.ts";
+import { tryAttachmentLock } from "../session/steering.ts";
 import { sendMessage } from "./messages.ts";
 import { stopCommand } from "./stop.ts";
 
@@ -52,7 +54,7 @@ export async function attachTo(found: StoredCommand, person: Person, listeners: 
   const latest = (): RunRecord => ownRecord(command, listeners.settings);
 
   person.say("Pausing the Run…");
-  const paused = await untilPaused(command, latest, person.gone).catch((error) => {
+  const paused = await untilPaused(command, latest, person).catch((error) => {
     mailbox.remove([message]);
     throw error;
   });
@@ -72,12 +74,15 @@ export async function attachTo(found: StoredCommand, person: Person, listeners: 
   person.say(`Stopped. Carry on with: ${next_step}`);
 }
 
-async function untilPaused(command: StoredCommand, latest: () => RunRecord, gone: AbortSignal): Promise<RunRecord> {
-  for (; ; await sleep(POLL, gone)) {
+async function untilPaused(command: StoredCommand, latest: () => RunRecord, person: Person): Promise<RunRecord> {
+  for (let said: string | undefined; ; await sleep(POLL, person.gone)) {
     const record = latest();
     if (hasEnding(record)) throw new Failure(`The Run ended before it could pause. See: thirdshift show ${command.id}`);
     if (probe([record])[0]?.state !== "live") throw new Failure("The Run has died. First run: thirdshift restore");
-    if (record.waiting?.reason === WAITING_FOR_PERSON) return record;
+    const reason = record.waiting?.reason;
+    if (reason && currentStage(record)?.name === "attached") return record;
+    if (reason && reason !== said) person.say(oneLine(`It is waiting: ${reason}`));
+    said = reason ?? said;
   }
 }
 
@@ -86,7 +91,7 @@ async function untilEnding(latest: () => RunRecord, watching: DisposableStack): 
 }
 
 function aborted(signal: AbortSignal): Promise<unknown> {
-  return new Promise((resolve) => signal.addEventListener("abort", resolve));
+  return signal.aborted ? Promise.resolve() : new Promise((resolve) => signal.addEventListener("abort", resolve));
 }
 
 /** With a mark of its own, so that a Restore of the Run leaves it alone, and so that nothing of it outlives this. */
@@ -114,6 +119,7 @@ async function openInterface(
   );
 
   const home = new HarnessHome(context.env, options);
+  await noteAttachedSecrets({ repository: record.repository, branch }, home.handedSecrets);
   using held = new DisposableStack();
   const { prefix, env } = held.use(workspace.git.context.launcher.prepare(home.env, (room) => home.furnish(room)));
   held.use(home);

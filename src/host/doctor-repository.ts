@@ -1,6 +1,9 @@
 // What preflight would find in one repository, with no issue, and what would hold its merges.
+
 import { Failure } from "../base/errors.ts";
 import { count, isNamedBy, someOf } from "../base/text.ts";
+import { swapClaims } from "../claim/refs.ts";
+import { blankClaim, type Claim } from "../claim/schema.ts";
 import { connect } from "../command/connect.ts";
 import {
   checkCanOpenPulls,
@@ -51,6 +54,7 @@ export async function examineRepository(name: string, settings: Settings): Promi
   const findings = await Promise.all([
     check("harness", () => ok(findHarness(ADAPTERS[options.harness]))),
     check("push", () => checkPush(connection)),
+    check("claims", () => checkClaims(connection)),
     check("branches", async () => checkBranches(connection, options, await rules)),
     check("CI", async () => checkCi(connection, options, await rules)),
     check("merges", async () => checkMerges(connection, options, await rules)),
@@ -67,6 +71,27 @@ async function checkPush(connection: Connection): Promise<Result> {
   const lacking = ["issues", "actions", "workflows"].filter((name) => permissions && permissions[name] !== "write");
   if (lacking.length === 0) return ok("the token can push, and open pull requests");
   return warning(`the App can push and open pull requests, but can't write ${someOf(lacking)}. Grant that too.`);
+}
+
+/** Creates, replaces and deletes a Claim on a number that no issue has. */
+async function checkClaims(connection: Connection): Promise<Result> {
+  const { settings, repository } = connection;
+  const issue = UNUSED_NUMBER * 1000 + Math.floor(Math.random() * 1000);
+  const probe: Claim = { ...blankClaim("doctor", 0), state: "released" };
+  let from: string | null = null;
+  for (const to of [probe, probe, null]) {
+    const { ids, complaint } = await swapClaims(remoteOf(connection), [{ issue, from, to }]);
+    from = ids.get(issue) ?? null;
+    if (from !== null) continue;
+    const message =
+      `it takes no push to refs/thirdshift/claims/ (${complaint}). Without a Claim two hosts may run one issue, ` +
+      "so Pickup takes none here. Have its push rules or hooks allow those refs.";
+    return {
+      status: settings.pickup.repositories.includes(repository.full_name.toLowerCase()) ? "failed" : "warning",
+      message,
+    };
+  }
+  return ok("hosts can share out its issues");
 }
 
 async function checkBranches(connection: Connection, options: Options, rules: Rules): Promise<Result> {

@@ -123,9 +123,9 @@ async function checkHarness(name: HarnessName, settings: Settings): Promise<Resu
 async function checkService(): Promise<Result> {
   const state = await serviceState();
   if (state !== "running") {
-    return warning(`${state}, so nothing is restored after a reboot. Run: thirdshift service install`);
+    return warning(`${state}, so nothing is restored, tended or taken by itself. Run: thirdshift service install`);
   }
   if (await lacksLingering()) return warning(`it starts only once you log in. Run: ${LINGER_FIX}`);
   const gap = await tokenGap();
-  return gap ? warning(gap) : ok("restores at boot and every minute");
+  return gap ? warning(gap) : ok("runs at boot and every minute");
 }

@@ -17,8 +17,8 @@ import { issueLabel } from "../record/schema.ts";
 import { findByIssue } from "../status/find.ts";
 import { describe } from "../status/report.ts";
 
-/** A merge that has been decided on takes about this long. */
-const LONGEST_MERGE = 10 * SECOND;
+/** A merge that has been decided on is over within this long, or GitHub is out of reach. */
+const LONGEST_MERGE = 90 * SECOND;
 const POLL = 50;
 
 /** Stores the message, and sees to it that a Run will give it to the agent. Returns that Run's Command. */
@@ -57,8 +57,13 @@ async function findListener(
     checkCanHear(command);
     const [{ state, stage } = {}] = describe([command]);
     const isEarly = performance.now() < deadline;
-    if (state === "live" && isEarly && (stage?.name === "Self-merge" || stage?.name === "cleanup")) continue;
-    if (state === "live") return command;
+    const isEnding = stage?.name === "Self-merge" || stage?.name === "cleanup";
+    if (state === "live" && !isEnding) return command;
+    if (state === "live" && isEarly) continue;
+    if (state === "live")
+      throw new Failure(
+        `${command.id} is still at ${stage?.name}. To keep it from merging: thirdshift stop ${command.id}`,
+      );
 
     if (state !== "ended") {
       const [restored] = await restoreAll([command], { settings, warn, named: true, dryRun: false });
@@ -69,7 +74,8 @@ async function findListener(
     if (reply.result === "driving") return newest();
     // The Run that has just ended may have started the next itself.
     const reason = reply.result === "refused" ? reply.reason : "it is already being run";
-    if (!isEarly || !/already being run/.test(reason)) throw new Failure(`No Run can take the message. ${reason}`);
+    const isTaken = reply.result === "locked" || reply.because === "lock";
+    if (!isEarly || !isTaken) throw new Failure(`No Run can take the message. ${reason}`);
   }
 }
 
@@ -78,7 +84,10 @@ function runAgain(command: StoredCommand, settings: Settings): Promise<Reply> {
   if (typeof record === "string")
     throw new Failure(`${command.id} lacks its options (${record}). Run the issue again first.`);
   const { options, environment } = record.driver;
-  return driveInBackground(requestLike(options, record.repository, record.issue.number), {
-    env: restoredEnvironment(environment),
-  });
+  return driveInBackground(
+    { ...requestLike(options, record.repository, record.issue.number), beganFor: "message" },
+    {
+      env: restoredEnvironment(environment),
+    },
+  );
 }

@@ -10,7 +10,7 @@ import { type ExecResult, exec } from "../proc/exec.ts";
 import { selfCommand, unset } from "../proc/self.ts";
 import { LAUNCHD_LABEL, launchdUnits, type ServiceSpec, SYSTEMD_NAME, systemdUnits, type UnitFile } from "./units.ts";
 
-/** How one init system is told to run `thirdshift restore`. */
+/** How one init system is told to run `thirdshift pickup`. */
 interface Manager {
   units(spec: ServiceSpec): UnitFile[];
   enable(units: UnitFile[]): string[][];
@@ -42,7 +42,7 @@ const manager = process.platform === "darwin" ? launchd : systemd;
 export const LINGER_FIX = 'sudo loginctl enable-linger "$USER"';
 
 export function serviceUnits(): UnitFile[] {
-  return manager.units({ command: selfCommand("restore"), home: home(), path: process.env.PATH ?? "/usr/bin:/bin" });
+  return manager.units({ command: selfCommand("pickup"), home: home(), path: process.env.PATH ?? "/usr/bin:/bin" });
 }
 
 export async function installService(): Promise<UnitFile[]> {
@@ -61,7 +61,7 @@ export async function installService(): Promise<UnitFile[]> {
   return units;
 }
 
-/** Runs that the service restored go on. */
+/** Runs that the service started go on. */
 export async function uninstallService(): Promise<UnitFile[]> {
   const installed = serviceUnits().filter(({ path }) => existsSync(path));
   if (installed.length === 0) return [];

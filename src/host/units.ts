@@ -3,11 +3,15 @@ import { join } from "node:path";
 
 import { secretsPath } from "../config/paths.ts";
 
+/** As in the first release, so that installing again replaces its units. */
 export const SYSTEMD_NAME = "thirdshift-restore";
 export const LAUNCHD_LABEL = "thirdshift.restore";
 
+/** A delegated scope is not stopped when one of its processes runs out of memory. */
+const IN_A_SCOPE = "systemd-run --user --scope --quiet --collect -p TasksMax=infinity -p Delegate=yes --";
+
 export interface ServiceSpec {
-  /** The command line of `thirdshift restore`. */
+  /** The command line of `thirdshift pickup`. */
   command: string[];
   home: string;
   path: string;
@@ -23,23 +27,24 @@ export function systemdUnits({ command, home, path }: ServiceSpec): UnitFile[] {
   // Through env, because systemd refuses a program whose own path holds quotes or backslashes.
   const words = command.map((word) => systemdQuote(word).replaceAll("$", "$$$$"));
   const service = `[Unit]
-Description=Restore thirdshift Commands that died
+Description=thirdshift Pickup
 
 [Service]
 Type=oneshot
-ExecStart=/usr/bin/env ${words.join(" ")}
+# In a scope, Runs get a SIGTERM at shutdown. Left in a finished unit they would only be killed.
+ExecStart=/usr/bin/env ${IN_A_SCOPE} ${words.join(" ")}
 Environment=${systemdQuote(`THIRDSHIFT_HOME=${home}`)} ${systemdQuote(`PATH=${path}`)}
 EnvironmentFile=-${secretsPath(home)
     .replace(/[\\*?[]/g, "\\$&")
     .replaceAll("%", "%%")
     .replace(/\p{Cc}/gu, "?")}
-# The restored Runs must outlive this command, and one agent that runs out of memory must not end the others.
+# The Runs must outlive this command, and one agent that runs out of memory must not end the others.
 KillMode=process
 OOMPolicy=continue
 TasksMax=infinity
 `;
   const timer = `[Unit]
-Description=Run thirdshift restore at boot and every minute
+Description=Run thirdshift pickup at boot and every minute
 
 [Timer]
 OnActiveSec=1s

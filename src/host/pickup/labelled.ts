@@ -1,0 +1,80 @@
+// The issues that a label calls a Run for.
+
+import { inBatches } from "../../base/batches.ts";
+import { someOf } from "../../base/text.ts";
+import { vouchedSubIssues } from "../../command/start/blocked.ts";
+import { MOST_LEVELS } from "../../command/start/order.ts";
+import type { Repo } from "../../github/client.ts";
+import type { Issue } from "../../github/issues.ts";
+import { type IssueEvent, labelledIssues, sinceLabelled } from "../../github/labels.ts";
+import { labelOf, placeOf, subIssuesOf } from "../../github/relations.ts";
+import { unlessRefused } from "../../github/transport.ts";
+import { canWrite } from "../../github/writers.ts";
+import type { Labelling } from "../../ledger/schema.ts";
+
+const ISSUES_AT_ONCE = 10;
+
+export interface Labelled {
+  issue: Issue;
+  label: Labelling;
+  /** Those that it is a sub-issue of, up to the one that has the label. */
+  parents: Issue[];
+}
+
+/** By an issue's address and the time of its last change. A watch keeps this from poll to poll. */
+export type KnownLabels = Map<string, Labelling | string>;
+
+/** A parent is replaced by its open sub-issues. `leave` hears of each issue whose label doesn't count. */
+export async function findLabelled(
+  repo: Repo,
+  name: string,
+  known: KnownLabels,
+  leave: (issue: number, reason: string) => void,
+): Promise<Labelled[]> {
+  const expand = async (labelled: Labelled): Promise<Labelled[]> => {
+    const { issue, label, parents } = labelled;
+    const all = parents.length < MOST_LEVELS ? await subIssuesOf(repo, issue) : [];
+    if (all.length === 0) return [labelled];
+    const open = all.filter(({ state }) => state === "open");
+    const vouched = await vouchedSubIssues(repo, open);
+    leave(issue.number, whatParentStandsFor(open, vouched));
+    const children = vouched.map((child) => ({ issue: child, label, parents: [...parents, issue] }));
+    return (await inBatches(children, ISSUES_AT_ONCE, expand)).flat();
+  };
+
+  const found = await inBatches(await labelledIssues(repo, name), ISSUES_AT_ONCE, async (issue) => {
+    const key = `${issue.html_url} ${issue.updated_at}`;
+    const label = known.get(key) ?? (await labellingOf(repo, issue, name));
+    if (label) known.set(key, label);
+    if (typeof label === "object") return expand({ issue, label, parents: [] });
+    leave(issue.number, label ?? "GitHub doesn't show yet who set the label, or it is off again");
+    return [];
+  });
+  // Where a sub-issue has the label too, the one that was set last counts.
+  const oldestFirst = found.flat().sort((a, b) => a.label.event - b.label.event);
+  return [...new Map(oldestFirst.map((one) => [one.issue.number, one])).values()];
+}
+
+/** Or why it doesn't count. Anyone can have a label set through a template, and the triage role can set one. */
+async function labellingOf(repo: Repo, issue: Issue, name: string): Promise<Labelling | string | undefined> {
+  const events = await unlessRefused(sinceLabelled(repo, issue.number, name));
+  if (!events) return undefined;
+  const { labelled, later } = events;
+  const isByWriter = async ({ actor }: IssueEvent): Promise<boolean> =>
+    Boolean(actor && actor.type !== "Bot" && (await unlessRefused(canWrite(repo, actor.login))));
+
+  const again = "A writer has to take it off and set it again";
+  if (!(await isByWriter(labelled))) return `the label was set by someone who can't write to ${repo.name}. ${again}`;
+  if (later.some(({ event }) => event === "transferred")) return `it was moved here with its label. ${again}`;
+  for (const added of later.filter(({ event }) => event === "sub_issue_added")) {
+    if (!(await isByWriter(added))) return `someone who can't write has added a sub-issue since the label. ${again}`;
+  }
+  return { name, issue: issue.number, event: labelled.id, at: labelled.created_at };
+}
+
+function whatParentStandsFor(open: Issue[], vouched: Issue[]): string {
+  if (open.length === 0) return "its sub-issues are all closed";
+  const others = open.filter((one) => !vouched.includes(one)).map((one) => labelOf(placeOf(one)));
+  const note = others.length > 0 ? `, but not for ${someOf(others)}: only a writer's in this repository count` : "";
+  return `it stands for its open sub-issues${note}`;
+}

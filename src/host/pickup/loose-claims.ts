@@ -1,0 +1,34 @@
+// Claims whose Command is over: GitHub was out of reach at its end, or a crash came before it had a record.
+
+import { pushEnding } from "../../claim/end.ts";
+import { Entries, type Entry } from "../../claim/entries.ts";
+import { openCommandsOf, ownIssue } from "../../command/ownership.ts";
+import { logsDir, type Settings } from "../../config/settings.ts";
+import { peekAtLedger } from "../../ledger/ledger.ts";
+import { waitForLock } from "../../proc/lock.ts";
+import { shelfOf } from "../../record/layout.ts";
+import type { Room } from "./room.ts";
+import type { Site } from "./starter.ts";
+
+export function looseClaimsIn(repository: string, { open }: Room): number[] {
+  return new Entries(repository).issues().filter((issue) => !open.has(`${repository}#${issue}`.toLowerCase()));
+}
+
+export async function endLooseClaims(site: Site, room: Room, settings: Settings): Promise<void> {
+  const { entries, repo } = site;
+  for (const issue of looseClaimsIn(repo.name, room)) {
+    using owned = ownIssue(repo.name, issue);
+    if (!owned || openCommandsOf(shelfOf(logsDir(settings), repo.name), issue).length > 0) continue;
+    using _lock = await waitForLock([entries.lockPath(issue)], site.remote.context.signal);
+    const entry = entries.read(issue);
+    if (!entry || entry.is_lost) entries.remove(issue);
+    else if (entry.claim.state === "live") await entries.write(handedBack(entry));
+    await pushEnding(site, issue);
+  }
+}
+
+/** A home keeps what it has delivered. */
+function handedBack(entry: Entry): Entry {
+  const hasDelivered = peekAtLedger(entry.ledger.repository, entry.ledger.branch)?.asked?.is_tending === true;
+  return { ...entry, claim: { ...entry.claim, state: hasDelivered ? "ended" : "released" } };
+}
