@@ -5,7 +5,7 @@ import { ISSUE, World } from "../support/world.ts";
 
 test("--max-cost is passed on to claude, and ends the Run before its next Session, with the work kept", async () => {
   await using world = new World();
-  world.agent.script(commits("touch broken"));
+  world.agent.script(commits("touch broken fixed"));
   expect((await world.run("merge", ISSUE, "--max-cost", "$0.20")).code).toBe(1);
   expect(world.agent.launches().map(({ args }) => args.join(" "))).toEqual([
     expect.stringMatching(/--max-budget-usd 0.2\b/),

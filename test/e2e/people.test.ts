@@ -439,7 +439,7 @@ test.each([
 test("nor does one that is purged while the Run lies dead, killed as that very push landed", async () => {
   await using world = new World();
   world.agent.script([COMMIT, ...commits("touch leaked")]);
-  world.github.once(/POST .*git-receive-pack/, (_line, proceed) => proceed().finally(() => run.kill()));
+  world.github.once(/git-receive-pack .*refs\/heads/, (_line, proceed) => proceed().finally(() => run.kill()));
   const run = world.start(["merge", ISSUE]);
   await run.done;
   await until(() => world.repo.tip("issue-7"));

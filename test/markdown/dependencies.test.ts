@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { dependenciesIn } from "../../src/markdown/dependencies.ts";
 import { anyText, forAll } from "../support/property.ts";
 
