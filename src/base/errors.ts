@@ -18,8 +18,8 @@ export class Unavailable extends Failure {}
 /** The Harness is not logged in. Trying again costs a launch, and won't help until a person has seen to it. */
 export class LoggedOut extends Unavailable {}
 
-/** The Harness's account has no credit. */
-export class OutOfCredit extends Failure {}
+/** Such as an account with no credit, or a Harness that won't start. Any other issue would fail in the same way. */
+export class NotTheIssuesFault extends Failure {}
 
 /** GitHub won't take the token, and no other is to be had. Any Run stays restorable until a person has seen to it. */
 export class TokenRejected extends Unavailable {

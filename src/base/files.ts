@@ -7,9 +7,10 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { hasCode } from "./errors.ts";
 import { parseJson } from "./json.ts";
@@ -46,17 +47,15 @@ export function unlessMissing<T>(read: () => T): T | undefined {
 
 /** Replaces a file so that a reader, even after a power cut, finds all of the old text or all of the new. */
 export async function replaceFile(path: string, text: string): Promise<void> {
-  const temporary = `${path}.tmp`;
   makeFolder(dirname(path));
-  const file = openSync(temporary, "w", PRIVATE_FILE);
-  try {
-    await Bun.write(Bun.file(file), text);
-    fsyncSync(file);
-  } finally {
-    closeSync(file);
-  }
-  renameSync(temporary, path);
+  writeThenRename(path, (temporary) => writeFileSync(temporary, text, { mode: PRIVATE_FILE, flush: true }));
   syncFolder(dirname(path));
+}
+
+/** So that a file which a crash cut short never passes for the whole. */
+export function writeThenRename(path: string, write: (temporary: string) => void, temporary = `${path}.tmp`): void {
+  write(temporary);
+  renameSync(temporary, path);
 }
 
 /** For what can be done without, as on a full disk. A reader must expect a file that is cut short. */
@@ -92,5 +91,12 @@ export function removeTree(path: string): void {
     if (!hasCode(error, "EACCES", "EPERM")) throw error;
     Bun.spawnSync(["chmod", "-R", "u+rwX", path]);
     rmSync(path, { recursive: true, force: true });
+  }
+}
+
+/** The files in a folder that were last written longer ago than this. */
+export function removeOlderThan(folder: string, ms: number): void {
+  for (const path of namesIn(folder).map((name) => join(folder, name))) {
+    if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - ms) rmSync(path, { force: true });
   }
 }

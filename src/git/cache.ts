@@ -1,9 +1,9 @@
-import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Failure } from "../base/errors.ts";
-import { makeFolder, namesIn, readIfPresent } from "../base/files.ts";
+import { makeFolder, namesIn, readIfPresent, writeThenRename } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
-import { cachePath, lockPath } from "../config/paths.ts";
+import { cachePath, issueOfBranch, lockPath } from "../config/paths.ts";
 import { waitForLock } from "../proc/lock.ts";
 import { throwIfNotStarted } from "../sandbox/bwrap.ts";
 import { isPlainPath } from "../sandbox/untrusted.ts";
@@ -14,6 +14,8 @@ import { History } from "./history.ts";
 import { type Remote, transferError } from "./remote.ts";
 import type { Workspace } from "./workspace.ts";
 
+/** A digest of the tags as they were last fetched. */
+const TAGS_NOTE = "thirdshift-tags";
 const LFS_FILES = ".git/lfs/objects";
 
 /** Another ref's update, without which a branch's must not happen. */
@@ -40,17 +42,38 @@ export class Cache {
 
   /** Fetches a branch as it is on GitHub now. Returns its tip, or undefined if there is no such branch. */
   async fetch(branch: string, tags?: "with the tags"): Promise<string | undefined> {
-    using _lock = await this.#open();
     const ref = refFor(branch);
+    const there = await this.remote.refs([`refs/heads/${branch}`, ...(tags ? ["refs/tags/"] : [])]);
+    const tip = there.get(`refs/heads/${branch}`);
+    if (!tip) return undefined;
+    const tagsThere = String(Bun.hash([...there].filter(([name]) => name.startsWith("refs/tags/")).join()));
+    using _lock = await this.#open();
+    const needsTags = tags !== undefined && readIfPresent(join(this.path, TAGS_NOTE)) !== tagsThere;
+    if (!needsTags && readIfPresent(join(this.path, ref)) === `${tip}\n`) return tip;
+
     // Tags get moved and deleted, and an old `v1` would block a new `v1/x`.
-    const refspecs = [`+refs/heads/${branch}:${ref}`, ...(tags ? ["--prune", "+refs/tags/*:refs/tags/*"] : [])];
-    const args = ["fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "origin", ...refspecs];
+    const refspecs = [`+refs/heads/${branch}:${ref}`, ...(needsTags ? ["--prune", "+refs/tags/*:refs/tags/*"] : [])];
+    // Once in a Run is often enough for git's housekeeping.
+    const args = [
+      "fetch",
+      "--quiet",
+      "--no-write-fetch-head",
+      "--no-tags",
+      ...(tags ? [] : ["--no-auto-gc"]),
+      "origin",
+      ...refspecs,
+    ];
     const result = await this.remote.tryGit(this.path, args);
     if (/couldn't find remote ref/.test(result.stderr)) return undefined;
     if (result.code !== 0) throw transferError(args, result);
     // Every later fetch would open each tag's file.
-    if (tags && namesIn(join(this.path, "refs/tags")).length > 0) await git(this.context, this.path, ["pack-refs"]);
-    return await git(this.context, this.path, ["rev-parse", "--verify", ref]);
+    if (needsTags && namesIn(join(this.path, "refs/tags")).length > 0)
+      await git(this.context, this.path, ["pack-refs"]);
+    if (needsTags) this.#ensure(TAGS_NOTE, tagsThere);
+    return (
+      readIfPresent(join(this.path, ref))?.trim() ??
+      (await git(this.context, this.path, ["rev-parse", "--verify", ref]))
+    );
   }
 
   /** As lines of a `packed-refs` file. */
@@ -158,12 +181,10 @@ export class Cache {
     for (const name of new Bun.Glob("*/*/*").scanSync(join(workspace, LFS_FILES))) {
       const copy = this.lfsFile(basename(name));
       if (existsSync(copy) || !isPlainPath(workspace, `${LFS_FILES}/${name}`)) continue;
-      // By a rename, because a file that a crash cut short would pass for the whole.
-      cpSync(join(workspace, LFS_FILES, name), `${copy}.tmp`);
+      const source = join(workspace, LFS_FILES, name);
       const hash = new Bun.CryptoHasher("sha256");
-      for await (const chunk of Bun.file(`${copy}.tmp`).stream()) hash.update(chunk);
-      if (hash.digest("hex") === basename(name)) renameSync(`${copy}.tmp`, copy);
-      else rmSync(`${copy}.tmp`);
+      for await (const chunk of Bun.file(source).stream()) hash.update(chunk);
+      if (hash.digest("hex") === basename(name)) writeThenRename(copy, (temporary) => cpSync(source, temporary));
     }
   }
 
@@ -176,6 +197,13 @@ export class Cache {
     await this.takeLfs(workspace);
     using _lock = await this.#open();
     await this.remote.git(this.path, ["lfs", "push", "origin", commit]);
+  }
+
+  /** Of a fetch that is under way. */
+  bytesArriving(): number {
+    const folder = join(this.path, "objects/pack");
+    const packs = namesIn(folder).filter((name) => name.startsWith("tmp_pack"));
+    return packs.reduce((sum, name) => sum + Bun.file(join(folder, name)).size, 0);
   }
 
   isMade(): boolean {
@@ -200,9 +228,7 @@ export class Cache {
 
   #ensure(name: string, text: string): void {
     const path = join(this.path, name);
-    if (readIfPresent(path) === text) return;
-    writeFileSync(`${path}.tmp`, text);
-    renameSync(`${path}.tmp`, path);
+    if (readIfPresent(path) !== text) writeThenRename(path, (temporary) => writeFileSync(temporary, text));
   }
 
   #config(): string {
@@ -222,6 +248,22 @@ export class Cache {
 /** Where the tags that came from GitHub point. */
 export async function tagsInCache(context: GitContext, repository: string): Promise<string[]> {
   return lines((await tryGit(context, cachePath(repository), ["rev-parse", "--tags"])).stdout);
+}
+
+/** For the Issue branches of issues that are done with. The commits stay, since a Workspace may have borrowed them. */
+export async function removeIssueRefs(
+  context: GitContext,
+  repository: string,
+  isInUse: (issue: number) => boolean,
+): Promise<void> {
+  using _lock = await waitForLock([lockPath(`${repository}/cache`)], context.signal);
+  const refs = lines(
+    await git(context, cachePath(repository), ["for-each-ref", "--format=%(refname)", "refs/heads", "refs/thirdshift"]),
+  );
+  const isSpent = (issue: number | undefined): boolean => issue !== undefined && !isInUse(issue);
+  const spent = refs.filter((ref) => isSpent(issueOfBranch(ref)));
+  const input = spent.map((ref) => `delete ${ref}\n`).join("");
+  if (spent.length > 0) await git(context, cachePath(repository), ["update-ref", "--stdin"], { input });
 }
 
 /** Flat, so that a branch `release` that was once here can't block a later `release/2`. */

@@ -24,6 +24,8 @@ done
 
 const RUN = `cd "$1" && printf '%s\\n' "$4" | "$2" origin "$3" 2>&1`;
 
+const NONE_FOUND = { code: 0, stdout: "", stderr: "" };
+
 export interface Hooks {
   paths: string[];
   /** Changes when they do. */
@@ -41,7 +43,8 @@ export interface Push {
 
 export async function findPrePushHooks(workspace: Workspace): Promise<Hooks> {
   const users = workspace.git.context.user.prePushHook ?? "";
-  const { code, stdout, stderr } = await shell(workspace, FIND, [users]);
+  const { code, stdout, stderr } =
+    users || workspace.mayHaveHooks() ? await shell(workspace, FIND, [users]) : NONE_FOUND;
   if (code !== 0) throw new Failure(`the pre-push hooks can't be found: ${oneLine(stderr)}`);
   const paths = lines(stdout);
   const committed = COMMITTED.find((path) => existsSync(join(workspace.path, path)));

@@ -2,10 +2,12 @@ import { Failure, TokenRejected, Transient } from "../base/errors.ts";
 import { clipMiddle, oneLine } from "../base/text.ts";
 import type { ExecResult } from "../proc/exec.ts";
 import { type GitConfig, type GitContext, gitComplaint, lines, tryGit } from "./git.ts";
+import { lsRefs } from "./ls-refs.ts";
 import { scratchRepository } from "./scratch.ts";
 
 /** GitHub can pack a large repository for minutes before it sends a byte. */
 const STALL_SECONDS = 600;
+const HEADS = "refs/heads/";
 const LONGEST_REFUSAL = 30_000;
 
 const NOT_LET_IN =
@@ -44,10 +46,22 @@ export class Remote {
     private readonly bearer: Bearer,
   ) {}
 
-  /** The tips of those of the branches that exist. `*` matches anything. */
-  async branches(patterns: string[]): Promise<Map<string, string>> {
-    const output = await this.git("/", ["ls-remote", "--", this.url, ...patterns.map((one) => `refs/heads/${one}`)]);
-    return new Map(lines(output).map((line) => [line.replace(/^\S+\trefs\/heads\//, ""), line.replace(/\t.*/, "")]));
+  /** By name, what the refs point to that begin with one of these. */
+  async refs(prefixes: string[]): Promise<Map<string, string>> {
+    const { value } = await this.bearer.token();
+    const refs =
+      (await lsRefs(this.url, prefixes, authorizationFor(value), this.context.signal)) ?? (await this.#allRefs());
+    return new Map([...refs].filter(([name]) => prefixes.some((prefix) => name.startsWith(prefix))));
+  }
+
+  /** The tips of those of the branches that exist. A name that ends in `*` stands for all that begin so. */
+  async branches(names: string[]): Promise<Map<string, string>> {
+    const refs = await this.refs(names.map((name) => HEADS + name.replace(/\*$/, "")));
+    const isMeant = (branch: string): boolean =>
+      names.some((name) => name === branch || (name.endsWith("*") && branch.startsWith(name.slice(0, -1))));
+    return new Map(
+      [...refs].map(([name, id]) => [name.slice(HEADS.length), id] as const).filter(([branch]) => isMeant(branch)),
+    );
   }
 
   /** What GitHub says if the token may not push. Only git knows: the API's `permissions` is often wrong. */
@@ -82,6 +96,11 @@ export class Remote {
     throw await this.bearer.afterRejection(value, rejection);
   }
 
+  async #allRefs(): Promise<Map<string, string>> {
+    const output = await this.git("/", ["ls-remote", "--refs", "--", this.url]);
+    return new Map(lines(output).map((line) => [line.replace(/^\S+\t/, ""), line.replace(/\t.*/, "")]));
+  }
+
   #config(token: string): GitConfig {
     const { origin, hostname } = URL.parse(this.url) ?? { origin: "null", hostname: "" };
     const config: GitConfig = [
@@ -94,11 +113,15 @@ export class Remote {
     return [
       ...config,
       // Scoped to this origin, so that a submodule or an LFS server elsewhere never sees the token.
-      [`http.${origin}/.extraHeader`, `Authorization: Basic ${btoa(`x-access-token:${token}`)}`],
+      [`http.${origin}/.extraHeader`, `Authorization: ${authorizationFor(token)}`],
       [`url.${origin}/.insteadOf`, `git@${hostname}:`],
       [`url.${origin}/.insteadOf`, `ssh://git@${hostname}/`],
     ];
   }
+}
+
+function authorizationFor(token: string): string {
+  return `Basic ${btoa(`x-access-token:${token}`)}`;
 }
 
 export function transferError(args: string[], result: ExecResult): Failure {

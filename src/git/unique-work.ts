@@ -23,14 +23,17 @@ export async function uniqueWork(
 ): Promise<string | undefined> {
   const { path } = workspace;
   if (!existsSync(join(path, ".git"))) return "files outside any git repository";
-  const status = await workspace.status();
+  const [status, commits, nested] = await Promise.all([
+    workspace.status(),
+    commitsOnlyHere(workspace, elsewhere),
+    nestedRepositories(workspace),
+  ]);
   const files = withoutByProducts(
     path,
     status.changed.filter((one) => !isInstalled(workspace, one)),
     byProducts,
   );
   const ignored = withoutByProducts(path, ignoredWork(path, status.ignored), byProducts);
-  const [commits, nested] = await Promise.all([commitsOnlyHere(workspace, elsewhere), nestedRepositories(workspace)]);
 
   const found = [
     files.length > 0 && `uncommitted files (${someOf(files, 5)})`,

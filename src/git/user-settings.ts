@@ -1,8 +1,9 @@
 // The user's own git settings. A confined git gets only a few: others hold credentials, or name keys and programs.
+
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
-import { Failure } from "../base/errors.ts";
+import { type Failure, NotTheIssuesFault } from "../base/errors.ts";
 import { cachePath, expandTilde } from "../config/paths.ts";
 import { configText } from "./files.ts";
 import { type GitConfig, type GitContext, tryGit } from "./git.ts";
@@ -64,7 +65,7 @@ export async function readUserGitSettings(context: GitContext, place?: Place): P
 }
 
 export function noIdentity(): Failure {
-  return new Failure(
+  return new NotTheIssuesFault(
     'git has no identity to commit with. Set one: git config --global user.name "Your Name" && ' +
       "git config --global user.email you@example.com",
   );

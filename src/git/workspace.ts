@@ -1,4 +1,4 @@
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
@@ -84,6 +84,8 @@ export class Workspace {
 
   /** Notes where a branch is on GitHub. The commit must be in the cache. */
   async track(branch: string, commit: string): Promise<void> {
+    const file = `.git/refs/remotes/origin/${branch}`;
+    if (branch === this.branch && this.#isPlain(file)) return writePlainFile(join(this.path, file), `${commit}\n`);
     // A forced push may have taken commits off the Base branch, and they must not come to pass for this Run's.
     const earlier = branch === this.branch ? undefined : await this.tracked(branch);
     if (earlier && earlier !== commit) await this.git.run(["update-ref", `refs/remotes/earlier/${earlier}`, earlier]);
@@ -101,9 +103,9 @@ export class Workspace {
   }
 
   /** Every tip that these branches have had here. The agent can add to them and wipe them, so they prove no absence. */
-  async onceTracked(branches: string[]): Promise<string[]> {
-    const refs = branches.map((branch) => `refs/remotes/origin/${branch}`);
-    return lines((await this.git.find(["rev-list", "--ignore-missing", "--walk-reflogs", ...refs, "--"])) ?? "");
+  onceTracked(branches: string[]): string[] {
+    const reflogs = branches.map((branch) => this.#read(`.git/logs/refs/remotes/origin/${branch}`) ?? "");
+    return reflogs.join("").match(/(?<=^[\da-f]{40} )[\da-f]{40}/gm) ?? [];
   }
 
   /** False if commits that it borrowed have gone, with the cache and from GitHub. */
@@ -156,6 +158,16 @@ export class Workspace {
   /** A quick look, for what an agent may have deleted. */
   hasOrigin(): boolean {
     return this.#read(".git/config")?.includes('[remote "origin"]') ?? false;
+  }
+
+  /** False only where that is plain without asking git. */
+  mayHaveHooks(): boolean {
+    const settings = `${this.#read(".git/config") ?? "include"} ${this.git.context.user.config}`;
+    const places = [".git/hooks", ".git/commondir", ".husky"].map((name) => join(this.path, name));
+    return (
+      /hookspath|include|worktreeconfig/i.test(settings) ||
+      places.some((path) => lstatSync(path, { throwIfNoEntry: false }))
+    );
   }
 
   /** Only for a merge that no agent has worked on. */

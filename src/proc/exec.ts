@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.ts";
-import { within } from "../base/time.ts";
+import { within } from "../base/wait.ts";
 import type { Environment } from "./self.ts";
 import { signal as sendSignal } from "./sweep.ts";
 

@@ -1,9 +1,9 @@
 import { Database } from "bun:sqlite";
-import { writeFileSync } from "node:fs";
+import { rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import { makeFolder, PRIVATE_FILE } from "../base/files.ts";
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 
 /** Held until disposed of, or until the kernel releases it at death: there is never a stale lock to judge. */
 export type Lock = Disposable;
@@ -14,6 +14,7 @@ const held = new Set<Database>();
 /** Without a little patience both sides of a race can lose. */
 export function tryLock(path: string, patienceMs = 50): Lock | undefined {
   createOnce(path);
+  const file = inodeOf(path);
   const database = new Database(path);
   try {
     // With its journal in memory, the lock works on a full disk.
@@ -21,7 +22,12 @@ export function tryLock(path: string, patienceMs = 50): Lock | undefined {
   } catch (error) {
     database.close();
     if (hasCode(error, "SQLITE_BUSY")) return undefined;
-    throw error;
+    if (inodeOf(path) === file) throw error;
+  }
+  // A file that has been removed meanwhile locks nothing.
+  if (file === undefined || inodeOf(path) !== file) {
+    database.close();
+    return tryLock(path, patienceMs);
   }
   held.add(database);
   return {
@@ -41,6 +47,15 @@ export async function waitForLock(paths: string[], signal: AbortSignal, onWait?:
     if (round === 1) onWait?.();
     await sleep(Math.min(10 * (round + 1), 50 * paths.length + 150) * (0.5 + Math.random()), signal);
   }
+}
+
+export function removeIfFree(path: string): void {
+  using lock = tryLock(path, 0);
+  if (lock) rmSync(path, { force: true });
+}
+
+function inodeOf(path: string): number | undefined {
+  return statSync(path, { throwIfNoEntry: false })?.ino;
 }
 
 /** Closing any descriptor of a file drops this process's lock on it, so an existing file is never opened. */

@@ -1,4 +1,5 @@
-import { SECOND, sleep } from "../base/time.ts";
+import { SECOND } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { type Scan, scan as scanHost } from "./marks.ts";
 import { nameOf } from "./procfs.ts";
 

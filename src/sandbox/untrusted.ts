@@ -1,18 +1,9 @@
 // The driver's own reads and writes in folders that an agent can write. None of them follows a link.
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+
+import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode } from "../base/errors.ts";
-import { makeFolder, PRIVATE_FILE } from "../base/files.ts";
+import { makeFolder, PRIVATE_FILE, writeThenRename } from "../base/files.ts";
 
 const LARGEST_READ = 256 * 1024;
 
@@ -47,8 +38,8 @@ export function readPlainFile(path: string): string | undefined {
 /** Replaces whatever is at the path, a link included. The caller vouches for the folder. */
 export function writePlainFile(path: string, text: string): void {
   makeFolder(dirname(path));
-  const temporary = `${path}.${crypto.randomUUID()}`;
-  writeFileSync(temporary, text, { flag: "wx", mode: PRIVATE_FILE, flush: true });
   if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) rmSync(path, { recursive: true });
-  renameSync(temporary, path);
+  const write = (temporary: string): void =>
+    writeFileSync(temporary, text, { flag: "wx", mode: PRIVATE_FILE, flush: true });
+  writeThenRename(path, write, `${path}.${crypto.randomUUID()}`);
 }
