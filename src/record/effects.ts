@@ -5,6 +5,7 @@ import { makeFolder, PRIVATE_FILE, replaceFile } from "../base/files.ts";
 import { ownIdentity, type ProcessIdentity } from "../proc/liveness.ts";
 import type { CommandAddress } from "./layout.ts";
 import { markEnded, markOpen } from "./open-index.ts";
+import type { StoredCommand } from "./reader.ts";
 
 /** All that the recorder does to the world. */
 export interface Effects {
@@ -12,7 +13,7 @@ export interface Effects {
   replace(path: string, text: string): Promise<void>;
   append(path: string, data: string | Uint8Array): void;
   markOpen(address: CommandAddress): void;
-  markEnded(address: CommandAddress): void;
+  markEnded(command: StoredCommand): void;
 }
 
 export const realEffects: Effects = {

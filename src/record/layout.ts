@@ -2,17 +2,19 @@ import { basename } from "node:path";
 import { namesIn } from "../base/files.ts";
 
 /** One repository's part of the logs directory. */
-export interface Shelf {
+export interface RepoLogs {
   repository: string;
   /** Records and logs. */
   records: string;
   /** One marker per open Command. */
   index: string;
+  /** Lists of the ended ones. */
+  history: string;
 }
 
 /** Where one Command's files are. */
 export interface CommandAddress {
-  shelf: Shelf;
+  repoLogs: RepoLogs;
   id: string;
 }
 
@@ -24,15 +26,20 @@ export interface Unreadable {
 const RECORD_SUFFIX = ".command.json";
 const ID = /^(\d+)-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-[a-z0-9]+/i;
 
-export function shelfOf(logsDir: string, repository: string): Shelf {
+export function repoLogsOf(logsDir: string, repository: string): RepoLogs {
   const commands = `${logsDir}/${repository}/commands`;
-  return { repository, records: `${commands}/issue`, index: `${commands}/open` };
+  return { repository, records: `${commands}/issue`, index: `${commands}/open`, history: `${commands}/ended` };
 }
 
 /** Every repository under the logs directory. A folder that can't be listed is reported and hides no other. */
-export function allShelves(logsDir: string, unreadable: Unreadable[]): Shelf[] {
-  return listOrReport(logsDir, unreadable).flatMap((owner) =>
-    listOrReport(`${logsDir}/${owner}`, unreadable).map((name) => shelfOf(logsDir, `${owner}/${name}`)),
+export function logsOfAllRepos(logsDir: string, unreadable: Unreadable[]): RepoLogs[] {
+  return repositoriesIn(logsDir, unreadable).map((repository) => repoLogsOf(logsDir, repository));
+}
+
+/** For any folder that is laid out as `<owner>/<repo>`. */
+export function repositoriesIn(folder: string, unreadable: Unreadable[]): string[] {
+  return listOrReport(folder, unreadable).flatMap((owner) =>
+    listOrReport(`${folder}/${owner}`, unreadable).map((name) => `${owner}/${name}`),
   );
 }
 
@@ -45,35 +52,35 @@ export function listOrReport(folder: string, unreadable: Unreadable[]): string[]
   }
 }
 
-export function idsOn(shelf: Shelf, unreadable: Unreadable[]): string[] {
-  return listOrReport(shelf.records, unreadable)
+export function idsOn(repoLogs: RepoLogs, unreadable: Unreadable[]): string[] {
+  return listOrReport(repoLogs.records, unreadable)
     .filter((name) => name.endsWith(RECORD_SUFFIX))
     .map((name) => name.slice(0, -RECORD_SUFFIX.length));
 }
 
-export function recordPath({ shelf, id }: CommandAddress): string {
-  return `${shelf.records}/${id}${RECORD_SUFFIX}`;
+export function recordPath({ repoLogs, id }: CommandAddress): string {
+  return `${repoLogs.records}/${id}${RECORD_SUFFIX}`;
 }
 
-export function commandLogPath({ shelf, id }: CommandAddress): string {
-  return `${shelf.records}/${id}.log`;
+export function commandLogPath({ repoLogs, id }: CommandAddress): string {
+  return `${repoLogs.records}/${id}.log`;
 }
 
-export function sessionLogPath({ shelf, id }: CommandAddress, kind: string): string {
-  return `${shelf.records}/${id}-${kind}.jsonl`;
+export function sessionLogPath({ repoLogs, id }: CommandAddress, kind: string): string {
+  return `${repoLogs.records}/${id}-${kind}.jsonl`;
 }
 
 /** The issue as it stood when the Run began. */
-export function issueTextPath({ shelf, id }: CommandAddress): string {
-  return `${shelf.records}/${id}.issue.md`;
+export function issueTextPath({ repoLogs, id }: CommandAddress): string {
+  return `${repoLogs.records}/${id}.issue.md`;
 }
 
-export function setupLogPath({ shelf, id }: CommandAddress): string {
-  return `${shelf.records}/${id}-setup.log`;
+export function setupLogPath({ repoLogs, id }: CommandAddress): string {
+  return `${repoLogs.records}/${id}-setup.log`;
 }
 
-export function promptPath({ shelf, id }: CommandAddress, kind: string): string {
-  return `${shelf.records}/${id}-${kind}.prompt.md`;
+export function promptPath({ repoLogs, id }: CommandAddress, kind: string): string {
+  return `${repoLogs.records}/${id}-${kind}.prompt.md`;
 }
 
 /** Where in a Session log each launch begins, and what the agent was told. */

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
-import { type CommandAddress, recordPath, type Unreadable } from "./layout.ts";
+import { type CommandAddress, type RepoLogs, recordPath, type Unreadable } from "./layout.ts";
 import { CommandRecord, RECORD_VERSION } from "./schema.ts";
 
 export interface StoredCommand extends CommandAddress {
@@ -27,11 +27,15 @@ export function readOrReport(address: CommandAddress, unreadable: Unreadable[]):
   const path = recordPath(address);
   try {
     const text = readIfPresent(path);
-    return text === undefined ? undefined : { shelf: address.shelf, id: address.id, ...parseRecord(text) };
+    return text === undefined ? undefined : { repoLogs: address.repoLogs, id: address.id, ...parseRecord(text) };
   } catch (error) {
     unreadable.push({ path, reason: messageOf(error) });
     return undefined;
   }
+}
+
+export function readEach(repoLogs: RepoLogs, ids: string[], unreadable: Unreadable[]): StoredCommand[] {
+  return ids.flatMap((id) => readOrReport({ repoLogs, id }, unreadable) ?? []);
 }
 
 function parseRecord(text: string): Pick<StoredCommand, "record" | "raw"> {

@@ -70,7 +70,7 @@ export const publicFields = {
   model: maybeText,
   effort: maybeText,
   started_at: time,
-  stages: v.array(v.object({ name: text, began_at: time, session_log: maybeText })),
+  stages: v.array(v.object({ name: text, began_at: time, session_log: maybeText, purpose: v.optional(text) })),
   session_log: maybeText,
   ended_at: v.nullable(time),
   outcome: v.nullable(oneOfOrNewer(OUTCOMES)),
@@ -96,6 +96,9 @@ export const publicFields = {
   suspended: v.optional(v.nullable(v.object({ reason: text, at: time, needs_person: v.boolean() }))),
   /** Whether its Sessions run in the Sandbox. */
   confined: v.optional(v.boolean()),
+  /** What the ending leaves for a person. */
+  need: v.optional(v.nullable(oneOfOrNewer(["answer", "review", "failure"]))),
+  branch_deleted: v.optional(v.boolean()),
   next_step: v.optional(maybeText),
   /** For a Run that fell short: the end of what failed, and the agent's last words. */
   failing_output: v.optional(maybeText),
@@ -125,6 +128,18 @@ export function succeeded(outcome: string | null): boolean {
 /** True for the outcomes that leave the work undone. */
 export function stoppedShort({ outcome }: { outcome: string | null }): boolean {
   return outcome === "failed" || outcome === "interrupted";
+}
+
+const NEEDS = new Map([
+  ["needs answer", "answer"],
+  ["ready for review", "review"],
+  ["review required", "review"],
+  ["failed", "failure"],
+]);
+
+/** An interruption is mostly a person's own doing, so only the record can tell of one that isn't. */
+export function needOf({ outcome, need }: Pick<CommandRecord, "outcome" | "need">): string | null {
+  return outcome === null ? null : (NEEDS.get(outcome) ?? need ?? null);
 }
 
 export function issueLabel(record: CommandRecord): string {

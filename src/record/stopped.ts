@@ -17,6 +17,6 @@ export function wasStopped(address: CommandAddress): boolean {
   return existsSync(stoppedPath(address));
 }
 
-function stoppedPath({ shelf, id }: CommandAddress): string {
-  return `${shelf.records}/${id}.stopped`;
+function stoppedPath({ repoLogs, id }: CommandAddress): string {
+  return `${repoLogs.records}/${id}.stopped`;
 }
