@@ -5,6 +5,7 @@ import type { Remote } from "../git/remote.ts";
 import type { Repo } from "../github/client.ts";
 import { readIssueAgain } from "../github/issues.ts";
 import { hasLabel, sinceLabelled } from "../github/labels.ts";
+import { parentsOf } from "../github/relations.ts";
 import { unlessRefused } from "../github/transport.ts";
 import type { Ending } from "../ledger/schema.ts";
 import type { Entries } from "./entries.ts";
@@ -22,7 +23,7 @@ export interface ClaimPlace {
 export async function noteEnding(
   entries: Entries,
   issue: number,
-  { outcome, is_hosts, is_unlabelled }: Ending,
+  { outcome, is_host_trouble, is_unlabelled }: Ending,
   isTending: boolean,
 ): Promise<boolean> {
   const entry = entries.read(issue);
@@ -32,7 +33,7 @@ export async function noteEnding(
   }
   const { claim } = upToDate(entry);
   // A host that can't go on hands back what it had taken, but not what it had delivered.
-  const state = is_hosts && !isTending ? "released" : "ended";
+  const state = is_host_trouble && !isTending ? "released" : "ended";
   await entries.write({
     ...entry,
     awaits_label: is_unlabelled === true,
@@ -42,11 +43,13 @@ export async function noteEnding(
 }
 
 /** The caller holds the entry's lock, and owns the issue. Gives the last label event that the Claim covers, unless it was lost. */
-export async function pushEnding(place: ClaimPlace, issue: number): Promise<number | undefined> {
+export async function pushEnding(place: ClaimPlace, issue: number, when?: "late"): Promise<number | undefined> {
   const { remote, entries } = place;
   const entry = entries.read(issue);
   if (!entry) return undefined;
-  const label_event = Math.max(entry.claim.label_event, entry.awaits_label ? 0 : await lastLabelEvent(place, issue));
+  // Late, a label that is newer than the Run's own may well have been set after its end.
+  const keepsItsOwn = entry.awaits_label || (when && entry.claim.label_event > 0);
+  const label_event = Math.max(entry.claim.label_event, keepsItsOwn ? 0 : await lastLabelEvent(place, issue));
   const pushed = (await pushEntries(remote, entries, [{ ...entry, claim: { ...entry.claim, label_event } }])).get(
     issue,
   );
@@ -55,9 +58,11 @@ export async function pushEnding(place: ClaimPlace, issue: number): Promise<numb
   return pushed?.is === "landed" ? label_event : undefined;
 }
 
-/** A label that was set before the Run ended has had its Run. */
+/** A label that was set, on it or on a parent, before the Run ended has had its Run. */
 async function lastLabelEvent({ repo, label }: ClaimPlace, number: number): Promise<number> {
   const issue = await readIssueAgain(repo, number);
-  if (typeof issue !== "object" || !hasLabel(issue, label)) return 0;
-  return (await unlessRefused(sinceLabelled(repo, number, label)))?.labelled.id ?? 0;
+  if (typeof issue !== "object") return 0;
+  const labelled = [issue, ...(await parentsOf(repo, issue))].filter((one) => hasLabel(one, label));
+  const events = await Promise.all(labelled.map((one) => unlessRefused(sinceLabelled(repo, one.number, label))));
+  return Math.max(0, ...events.map((one) => one?.labelled.id ?? 0));
 }

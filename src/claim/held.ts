@@ -35,7 +35,10 @@ export class HeldClaim implements Disposable {
   constructor(
     private readonly place: ClaimPlace,
     private readonly issue: number,
-    private readonly options: Pick<Options, "lease_minutes" | "merge" | "security_review" | "label" | "began_for">,
+    private readonly options: Pick<
+      Options,
+      "lease_minutes" | "merge" | "security_review" | "label" | "began_for" | "flags"
+    >,
   ) {
     this.#entries = place.entries;
     this.#lease = options.lease_minutes * MINUTE;
@@ -50,16 +53,16 @@ export class HeldClaim implements Disposable {
   }
 
   /** Swaps this Run's Claim in for the one that was found. Of any number that try, one succeeds. */
-  async take(found: FoundClaim | undefined, { repository, branch }: Ledger): Promise<Pushed> {
+  async take(found: FoundClaim | undefined, { repository, branch, base }: Ledger): Promise<Pushed> {
     using _lock = await this.#lock();
-    const { lease_minutes, merge, security_review, label } = this.options;
+    const { lease_minutes, merge, security_review, label, flags } = this.options;
     const blank = blankClaim(await ensureHomeId(), lease_minutes);
     const claim: Claim = {
       ...blank,
       // An earlier push of this home's may have landed unseen.
       holder: this.#entries.read(this.issue)?.claim.holder ?? blank.holder,
       label_event: Math.max(found?.claim.label_event ?? 0, label?.event ?? 0),
-      asked: { merge, security_review },
+      asked: { merge, security_review, base: flags.includes("--base") ? base : null },
       work: found?.claim.work?.branch === branch ? found.claim.work : null,
     };
     const entry = {
@@ -135,12 +138,12 @@ export class HeldClaim implements Disposable {
     return false;
   }
 
-  /** Gives the last label event that it covers. */
-  async end(ending: Ending): Promise<number> {
+  /** Gives the last label event that it covers, unless it was lost. */
+  async end(ending: Ending): Promise<number | undefined> {
     this[Symbol.dispose]();
     using _lock = await this.#lock();
     const isLeft = await noteEnding(this.#entries, this.issue, ending, isTending(this.options));
-    return (isLeft && (await pushEnding(this.place, this.issue))) || 0;
+    return isLeft ? await pushEnding(this.place, this.issue) : undefined;
   }
 
   [Symbol.dispose](): void {

@@ -1,10 +1,7 @@
 // A Claim is the message of a parentless commit under refs/thirdshift/claims/. A push with a lease swaps it.
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import * as v from "valibot";
 import { Transient } from "../base/errors.ts";
-import { namesIn } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
@@ -37,14 +34,18 @@ export interface RefUpdate {
 
 export async function readClaims(remote: Remote, issues: number[] | "all"): Promise<Map<number, FoundClaim>> {
   if (issues.length === 0) return new Map();
+  const prefixesOf = (some: number[] | "all"): string[] =>
+    some === "all" || some.length > MOST_NAMED ? [""] : some.map(String);
+  const there = await remote.refs(prefixesOf(issues).map((prefix) => CLAIMS + prefix));
+  const present = issues === "all" ? issues : issues.filter((issue) => there.has(CLAIMS + issue));
+  if (there.size === 0 || present.length === 0) return new Map();
+
   using scratch = scratchRepository();
-  // As patterns, because git fails for a named ref that isn't there.
-  const prefixes = issues === "all" || issues.length > MOST_NAMED ? [""] : issues.map(String);
+  // As patterns, because git fails for a named ref that has gone meanwhile.
+  const prefixes = prefixesOf(present);
   const distinct = prefixes.filter((one) => !prefixes.some((other) => other !== one && one.startsWith(other)));
   const refspecs = [...new Set(distinct)].map((prefix) => `+${CLAIMS}${prefix}*:${CLAIMS}${prefix}*`);
   await remote.git(scratch.path, ["fetch", "--quiet", "--no-tags", "--no-auto-gc", "--", remote.url, ...refspecs]);
-  if (namesIn(join(scratch.path, CLAIMS)).length === 0 && !existsSync(join(scratch.path, "packed-refs")))
-    return new Map();
 
   const format = "--format=%(refname:lstrip=3) %(objectname) %(contents:subject)";
   const listing = lines(await git(remote.context, scratch.path, ["for-each-ref", format, CLAIMS]));

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { RedCheck } from "../ledger/schema.ts";
+import { Ledger, RedCheck } from "../ledger/schema.ts";
 
 const text = v.string();
 const commit = v.pipe(text, v.regex(/^[\da-f]{40}$/));
@@ -19,6 +19,8 @@ const Work = v.object({
   holds: v.array(text),
   red: v.array(RedCheck),
   drafted: flag,
+  first_approvals: v.array(v.number()),
+  enqueued: Ledger.entries.enqueued,
 });
 export type Work = v.InferOutput<typeof Work>;
 
@@ -35,7 +37,7 @@ export const Claim = v.object({
   label_event: v.number(),
   outcome: v.nullable(text),
   /** What its Run was asked for. A home that takes over is no less careful. */
-  asked: v.nullable(v.object({ merge: flag, security_review: flag })),
+  asked: v.nullable(v.object({ merge: flag, security_review: flag, base: v.nullable(branch) })),
   work: v.nullable(Work),
   /** For an issue that Pickup can't take: the home that has said why in the Status comment, and a digest of that. */
   notice: v.nullable(text),

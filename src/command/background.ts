@@ -1,5 +1,6 @@
 import { messageOf } from "../base/errors.ts";
-import { formatDuration, within } from "../base/time.ts";
+import { formatDuration } from "../base/time.ts";
+import { within } from "../base/wait.ts";
 import { home } from "../config/paths.ts";
 import { type Environment, selfCommand, unmarkedEnvironment } from "../proc/self.ts";
 import type { CommandAddress } from "../record/layout.ts";

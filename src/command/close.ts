@@ -3,12 +3,13 @@
 import { Failure, messageOf } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
 import { shellQuote } from "../base/text.ts";
-import { SECOND, timestamp, within } from "../base/time.ts";
+import { SECOND, timestamp } from "../base/time.ts";
+import { within } from "../base/wait.ts";
 import { noteEnding, pushEnding } from "../claim/end.ts";
 import { Entries } from "../claim/entries.ts";
 import { sandboxPath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
-import { isTending } from "../driver/options.ts";
+import { isPickups, isTending } from "../driver/options.ts";
 import { signIn } from "../github/account.ts";
 import type { Repo } from "../github/client.ts";
 import { SharedLogin } from "../harness/login.ts";
@@ -21,8 +22,9 @@ import { leaveQueue } from "../pull/queue.ts";
 import { commandLogPath } from "../record/layout.ts";
 import type { StoredCommand } from "../record/reader.ts";
 import { Recorder } from "../record/recorder.ts";
-import { type CommandRecord, currentStage, stoppedShort, succeeded } from "../record/schema.ts";
+import { type CommandRecord, currentStage, needOf, stoppedShort, succeeded } from "../record/schema.ts";
 import { markStopped } from "../record/stopped.ts";
+import { noteThatItWorks } from "../run/pause.ts";
 import type { Run } from "../run/run.ts";
 import { endClaim, STILL_QUEUED } from "../run/stages/cleanup.ts";
 import type { RunRecord } from "../run/state.ts";
@@ -46,9 +48,11 @@ export async function conclude(run: Run, decided: Ending, isNews: boolean): Prom
   const cause = ending.cause && (await withoutCredentials(run, ending.cause));
   if (run.hasIssue) await run.statusComment?.showLast(run.statusText({ ...record, ...closing, cause }));
   await endClaim(run, ending);
+  // A Run that only merges needs no Harness, and so proves nothing.
+  if (isPickups(run.options) && run.options.began_for !== "merge" && !stoppedShort(ending)) noteThatItWorks(record);
 
   // Said first, so that whoever follows the log until the outcome has all of it.
-  log.info(headline(run, ending));
+  log.announce(succeeded(ending.outcome) ? "success" : "fail", headline(run, ending));
   if (stoppedShort(ending)) log.info(`Command log: ${commandLogPath(run.address)}`);
   if (ending.outcome === "needs answer") log.info(`Answer in a comment on ${record.issue.url}`);
   if (closing.next_step) log.info(`Carry on with: ${closing.next_step}`);
@@ -195,7 +199,8 @@ function closingFields(
   const { outcome, cause, holds = [] } = ending;
   const next_step = succeeded(outcome) ? null : carryOnCommand(issue.url, flags, ending);
   const details = { failing_output: ending.output ?? null, explanation: succeeded(outcome) ? null : explanation };
-  return { outcome, cause, holds, ...details, next_step, ended_at: timestamp(), waiting: null, activity: null };
+  const need = needOf({ outcome, need: ending.needs_person || ending.is_host_trouble ? "failure" : null });
+  return { outcome, cause, need, holds, ...details, next_step, ended_at: timestamp(), waiting: null, activity: null };
 }
 
 /**

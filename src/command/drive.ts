@@ -9,7 +9,7 @@ import { secretsIn } from "../driver/secrets.ts";
 import { readAppKey } from "../github/app.ts";
 import { sweep } from "../proc/sweep.ts";
 import { takeSteps } from "../run/loop.ts";
-import { isHostsTrouble, pauseForTrouble } from "../run/pause.ts";
+import { isHostTrouble, kindOfRun, pauseForTrouble } from "../run/pause.ts";
 import type { Run } from "../run/run.ts";
 import { cleanup } from "../run/stages/cleanup.ts";
 import { keepAsking } from "../run/wanted.ts";
@@ -35,18 +35,25 @@ export async function drive(run: Run): Promise<void> {
     // After a signal or an ending, the error is only the step being cut short.
     if (!driver.signal.aborted) {
       const cause = oneLine(run.log.redact(messageOf(error)));
+      const output = error instanceof Failure ? shownEndOf(error.output) : undefined;
       if (error instanceof TokenRejected) return suspend(run, cause, "needs a login");
-      const isHosts = isPickups(run.options) && isHostsTrouble(error);
-      if (run.restored && error instanceof Unavailable && !(isHosts && error instanceof LoggedOut)) {
+      const pausesPickup = isPickups(run.options) && isHostTrouble(error);
+      if (run.restored && error instanceof Unavailable && !(pausesPickup && error instanceof LoggedOut)) {
         return suspend(run, cause, error instanceof LoggedOut ? "needs a login" : "doesn't count");
       }
-      if (isHosts) {
-        isNews = pauseForTrouble(cause);
-        run.end({ outcome: "interrupted", cause: `Pickup is paused on this host: ${cause}`, is_hosts: true });
+      if (pausesPickup) {
+        isNews = pauseForTrouble(cause, kindOfRun(run.record));
+        run.end({
+          outcome: "interrupted",
+          cause: `Pickup is paused on this host: ${cause}`,
+          output,
+          is_host_trouble: true,
+        });
       }
-      if (error instanceof Blocked || error instanceof ClaimedElsewhere) run.end({ outcome: "interrupted", cause });
+      if (error instanceof Blocked || error instanceof ClaimedElsewhere)
+        run.end({ outcome: "interrupted", cause, needs_person: error instanceof Blocked });
       run.noteFailure(cause);
-      run.end({ outcome: "failed", cause, output: error instanceof Failure ? shownEndOf(error.output) : undefined });
+      run.end({ outcome: "failed", cause, output });
     }
   }
 
@@ -62,7 +69,7 @@ export async function drive(run: Run): Promise<void> {
 async function resumeClaim(run: Run): Promise<void> {
   const { driver, claim, ledger, connection, options } = run;
   const pushed = await driver.outlast(() => claim.resume(ledger));
-  if (pushed.is === "refused") afterTaking(pushed, connection, run.issueNumber, options);
+  if (pushed.is === "refused") await afterTaking(pushed, connection, run.issueNumber, options);
   if (!run.ending) run.statusComment?.show(run.statusText());
 }
 

@@ -10,7 +10,7 @@ import { Ending, type Finding, type Hold, type Ledger, type RepairNeed } from ".
 import { sectionFor } from "../pull/body.ts";
 import { descriptionOf } from "../pull/describe.ts";
 import { nothingTried, type Tried } from "../pull/situation.ts";
-import { commandLogPath, idsOn, issueInId, issueTextPath, type Shelf } from "../record/layout.ts";
+import { commandLogPath, idsOn, issueInId, issueTextPath, type RepoLogs } from "../record/layout.ts";
 import { readOrReport, type StoredCommand } from "../record/reader.ts";
 import { currentStage, stoppedShort } from "../record/schema.ts";
 import type { Step } from "../run/state.ts";
@@ -57,7 +57,7 @@ type OldCommand = StoredCommand & { state: OldState };
 
 /** Where a Ledger belongs. `base` is only for one that has to be made. */
 export interface IssueBranch {
-  shelf: Shelf;
+  repoLogs: RepoLogs;
   issue: number;
   branch: string;
   base: string;
@@ -105,7 +105,7 @@ export function recordFromFirstFormat(command: StoredCommand, { ci, merge, revie
 export function ledgerFromFirstFormat(place: IssueBranch, oldLedger: string): Ledger {
   const entries = oldLedger.split(/\r?\n/).filter(Boolean);
   const ledger: Ledger = {
-    ...blankLedger(place.shelf.repository, place.branch, place.base),
+    ...blankLedger(place.repoLogs.repository, place.branch, place.base),
     made: entries.filter((entry) => entry !== "pushed"),
     on_github: entries.includes("pushed"),
   };
@@ -120,10 +120,10 @@ export function ledgerFromFirstFormat(place: IssueBranch, oldLedger: string): Le
 }
 
 /** Oldest first. */
-function oldCommandsOf({ shelf, issue, branch }: IssueBranch): OldCommand[] {
-  return idsOn(shelf, [])
+function oldCommandsOf({ repoLogs, issue, branch }: IssueBranch): OldCommand[] {
+  return idsOn(repoLogs, [])
     .filter((id) => issueInId(id) === issue)
-    .flatMap((id) => readOrReport({ shelf, id }, []) ?? [])
+    .flatMap((id) => readOrReport({ repoLogs, id }, []) ?? [])
     .filter(({ raw }) => isFirstFormat(raw))
     .map((command) => ({ ...command, state: v.parse(OldState, command.raw.driver) }))
     .filter(({ state }) => state.branch === branch)

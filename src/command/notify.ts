@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import * as v from "valibot";
 import { clip, oneLine, safeJson } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
@@ -18,14 +19,20 @@ export interface Listeners {
 
 /** Runs `notify.command` with the Command on stdin, as `status --json` would show it. Trouble is only a warning. */
 export async function notify(
-  { shelf, id }: CommandAddress,
+  { repoLogs, id }: CommandAddress,
   record: CommandRecord,
   listeners: Listeners,
 ): Promise<void> {
-  await notifyOf(describe([{ shelf, id, record: v.parse(CommandRecord, record), raw: {} }])[0], listeners);
+  await notifyOf(describe([{ repoLogs, id, record: v.parse(CommandRecord, record), raw: {} }])[0], listeners);
 }
 
-export async function notifyOf(news: unknown, { settings, warn }: Listeners): Promise<void> {
+/** There is no Command to tell of, so this has only the fields that a script is likeliest to read. */
+export function notifyOfPickup(cause: string, repository: string, listeners: Listeners): Promise<void> {
+  const news = { kind: "Pickup", state: "paused", outcome: "interrupted", cause, hostname: hostname(), repository };
+  return notifyOf(news, listeners);
+}
+
+async function notifyOf(news: unknown, { settings, warn }: Listeners): Promise<void> {
   if (!settings.notify.command) return;
   const { code, stderr } = await exec(["/bin/sh", "-c", settings.notify.command], {
     cwd: home(),

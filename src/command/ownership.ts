@@ -3,7 +3,7 @@ import { Failure } from "../base/errors.ts";
 import { lockPath } from "../config/paths.ts";
 import type { Repository } from "../github/repository.ts";
 import { type Lock, tryLock } from "../proc/lock.ts";
-import { issueInId, type Shelf } from "../record/layout.ts";
+import { issueInId, type RepoLogs } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import { readCommand, type StoredCommand } from "../record/reader.ts";
 
@@ -32,6 +32,6 @@ export function ownAcrossRenames({ id, full_name }: Repository, issue: number): 
   throw new Failure(`${full_name}#${issue} is already being run, under an earlier name. See: thirdshift status`);
 }
 
-export function openCommandsOf(shelf: Shelf, issue: number): StoredCommand[] {
-  return openCommands(shelf, [], (id) => issueInId(id) === issue);
+export function openCommandsOf(repoLogs: RepoLogs, issue: number): StoredCommand[] {
+  return openCommands(repoLogs, [], (id) => issueInId(id) === issue);
 }

@@ -26,16 +26,16 @@ export function runRecordOf(command: StoredCommand, settings: Settings): RunReco
 
 /** Writes nothing. History is only searched where there are signs of work that no Ledger of today's tells of. */
 export function readLedger(place: IssueBranch, hasOldCommand = false): Ledger {
-  const { shelf, branch, base } = place;
-  const text = readIfPresent(ledgerPath(shelf.repository, branch));
-  if (text !== undefined && !isFirstFormatLedger(text)) return parseLedger(text, shelf.repository, branch);
-  const hasOldWork = text !== undefined || hasOldCommand || existsSync(workspacePath(shelf.repository, branch));
-  return hasOldWork ? ledgerFromFirstFormat(place, text ?? "") : blankLedger(shelf.repository, branch, base);
+  const { repoLogs, branch, base } = place;
+  const text = readIfPresent(ledgerPath(repoLogs.repository, branch));
+  if (text !== undefined && !isFirstFormatLedger(text)) return parseLedger(text, repoLogs.repository, branch);
+  const hasOldWork = text !== undefined || hasOldCommand || existsSync(workspacePath(repoLogs.repository, branch));
+  return hasOldWork ? ledgerFromFirstFormat(place, text ?? "") : blankLedger(repoLogs.repository, branch, base);
 }
 
-export function ledgerOfCommand({ shelf, raw }: StoredCommand, record: RunRecord): Ledger {
-  const place = { shelf, issue: record.issue.number, branch: record.driver.branch, base: record.base_branch };
-  return readLedger({ ...place, shelf: { ...shelf, repository: record.repository } }, isFirstFormat(raw));
+export function ledgerOfCommand({ repoLogs, raw }: StoredCommand, record: RunRecord): Ledger {
+  const place = { repoLogs, issue: record.issue.number, branch: record.driver.branch, base: record.base_branch };
+  return readLedger({ ...place, repoLogs: { ...repoLogs, repository: record.repository } }, isFirstFormat(raw));
 }
 
 /** The ending of a Command with no outcome, if it has one. A record that couldn't be written lags behind that. */

@@ -1,7 +1,7 @@
 import type { CheckRun, Checks, CommitStatus, WorkflowRun } from "./checks.ts";
 
 /** `waiting` is for an environment's approval. `stuck` is a result that no change to the code can mend. */
-export type CheckState = "passed" | "running" | "waiting" | "failed" | "cancelled" | "stuck";
+type CheckState = "passed" | "running" | "waiting" | "failed" | "cancelled" | "stuck";
 
 /** The latest attempt of one check, whichever kind of CI it comes from. */
 export interface Check {

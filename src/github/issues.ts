@@ -27,6 +27,7 @@ export const Issue = v.object({
   html_url: v.string(),
   updated_at: v.nullish(v.string(), ""),
   sub_issues_summary: v.nullish(v.object({ total: v.number() })),
+  parent_issue_url: v.nullish(v.string()),
   pull_request: v.optional(v.unknown()),
 });
 export type Issue = v.InferOutput<typeof Issue>;

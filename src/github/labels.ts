@@ -27,13 +27,18 @@ export function hasLabel({ labels }: Issue, label: string): boolean {
   return labels.some((one) => sameName(one, label));
 }
 
+/** Oldest first. */
+export async function eventsOf({ client, name }: Repo, issue: number): Promise<IssueEvent[]> {
+  return (await client.list(`/repos/${name}/issues/${issue}/events`, Event)).sort((a, b) => a.id - b.id);
+}
+
 /** The last event that set the label, and those after it. Undefined until GitHub lists that, which it may do late. */
 export async function sinceLabelled(
-  { client, name }: Repo,
+  repo: Repo,
   issue: number,
   label: string,
 ): Promise<{ labelled: IssueEvent; later: IssueEvent[] } | undefined> {
-  const events = (await client.list(`/repos/${name}/issues/${issue}/events`, Event)).sort((a, b) => a.id - b.id);
+  const events = await eventsOf(repo, issue);
   const at = events.findLastIndex((one) => /^(un)?labeled$/.test(one.event) && sameName(one.label?.name ?? "", label));
   const labelled = events[at];
   return labelled?.event === "labeled" ? { labelled, later: events.slice(at + 1) } : undefined;

@@ -4,19 +4,21 @@ import * as v from "valibot";
 import { batchesOf, inBatches } from "../base/batches.ts";
 import { checked, type Repo } from "./client.ts";
 
-const AT_ONCE = 100;
+export const SUBJECTS_AT_ONCE = 100;
 const POSTS = "{ totalCount nodes { id lastEditedAt } }";
 const FRAGMENTS = {
   issue: `fragment issue on Issue {
     state updatedAt title lastEditedAt labels(first: 100) { nodes { name } } comments(last: 20) ${POSTS}
   }`,
   pull: `fragment pull on PullRequest {
-    state updatedAt isDraft headRefOid baseRefName mergeable reviewDecision statusCheckRollup { state }
+    state updatedAt isDraft headRefOid baseRefName mergeable reviewDecision 
+    statusCheckRollup { contexts(first: 1) { checkRunCountsByState { state count } statusContextCountsByState { state count } } }
     labels(first: 100) { nodes { name } } comments(last: 20) ${POSTS}
     reviews(last: 20) { totalCount nodes { id state lastEditedAt } }
     reviewThreads(last: 100) { totalCount nodes { isResolved } }
   }`,
 };
+const STATES = { issue: "fragment issue on Issue { state }", pull: "fragment pull on PullRequest { state }" };
 
 const Node = v.nullish(v.looseObject({ state: v.string(), mergeable: v.optional(v.string()) }));
 const Reply = v.object({ repository: v.record(v.string(), Node) });
@@ -26,8 +28,10 @@ export interface Pulse {
   digest: string;
   /** Undefined while GitHub works that out, as it does after every change to the Base branch. */
   hasConflict: boolean | undefined;
-  /** True if the issue or the pull request is no longer open. */
+  /** True if the issue or the pull request is no longer open, or the issue is gone. */
   isOver: boolean;
+  isAllClosed: boolean;
+  isMerged: boolean;
 }
 
 export interface Subject {
@@ -36,12 +40,14 @@ export interface Subject {
 }
 
 /** By issue. */
-export async function readPulses(repo: Repo, subjects: Subject[]): Promise<Map<number, Pulse>> {
-  const batches = await inBatches(batchesOf(subjects, AT_ONCE), 1, (batch) => readBatch(repo, batch));
+export async function readPulses(repo: Repo, subjects: Subject[], extent?: "states only"): Promise<Map<number, Pulse>> {
+  const batches = await inBatches(batchesOf(subjects, SUBJECTS_AT_ONCE), 1, (batch) =>
+    readBatch(repo, batch, extent ? STATES : FRAGMENTS),
+  );
   return new Map(batches.flat());
 }
 
-async function readBatch(repo: Repo, subjects: Subject[]): Promise<[number, Pulse][]> {
+async function readBatch(repo: Repo, subjects: Subject[], fragments: typeof FRAGMENTS): Promise<[number, Pulse][]> {
   const [owner, name] = repo.name.split("/");
   const fields = subjects.flatMap(({ issue, pull }) => [
     `issue${issue}: issue(number: ${issue}) { ...issue }`,
@@ -50,7 +56,7 @@ async function readBatch(repo: Repo, subjects: Subject[]): Promise<[number, Puls
   const query = `query($owner: String!, $name: String!) {
     repository(owner: $owner, name: $name) { ${fields.join("\n")} }
   }
-  ${FRAGMENTS.issue} ${subjects.some(({ pull }) => pull) ? FRAGMENTS.pull : ""}`;
+  ${fragments.issue} ${subjects.some(({ pull }) => pull) ? fragments.pull : ""}`;
   const { repository } = checked(Reply, await repo.client.queryInPart(query, { owner, name }), "GraphQL");
 
   return subjects.map((subject) => {
@@ -58,7 +64,9 @@ async function readBatch(repo: Repo, subjects: Subject[]): Promise<[number, Puls
     const pulse = {
       digest: String(Bun.hash(JSON.stringify([issue, { ...pull, mergeable: undefined }]))),
       hasConflict: pull?.mergeable === "UNKNOWN" ? undefined : pull?.mergeable === "CONFLICTING",
-      isOver: [issue, pull].some((node) => node && node.state !== "OPEN"),
+      isOver: issue?.state !== "OPEN" || (pull?.state ?? "OPEN") !== "OPEN",
+      isAllClosed: issue?.state === "CLOSED" && pull?.state !== "OPEN",
+      isMerged: pull?.state === "MERGED",
     };
     return [subject.issue, pulse];
   });

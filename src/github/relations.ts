@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { dependenciesIn } from "../markdown/dependencies.ts";
 import type { Repo } from "./client.ts";
 import { parseIssueRef, sameName } from "./issue-ref.ts";
-import { Issue } from "./issues.ts";
+import { Issue, readIssueAgain } from "./issues.ts";
 import { onRefusal } from "./transport.ts";
 
 export interface IssuePlace {
@@ -52,6 +52,22 @@ export async function blockersOf({ client, name }: Repo, issue: Issue): Promise<
 export async function subIssuesOf({ client, name }: Repo, issue: Issue): Promise<Issue[]> {
   if (!issue.sub_issues_summary?.total) return [];
   return client.list(`/repos/${name}/issues/${issue.number}/sub_issues`, Issue);
+}
+
+/** Of sub-issues, as on GitHub. */
+export const MOST_LEVELS = 8;
+
+/** In its own repository, the nearest first. */
+export async function parentsOf(repo: Repo, issue: Issue): Promise<Issue[]> {
+  const parents: Issue[] = [];
+  while (parents.length < MOST_LEVELS) {
+    const [, name = "", number] =
+      /repos\/(.+)\/issues\/(\d+)$/.exec((parents.at(-1) ?? issue).parent_issue_url ?? "") ?? [];
+    const parent = sameName(name, repo.name) ? await readIssueAgain(repo, Number(number)) : undefined;
+    if (typeof parent !== "object") break;
+    parents.push(parent);
+  }
+  return parents;
 }
 
 /** Those that are merged, or open from a branch of its own repository. Anyone's fork can claim to close it. */

@@ -57,6 +57,7 @@ export function blankLedger(repository: string, branch: string, base: string): L
     red: [],
     dropped_tests: [],
     first_approvals: [],
+    approvals_before_takeover: null,
     holds: [],
     enqueued: null,
     asked: null,

@@ -51,7 +51,9 @@ export const Ending = v.object({
   /** What the program or the check that failed had printed. */
   output: v.optional(text),
   /** True if the host could not go on, through no fault of the issue. Pickup tries such an issue again. */
-  is_hosts: v.optional(flag),
+  is_host_trouble: v.optional(flag),
+  /** True for an interruption that no person asked for, and that waits for one. */
+  needs_person: v.optional(flag),
   /** True if it is because Pickup's label was taken off. */
   is_unlabelled: v.optional(flag),
 });
@@ -234,6 +236,8 @@ export const Ledger = v.object({
   dropped_tests: v.array(text),
   /** The ids of approvals that were seen while it targeted `first_base`. They say nothing of another Base branch. */
   first_approvals: v.array(v.number()),
+  /** Those that the first look after a takeover saw. Nobody had been shown the inherited Hold by then. */
+  approvals_before_takeover: v.nullable(v.array(v.number())),
   /** Only those that no look at GitHub would show. The rest are worked out at each look. */
   holds: v.array(Hold),
   /** Written before the call, so that no crash leaves a pull request in the merge queue unknown. */

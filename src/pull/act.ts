@@ -1,7 +1,8 @@
 // The one place that carries out a decision. Whatever it does, the next thing to happen is a new look.
 
 import { someOf } from "../base/text.ts";
-import { MINUTE, SECOND, sleep } from "../base/time.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import type { MergeMethod } from "../config/schema.ts";
 import type { WaitingLine } from "../driver/driver.ts";
 import { rerunFailedJobs } from "../github/checks.ts";

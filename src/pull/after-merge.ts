@@ -8,7 +8,9 @@ import { findPull } from "./fate.ts";
 
 export async function removeBranch(delivery: Pick<Delivery, "driver" | "repo" | "cache" | "ledger">): Promise<void> {
   const { driver, repo, cache, ledger } = delivery;
-  const [pull, tip] = await Promise.all([findPull(delivery), cache.fetch(ledger.branch)]);
+  const tipNow = async (): Promise<string | undefined> =>
+    (await cache.remote.branches([ledger.branch])).get(ledger.branch);
+  const [pull, tip] = await Promise.all([findPull(delivery), tipNow()]);
   if (!tip) return;
   if (tip !== pull?.head.sha) throw new Failure("it has commits that were pushed after the merge");
 
@@ -21,7 +23,7 @@ export async function removeBranch(delivery: Pick<Delivery, "driver" | "repo" | 
     await deleteBranch(repo, ledger.branch);
   } catch (error) {
     // GitHub may be set to delete it too, and get there first.
-    if (await cache.fetch(ledger.branch)) throw error;
+    if (await tipNow()) throw error;
   }
 }
 

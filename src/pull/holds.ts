@@ -37,7 +37,10 @@ export function holdsOn(situation: Situation, verdict: Verdict, detail: Detail):
     ...holdsOnChange(situation, detail),
     ...holdsOnFeedback(situation),
   ];
-  return isApproved(situation) ? holds.filter((hold) => !isLiftedByApproval(hold)) : holds;
+  const earlier = ledger.approvals_before_takeover;
+  const isLifted = (hold: Hold): boolean =>
+    hold.kind === "inherited" ? earlier !== null && isApproved(situation, earlier) : isApproved(situation);
+  return holds.filter((hold) => !(isLiftedByApproval(hold) && isLifted(hold)));
 }
 
 /** What people can do at any moment. A glance shows all of it. */
@@ -57,8 +60,8 @@ export function objections({ snapshot, ledger, options }: Situation): Hold[] {
 }
 
 /** By a writer, and of the present head: an approval of an earlier one says nothing of what came after. */
-export function isApproved({ snapshot: { opinions = [], pull }, ledger }: Situation): boolean {
-  const outdated = ledger.base === ledger.first_base ? [] : ledger.first_approvals;
+export function isApproved({ snapshot: { opinions = [], pull }, ledger }: Situation, tooEarly: number[] = []): boolean {
+  const outdated = [...tooEarly, ...(ledger.base === ledger.first_base ? [] : ledger.first_approvals)];
   return opinions.some(({ id, is, commit }) => is === "approval" && commit === pull.head.sha && !outdated.includes(id));
 }
 

@@ -1,7 +1,7 @@
 // All of a host's watches share one allowance of requests. A few never reach it, and many poll less often.
 
 import { join } from "node:path";
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { home } from "../config/paths.ts";
 import type { Client } from "../github/client.ts";
 import { Tickets } from "../proc/tickets.ts";

@@ -23,7 +23,7 @@ export async function findPurge(
   const branches = theirs ? [ledger.base, ledger.branch] : [ledger.base];
   const received = branches.flatMap((branch) => receivedOf(ledger, branch));
   // The agent may have fetched a commit that came and went between two of the driver's own fetches.
-  const fetched = await workspace.onceTracked(branches);
+  const fetched = workspace.onceTracked(branches);
   const earlier = [...new Set([...received, ...fetched]).difference(new Set(present))];
   if (earlier.length === 0) return undefined;
 

@@ -2,6 +2,7 @@ import type { Change } from "../git/changes.ts";
 import type { Check } from "../github/attempts.ts";
 import { latestAttempts } from "../github/attempts.ts";
 import type { Checks } from "../github/checks.ts";
+import { digestOf } from "../github/issues.ts";
 import type { Standing } from "../github/merge.ts";
 import type { Pull } from "../github/pulls.ts";
 import type { Opinion } from "../github/reviews.ts";
@@ -70,7 +71,7 @@ export interface Detail extends Comparison {
 export function fingerprintOf({ issue, pull, checks, opinions, feedback }: Snapshot): string {
   const facts = [
     [pull.head.sha, pull.base.ref, pull.draft, pull.labels, pull.mergeable_state],
-    typeof issue === "object" && issue.labels,
+    typeof issue === "object" && [issue.labels, digestOf(issue)],
     latestAttempts(checks)
       .map(({ name, result, workflowRun }) => [name, result, workflowRun?.id].join())
       .sort(),

@@ -67,6 +67,7 @@ function whatToRemember({ snapshot: { pull, opinions }, ledger }: Situation, ver
     // A pull request that lags may show an older head, whose passes come before the failure.
     ...(pull.head.sha === ledger.head && { red: redAfter(ledger.red, verdict) }),
     ...(approvals && pull.base.ref === ledger.first_base && { first_approvals: approvals }),
+    ...(approvals && !ledger.approvals_before_takeover && { approvals_before_takeover: approvals }),
   };
 }
 

@@ -1,9 +1,8 @@
 // Caps on what a Run, and a home in 24 hours, may spend.
 
-import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
-import { keepIfPossible, namesIn, readJsonIfValid } from "../base/files.ts";
+import { keepIfPossible, namesIn, readJsonIfValid, removeOlderThan } from "../base/files.ts";
 import { DAY, SECOND } from "../base/time.ts";
 import { home } from "../config/paths.ts";
 import type { Options } from "../driver/options.ts";
@@ -22,16 +21,17 @@ export interface Overrun {
   isOfDay: boolean;
 }
 
-/** One file for each Session, last written when it last spent. They outlast a prune, and go after a day. */
+/** One file for each Session, last written when it last spent. They outlast their Commands, and go after a day. */
 function spentToday(exceptOf?: string): Usage {
-  const spenders = namesIn(spendPath()).flatMap((name) => {
-    const path = spendPath(name);
-    const isOld = (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - DAY;
-    if (isOld) rmSync(path, { force: true });
-    const usage = isOld || name === exceptOf ? undefined : readJsonIfValid(path, Usage);
-    return usage ? { usage } : [];
-  });
-  return totalUsage(spenders);
+  removeOldSpending();
+  const usages = namesIn(spendPath()).flatMap(
+    (name) => (name !== exceptOf && readJsonIfValid(spendPath(name), Usage)) || [],
+  );
+  return totalUsage(usages.map((usage) => ({ usage })));
+}
+
+export function removeOldSpending(): void {
+  removeOlderThan(spendPath(), DAY);
 }
 
 export function overrunOfDay({ day_usd, day_tokens }: Caps, spent: () => Usage = spentToday): Overrun | undefined {
@@ -54,7 +54,8 @@ export function checkCapsCanWork({ budget, harness }: Options): void {
 }
 
 export class Budget {
-  #others: { usage: Usage; at: number } | undefined;
+  #hasTidied = false;
+  #others: { usage: Usage; at: number; exceptOf: string } | undefined;
 
   constructor(
     private readonly caps: Caps,
@@ -65,6 +66,8 @@ export class Budget {
 
   /** After each report of usage. */
   note(): void {
+    if (!this.#hasTidied) removeOldSpending();
+    this.#hasTidied = true;
     // After a full disk, the next report writes the whole sum.
     keepIfPossible(spendPath(this.#name), JSON.stringify(this.#current));
   }
@@ -97,8 +100,8 @@ export class Budget {
   }
 
   #today(): Usage {
-    if (!this.#others || performance.now() - this.#others.at > FRESH) {
-      this.#others = { usage: spentToday(this.#name), at: performance.now() };
+    if (this.#others?.exceptOf !== this.#name || performance.now() - this.#others.at > FRESH) {
+      this.#others = { usage: spentToday(this.#name), at: performance.now(), exceptOf: this.#name };
     }
     return totalUsage([this.#others, { usage: this.#current }]);
   }

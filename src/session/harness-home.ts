@@ -2,7 +2,7 @@
 import { existsSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { readIfPresent } from "../base/files.ts";
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { expandTilde } from "../config/paths.ts";
 import { withoutSecretVariables } from "../driver/environment.ts";
 import type { Options } from "../driver/options.ts";

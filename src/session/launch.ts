@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { streamRedactor } from "../base/redact.ts";
 import { count, someOf } from "../base/text.ts";
-import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import { MINUTE, SECOND, timestamp } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { givenPath } from "../config/paths.ts";
 import { andTraces, isKnownSecret } from "../driver/secrets.ts";
 import type { Launch as HarnessLaunch } from "../harness/adapter.ts";

@@ -2,7 +2,8 @@
 
 import { totalmem } from "node:os";
 import { join } from "node:path";
-import { SECOND, sleep } from "../base/time.ts";
+import { SECOND } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { home, lockPath } from "../config/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Driver } from "../driver/driver.ts";

@@ -1,7 +1,7 @@
 // How `tell` and `attach` reach a Session: its launch is ended, and its conversation goes on with what was said.
 
 import { existsSync } from "node:fs";
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { lockPath } from "../config/paths.ts";
 import type { Driver } from "../driver/driver.ts";
 import { andExchange, remember } from "../ledger/ledger.ts";

@@ -1,8 +1,9 @@
 // What follows when a Session ends without finishing: a Resume, a wait, or the end of the Run.
 
-import { Failure, LoggedOut, OutOfCredit, Unavailable } from "../base/errors.ts";
+import { Failure, LoggedOut, NotTheIssuesFault, Unavailable } from "../base/errors.ts";
 import { count } from "../base/text.ts";
-import { DAY, MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import { DAY, MINUTE, SECOND, timestamp } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import type { Trouble } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import type { SessionEnd } from "../harness/runner.ts";
@@ -38,7 +39,7 @@ export async function afterTrouble(
     case "did not start": {
       await sleep(SIGNAL_LAG, driver.signal);
       const message = `${harness} exited with ${end.code} as it started: ${end.complaint}`;
-      throw end.programMissing ? new Unavailable(message) : new Failure(message);
+      throw end.programMissing ? new Unavailable(message) : new NotTheIssuesFault(message);
     }
     case "no result":
       await sleep(SIGNAL_LAG, driver.signal);
@@ -57,11 +58,11 @@ async function afterFailure(session: Session, trouble: Trouble): Promise<void> {
     case "login":
       throw new LoggedOut(`${harness} is not logged in (${message}). On this host, ${ADAPTERS[harness].login}.`);
     case "billing":
-      throw new OutOfCredit(
+      throw new NotTheIssuesFault(
         `${harness}'s account can't pay for the Session (${message}). Add credit, or raise its limit.`,
       );
     case "model":
-      throw new Failure(
+      throw new NotTheIssuesFault(
         `${harness} doesn't know the Model ${model ?? "that it has as its default"} (${message}). ` +
           `Name another with --model or harness.${harness}.model.`,
       );

@@ -67,11 +67,12 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
   }
   // An agent that has stopped to ask can't be expected to have everything in order.
   const isAsking = readHandover(said)?.result === "question";
-  const looseEnds = [
-    ...(isAsking ? [] : [...cutOffWork(cutOff), ...(await workLeftOver(host))]),
-    ...(await rewrittenHistory(host, open.began_on)),
-    ...(await assignment.looseEnds(said, open)),
-  ];
+  const [leftOver, rewritten, own] = await Promise.all([
+    isAsking ? [] : workLeftOver(host),
+    rewrittenHistory(host, open.began_on),
+    assignment.looseEnds(said, open),
+  ]);
+  const looseEnds = [...cutOffWork(cutOff && !isAsking), ...leftOver, ...rewritten, ...own];
   // Once the rest is in order, since a hook may take long.
   if (looseEnds.every(({ name }) => open.told.includes(name)) && !looseEnds.some(({ fatal }) => fatal)) {
     const saysDone = readHandover(said)?.result === "done";

@@ -49,6 +49,13 @@ test.each(["codex", "gemini"])("a cap in dollars alone is refused for %s", async
   expect((await world.run(ISSUE, "--max-cost", "5")).code).toBe(0);
 });
 
+test("the next Session gets only what the last has left of the day's cap", async () => {
+  await using world = new World({ budget: { day_usd: 0.3 } });
+  world.agent.script(commits("touch broken fixed"));
+  await world.run(ISSUE);
+  expect(world.agent.launches()[1].args.join(" ")).toMatch(/--max-budget-usd 0.05\b/);
+});
+
 test("the day's cap is across Runs, outlasts a prune, and stops Pickup", async () => {
   await using world = new World(picking({ budget: { day_usd: 0.5 }, host: { max_sessions: 1 } }));
   for (const issue of [7, 8, 9]) world.repo.label(issue);

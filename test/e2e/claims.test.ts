@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
-import { carryOn, commits, picking, statusComment } from "../support/scenes.ts";
+import { carryOn, commits, delivered, picking, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -173,4 +173,99 @@ test("where custom refs are refused, a Run by hand warns, Pickup refuses and doc
     problems: [{ reason: expect.stringContaining("doctor") }],
   });
   expect((await world.run("doctor", "acme/widgets")).stdout).toMatch(/^failed +claims.*refs\/thirdshift/m);
+});
+
+/** A host that died in a Repair, and another whose Pickup has waited out the lease. */
+async function takenOver(dead, other, meanwhile = () => {}) {
+  dead.agent.script(commits("touch broken first.txt"), [...commits("touch late.txt"), { gate: "repairing" }]);
+  await dead.agent.reaches("repairing");
+  await dead.crash();
+  meanwhile();
+  return until(async () => (await other.pickUp()).issues.find(({ result }) => result !== "left"));
+}
+
+test("a takeover doesn't start afresh what a person has closed", async () => {
+  await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
+  await using other = dead.anotherHost();
+  dead.repo.label(7);
+  dead.start(["pickup"]);
+  const step = await takenOver(dead, other, () => Object.assign(dead.repo.pulls[0], { state: "closed" }));
+  expect([step.result, other.records(), statusComment(dead).body]).toEqual([
+    "refused",
+    [],
+    expect.stringContaining("has closed"),
+  ]);
+});
+
+test("--no-merge outlasts a takeover and the new host's own trouble, and the first host's leftovers stay out", async () => {
+  await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
+  await using other = dead.anotherHost();
+  dead.repo.label(7);
+  other.agent.script([{ fail: "login" }]);
+  dead.start([ISSUE, "--no-merge"]);
+  await takenOver(dead, other);
+  await other.settles();
+  await other.run("pickup", "--unpause");
+  await other.pickUp();
+  await other.settles();
+  expect(other.records().map(({ outcome }) => outcome)).toEqual(["interrupted", "ready for review"]);
+
+  await dead.run("stop", "7");
+  expect((await dead.run("merge", ISSUE, "--continue")).warnings).toEqual([expect.stringContaining(".replaced-")]);
+  expect([dead.ending().outcome, dead.repo.has("main", "late.txt")]).toEqual(["merged", false]);
+});
+
+test("an approval from before a takeover lifts neither a retarget nor an inherited Hold", async () => {
+  await using one = new World();
+  await using other = one.anotherHost();
+  const { repo } = one;
+  const pull = await delivered(one);
+  repo.review(pull, "maintainer", "APPROVED");
+  await one.run(ISSUE);
+  repo.push("release", { "r.txt": "r" });
+  pull.base = "release";
+  const ledger = join(one.home, "ledgers/acme/widgets/issue-7");
+  const holds = [{ kind: "Security finding", reason: "a finding" }];
+  one.write(ledger, JSON.stringify({ ...JSON.parse(readFileSync(ledger, "utf8")), holds }));
+  await one.run("merge", ISSUE);
+  await other.run("merge", ISSUE, "--continue");
+  expect(other.ending().holds).toEqual(["inherited", "retarget"]);
+});
+
+test("a kill just after a takeover's push leaves the work to be taken up", async () => {
+  await using one = new World(picking());
+  await using other = one.anotherHost();
+  one.repo.label(7);
+  one.agent.script([COMMIT, { fail: "login" }]);
+  await one.pickUp();
+  await one.settles();
+  const run = other.start([ISSUE]);
+  one.github.once(CLAIM_PUSH, (_line, proceed) => proceed().finally(() => run.kill()));
+  await run.done;
+  expect((await other.pickUp()).started).toEqual([7]);
+  expect([(await other.ended()).outcome, one.repo.has("issue-7", "work.txt")]).toEqual(["ready for review", true]);
+});
+
+test("a stop holds for a sub-issue of a labelled parent, and says when it could not end the Claim", async () => {
+  await using world = new World(picking());
+  world.repo.label(1, { subIssues: [7] });
+  world.agent.script(WORKING);
+  world.start([ISSUE]);
+  await world.agent.reaches("working");
+  const end = world.github.intercept(/receive-pack/, () => refuse(403, "No"));
+  expect((await world.run("stop", "7")).warnings).toEqual([expect.stringContaining("Claim")]);
+  end();
+  expect((await world.pickUp()).reasons[7]).toContain("has had its Run");
+});
+
+test("an outage of pushes alone expires nobody", async () => {
+  await using one = new World(picking({ pickup: SHORT_LEASE }));
+  await using other = one.anotherHost();
+  one.repo.label(7);
+  one.agent.script(WORKING);
+  await one.pickUp();
+  await one.agent.reaches("working");
+  one.github.intercept(/receive-pack/, () => refuse(503, "Down"));
+  await until(async () => (await other.pickUp()).problems.length > 0);
+  expect([(await other.pickUp()).reasons[7], other.records()]).toEqual(["another host holds its Claim", []]);
 });

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { delivered, MERGE, marked, picking } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { World } from "../support/world.ts";
+import { ISSUE, World } from "../support/world.ts";
 
 const WORKING = [COMMIT, { gate: "working" }];
 const refs = (...issues) => issues.map((issue) => `acme/widgets#${issue}`);
@@ -160,4 +160,38 @@ test("Runs that conflict with one another take turns, so each but the first need
     issues.length - 1,
     issues.length + 1,
   ]);
+});
+
+test("a blocker that is added while a Run is queued, or that is its parent's, is waited for", async () => {
+  await using world = new World({ host: { max_sessions: 1 } });
+  const { repo } = world;
+  for (const issue of [1, 2, 3]) repo.addIssue(issue);
+  repo.addIssue(4, { subIssues: [3], blockedBy: [1] });
+  expect((await world.run(...refs(3))).stderr).toContain("blocked by #1");
+  world.agent.set({ 7: [WORKING] });
+  const all = world.start(["merge", ...refs(7, 1, 2, 4)]);
+  await until(() => world.record(3));
+  repo.editIssue(1, "maintainer", { body: "Depends on #2" });
+  world.agent.open("working");
+  expect([(await all.done).code, repo.has(repo.pulls.at(-2).sha, "fix-2.txt"), mergedIssues(world)]).toEqual([
+    0,
+    true,
+    [7, 2, 1, 3],
+  ]);
+});
+
+test("a Run doesn't wait for ever on a blocker whose host has gone", async () => {
+  await using gone = new World({ pickup: { lease_minutes: 0.02 } });
+  await using world = gone.anotherHost();
+  gone.repo.addIssue(1, { blockedBy: [7] });
+  gone.agent.script(WORKING);
+  gone.start([ISSUE]);
+  await gone.agent.reaches("working");
+  await gone.crash();
+  await world.run(...refs(1));
+  expect(world.record(1)).toMatchObject({
+    outcome: "interrupted",
+    need: "failure",
+    cause: expect.stringContaining("has gone"),
+  });
 });

@@ -94,7 +94,7 @@ async function launch(
 ): Promise<Restoration> {
   const { mark, environment } = record.driver;
   if (unended?.has(mark)) return outcome(command, "not restored", survivors().message);
-  const restore = { shelf: command.shelf, id: command.id };
+  const restore = { repoLogs: command.repoLogs, id: command.id };
   const sweptMark = unended === undefined ? undefined : mark;
   const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark };
   const reply = await driveInBackground(order, { env: restoredEnvironment(environment), deadlineMs });

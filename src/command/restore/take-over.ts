@@ -61,7 +61,7 @@ export async function takeOver(
   const reason = describe([command])[0]?.state_reason ?? null;
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
   if (isFirstFormat(command.raw)) await remember(ledger, {});
-  const address = { shelf: command.shelf, id: command.id };
+  const address = { repoLogs: command.repoLogs, id: command.id };
   const run = new Run(
     connection,
     address,

@@ -18,9 +18,14 @@ export function remoteOf({ driver, account, repository }: Connection): Remote {
   return new Remote(driver, repository.clone_url, account.credential);
 }
 
-export async function checkCanPush(connection: Connection): Promise<void> {
-  const { full_name, archived } = connection.repository;
+export function checkIsNotArchived({ repository: { full_name, archived } }: Connection): void {
   if (archived) throw new Failure(`${full_name} is archived, so nothing can be pushed to it. Unarchive it first.`);
+}
+
+/** A Run that has pushed its Claim needn't ask. */
+export async function checkCanPush(connection: Connection): Promise<void> {
+  const { full_name } = connection.repository;
+  checkIsNotArchived(connection);
   const refusal = await remoteOf(connection).refusalOfPush();
   if (refusal)
     throw new Failure(`The token can't push to ${full_name} (${refusal}). Give it write access to Contents.`);

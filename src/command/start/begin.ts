@@ -1,3 +1,4 @@
+import { renameSync } from "node:fs";
 import { timestamp } from "../../base/time.ts";
 import { ensureHomeId } from "../../config/home-id.ts";
 import { cachePath, workspacePath } from "../../config/paths.ts";
@@ -14,7 +15,7 @@ import { Mailbox } from "../../ledger/mailbox.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import { ownIdentity } from "../../proc/liveness.ts";
 import { nothingTried } from "../../pull/situation.ts";
-import { issueTextPath, newId, type Shelf } from "../../record/layout.ts";
+import { issueTextPath, newId, type RepoLogs } from "../../record/layout.ts";
 import { RECORD_VERSION } from "../../record/schema.ts";
 import { type Connection, Run } from "../../run/run.ts";
 import { awaitsSetup } from "../../run/stages/setup.ts";
@@ -24,11 +25,11 @@ import { afterTaking, claimFor } from "./claiming.ts";
 import type { Plan } from "./preflight.ts";
 
 /** Takes the Claim, and writes a new Command's Ledger and record. The caller owns the issue. */
-export async function begin(connection: Connection, shelf: Shelf, options: Options, plan: Plan): Promise<Run> {
+export async function begin(connection: Connection, repoLogs: RepoLogs, options: Options, plan: Plan): Promise<Run> {
   const { issue, issueText, ledger, workspace } = plan;
   const claim = claimFor(connection, issue.number, options);
   if (!plan.awaitsClaim) {
-    afterTaking(
+    await afterTaking(
       await connection.driver.outlast(() => claim.take(plan.claim, ledger)),
       connection,
       issue.number,
@@ -41,14 +42,14 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
   const record = await newRecord(connection, options, plan, step);
   const run = new Run(
     connection,
-    { shelf, id: newId(issue.number, record.started_at) },
+    { repoLogs, id: newId(issue.number, record.started_at) },
     record,
     ledger,
     workspace,
     claim,
   );
   run.recorder.attach(issueTextPath(run.address), issueText.text);
-  run.log.info(`Command ${run.address.id}: ${shelf.repository}#${issue.number} ${issue.title}`);
+  run.log.info(`Command ${run.address.id}: ${repoLogs.repository}#${issue.number} ${issue.title}`);
   const mustWait =
     plan.awaitsClaim || plan.blockers.length > 0 || ("session" in step && !run.slot.tryToTake(ledger.pull !== null));
   if (mustWait) run.state.step = { at: "queued" };
@@ -58,9 +59,14 @@ export async function begin(connection: Connection, shelf: Shelf, options: Optio
 
 export async function beginLedger(
   { driver }: Connection,
-  { issue, ledger, workspace }: Plan,
+  { issue, ledger, workspace, outdatesWorkspace }: Plan,
   options: Options,
 ): Promise<void> {
+  if (outdatesWorkspace && workspace.exists()) {
+    const aside = `${workspace.path}.replaced-${Date.now()}`;
+    renameSync(workspace.path, aside);
+    driver.log.warn(`another host has worked on the issue since. What this one had is kept in ${aside}`);
+  }
   // The home may have been moved.
   borrowObjects(workspace.path, cachePath(ledger.repository));
   // To ask for a review again is the way to have open findings looked at again.
@@ -92,7 +98,7 @@ export async function stepToBeginWith(
     hasMessages: new Mailbox(ledger.repository, issue.number).read().length > 0,
     isMerged,
     force: options.force,
-    isTending: isTending(options) && options.began_for !== "another try",
+    isTending: isTending(options),
     ...kept,
   });
 }
@@ -141,6 +147,8 @@ async function newRecord(
     waiting: null,
     restores: [],
     suspended: null,
+    need: null,
+    branch_deleted: false,
     next_step: null,
     holds: [],
     failing_output: null,

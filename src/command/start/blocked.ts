@@ -9,10 +9,10 @@ import { Cache } from "../../git/cache.ts";
 import type { Repo } from "../../github/client.ts";
 import { sameName } from "../../github/issue-ref.ts";
 import type { Issue } from "../../github/issues.ts";
-import { type IssuePlace, labelOf, placeOf, subIssuesOf } from "../../github/relations.ts";
+import { type IssuePlace, labelOf, parentsOf, placeOf, subIssuesOf } from "../../github/relations.ts";
 import { whoCanWrite } from "../../github/writers.ts";
 import type { Ledger } from "../../ledger/schema.ts";
-import { allShelves } from "../../record/layout.ts";
+import { logsOfAllRepos } from "../../record/layout.ts";
 import type { Connection } from "../../run/run.ts";
 import { openCommandsOf } from "../ownership.ts";
 import { remoteOf, repoOf } from "./access.ts";
@@ -47,28 +47,31 @@ export async function awaitedBlockers(
 ): Promise<Blocker[]> {
   const repo = repoOf(connection);
   const cache = new Cache(connection.driver, repo.name, remoteOf(connection));
-  const look = (): Promise<Blocker[]> => new Order(repo, cache, base, options.branch_prefix).blockersOf(issue);
+  const parents = await parentsOf(repo, issue);
+  const look = (): Promise<Blocker[]> => new Order(repo, cache, base, options.branch_prefix).blockersOf(issue, parents);
   const first = await look();
-  const idle = await notBeingRun(connection, first);
+  const claims = await liveClaimsOf(connection, first);
+  const isBeingRun = (one: Blocker): boolean =>
+    one.is === "open" && (isRunHere(connection, one) || claims.has(labelOf(one)));
+  const idle = first.filter((one) => !isBeingRun(one));
   // A Run that has just ended may have merged one since the first look.
   const blockers = idle.length > 0 ? await look() : first;
   const stuck = blockers.filter((one) => idle.some((other) => labelOf(other) === labelOf(one)));
-  if (stuck.length === 0) return blockers;
+  if (stuck.length === 0) return blockers.map((one) => ({ ...one, claim: claims.get(labelOf(one)) }));
   throw new Blocked(
     `${repo.name}#${issue.number} has to wait: ${reasonsFor(stuck)}. To run it all the same, add --force.`,
   );
 }
 
 export function isRunHere({ settings }: Connection, { repository, issue }: IssuePlace): boolean {
-  const shelves = allShelves(logsDir(settings), []).filter((shelf) => sameName(shelf.repository, repository));
-  return shelves.some((shelf) => openCommandsOf(shelf, issue).length > 0);
+  const allLogs = logsOfAllRepos(logsDir(settings), []).filter((repoLogs) => sameName(repoLogs.repository, repository));
+  return allLogs.some((repoLogs) => openCommandsOf(repoLogs, issue).length > 0);
 }
 
-export async function checkHasNoSubIssues(connection: Connection, issue: Issue, blockers: Blocker[]): Promise<void> {
+export async function checkHasNoSubIssues(connection: Connection, issue: Issue): Promise<void> {
   const repo = repoOf(connection);
   const open = (await subIssuesOf(repo, issue)).filter(({ state }) => state === "open");
   if (open.length === 0) return;
-  if (blockers.length > 0) throw new Blocked(`${repo.name}#${issue.number} has to wait: ${reasonsFor(blockers)}.`);
   const vouched = await vouchedSubIssues(repo, open);
   for (const { html_url } of open.filter((one) => !vouched.includes(one))) {
     connection.driver.log.warn(
@@ -88,14 +91,19 @@ export async function vouchedSubIssues(repo: Repo, subIssues: Issue[]): Promise<
   return here.filter(({ user }) => writers.get(user?.login ?? ""));
 }
 
-async function notBeingRun(connection: Connection, blockers: Blocker[]): Promise<Blocker[]> {
-  const mayBeRun = ({ is }: Blocker): boolean => is === "open";
-  const others = blockers.filter((one) => !mayBeRun(one) || !isRunHere(connection, one));
-  const inRepository = (one: Blocker): boolean =>
-    mayBeRun(one) && sameName(one.repository, connection.repository.full_name);
+/** Of those that have no Command here. */
+async function liveClaimsOf(connection: Connection, blockers: Blocker[]): Promise<Map<string, string>> {
+  const { full_name } = connection.repository;
+  const others = blockers.filter(
+    (one) => one.is === "open" && sameName(one.repository, full_name) && !isRunHere(connection, one),
+  );
   const claims = await readClaims(
     remoteOf(connection),
-    others.filter(inRepository).map(({ issue }) => issue),
+    others.map(({ issue }) => issue),
   );
-  return others.filter((one) => !inRepository(one) || claims.get(one.issue)?.claim.state !== "live");
+  const live = others.flatMap((one) => {
+    const found = claims.get(one.issue);
+    return found?.claim.state === "live" ? [[labelOf(one), found.id] as const] : [];
+  });
+  return new Map(live);
 }

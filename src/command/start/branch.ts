@@ -14,7 +14,7 @@ import { receivedOf } from "../../ledger/ledger.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import { closesIssue } from "../../pull/body.ts";
 import { deletedBranch, othersBranch } from "../../pull/branches.ts";
-import type { Shelf } from "../../record/layout.ts";
+import type { RepoLogs } from "../../record/layout.ts";
 import { stoppedShort } from "../../record/schema.ts";
 import { isFirstFormatLedger } from "../first-format.ts";
 import { readLedger } from "../stored.ts";
@@ -30,7 +30,7 @@ export interface BranchChoice {
 }
 
 interface Place {
-  shelf: Shelf;
+  repoLogs: RepoLogs;
   issue: Issue;
   defaultBranch: string;
   prefix: string;
@@ -45,13 +45,13 @@ export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoi
   for (let attempt = 1; ; attempt++) {
     const name = attempt === 1 ? `issue-${number}` : `issue-${number}-branch-${attempt}`;
     const inherited = place.inherited && withoutPrefix(place.inherited.branch) === name ? place.inherited : undefined;
-    const branch = inherited?.branch ?? pushedAs(place.shelf, name) ?? place.prefix + name;
+    const branch = inherited?.branch ?? pushedAs(place.repoLogs, name) ?? place.prefix + name;
     const pulls = await pullsFrom(repo, branch);
     const pull =
       pulls.find(({ state }) => state === "open") ??
       pulls.find((one) => (inherited ? wasLeftUntidied(one, inherited, place) : needsTidying(one, place)));
     if (pull || pulls.length === 0) return { branch, pull, abandoned };
-    abandoned = !pulls.some(isMerged) && hasLedger(place.shelf, branch) ? branch : undefined;
+    abandoned = !pulls.some(isMerged) && hasLedger(place.repoLogs, branch) ? branch : undefined;
   }
 }
 
@@ -63,15 +63,15 @@ export async function ledgerToBeginWith(
   remote: Remote,
   { branch, pull, abandoned }: BranchChoice,
   {
-    shelf,
+    repoLogs,
     request,
     defaultBranch,
     inherited,
-  }: Pick<Place, "shelf" | "defaultBranch" | "inherited"> & { request: RunRequest },
+  }: Pick<Place, "repoLogs" | "defaultBranch" | "inherited"> & { request: RunRequest },
 ): Promise<{ ledger: Ledger; baseTip?: string }> {
   const work = inherited?.branch === branch ? inherited : undefined;
   const base = request.base ?? pull?.base.ref ?? work?.base ?? defaultBranch;
-  const own = readLedger({ shelf, issue: request.issue, branch, base });
+  const own = readLedger({ repoLogs, issue: request.issue, branch, base });
   const stored = work ? inheriting(own, work, pull !== undefined) : own;
   const ledger: Ledger = {
     ...stored,
@@ -87,7 +87,7 @@ export async function ledgerToBeginWith(
   const tips = await remote.branches([base, branch, abandoned ?? branch, ...clashingNames(branch)]);
   const baseTip = tips.get(base);
   if (!baseTip) {
-    throw new Failure(`${shelf.repository} has no branch ${base}. Name an existing Base branch with --base.`);
+    throw new Failure(`${repoLogs.repository} has no branch ${base}. Name an existing Base branch with --base.`);
   }
   if (base === branch) throw new Failure(`${branch} is this issue's own branch. Name another with --base.`);
   checkNoClash(branch, [...tips.keys()]);
@@ -96,7 +96,7 @@ export async function ledgerToBeginWith(
   if (tip && !isOurs && !request.continue) throw othersBranch(branch, pull?.html_url);
   if (!tip && isOurs && !request.continue) throw deletedBranch(branch);
   // Deleting a branch closes its pull request.
-  if (abandoned && !tips.has(abandoned) && !hasLedger(shelf, branch) && !request.continue)
+  if (abandoned && !tips.has(abandoned) && !hasLedger(repoLogs, branch) && !request.continue)
     throw deletedBranch(abandoned);
   if (tip && !pull && !request.base && stored.base !== base) {
     throw new Failure(`The work on ${branch} began on ${stored.base}. Give --base ${stored.base} to carry it on.`);
@@ -122,13 +122,13 @@ export async function checkKeptWorkspace(workspace: Workspace, ledger: Ledger): 
 }
 
 /** This home's work was merged, and no Run has seen that through: one was cut short, or a person merged it later. */
-function needsTidying(pull: Pull, { shelf, issue, defaultBranch }: Place): boolean {
+function needsTidying(pull: Pull, { repoLogs, issue, defaultBranch }: Place): boolean {
   const [branch, base] = [pull.head.ref, pull.base.ref];
-  if (!isMerged(pull) || !hasLedger(shelf, branch) || wasReopenedAfter(issue, base, defaultBranch)) return false;
-  const ledger = readLedger({ shelf, issue: issue.number, branch, base });
+  if (!isMerged(pull) || !hasLedger(repoLogs, branch) || wasReopenedAfter(issue, base, defaultBranch)) return false;
+  const ledger = readLedger({ repoLogs, issue: issue.number, branch, base });
   if (ledger.work !== "done" || ledger.delivered === null || ledger.pull?.number !== pull.number) return false;
   const wasCutShort = !ledger.ended || stoppedShort(ledger.ended.ending);
-  const resolvesIssue = closesIssue(pull.body, shelf.repository, issue.number);
+  const resolvesIssue = closesIssue(pull.body, repoLogs.repository, issue.number);
   return ledger.issue?.digest === digestOf(issue) && (wasCutShort || resolvesIssue);
 }
 
@@ -138,13 +138,13 @@ function wasLeftUntidied(pull: Pull, work: Work, { issue, defaultBranch }: Place
 }
 
 /** A branch that is on GitHub keeps the prefix that it had. */
-function pushedAs(shelf: Shelf, name: string): string | undefined {
-  const text = readIfPresent(ledgerPath(shelf.repository, name));
+function pushedAs(repoLogs: RepoLogs, name: string): string | undefined {
+  const text = readIfPresent(ledgerPath(repoLogs.repository, name));
   if (text !== undefined && isFirstFormatLedger(text)) return name;
   const ledger = parseJson(text ?? "");
   return field(ledger, "on_github") || field(ledger, "offered") ? String(field(ledger, "branch")) : undefined;
 }
 
-function hasLedger(shelf: Shelf, branch: string): boolean {
-  return existsSync(ledgerPath(shelf.repository, branch));
+function hasLedger(repoLogs: RepoLogs, branch: string): boolean {
+  return existsSync(ledgerPath(repoLogs.repository, branch));
 }

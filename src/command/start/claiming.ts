@@ -1,6 +1,6 @@
 // Whether a Run may take its issue's Claim, and what it is told if not.
 
-import { Failure } from "../../base/errors.ts";
+import { Failure, messageOf, Unavailable } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { Entries } from "../../claim/entries.ts";
 import { HeldClaim } from "../../claim/held.ts";
@@ -8,7 +8,7 @@ import type { Pushed } from "../../claim/push.ts";
 import type { FoundClaim } from "../../claim/schema.ts";
 import { isPickups, isTending, type Options } from "../../driver/options.ts";
 import type { Connection } from "../../run/run.ts";
-import { remoteOf, repoOf } from "./access.ts";
+import { checkCanPush, remoteOf, repoOf } from "./access.ts";
 import type { RunRequest } from "./request.ts";
 
 const REFUSED_REFS = "takes no push to refs/thirdshift/claims/";
@@ -59,10 +59,21 @@ export function judgeClaim(
 }
 
 /** Fails if the Run may not go on without it. */
-export function afterTaking(pushed: Pushed, { driver, repository }: Connection, issue: number, options: Options): void {
+export async function afterTaking(
+  pushed: Pushed,
+  connection: Connection,
+  issue: number,
+  options: Options,
+): Promise<void> {
+  const { driver, repository } = connection;
   if (pushed.is === "lost")
     throw new ClaimedElsewhere(`Another host has just taken the Claim on ${repository.full_name}#${issue}.`);
   if (pushed.is === "landed") return;
+  await driver
+    .outlast(() => checkCanPush(connection))
+    .catch((error) => {
+      throw error instanceof Unavailable ? error : new ClaimsRefused(messageOf(error));
+    });
   const why = `${repository.full_name} ${REFUSED_REFS} (${pushed.complaint})`;
   if (isPickups(options))
     throw new ClaimsRefused(

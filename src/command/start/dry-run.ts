@@ -5,11 +5,12 @@ import type { Driver } from "../../driver/driver.ts";
 import type { Options } from "../../driver/options.ts";
 import { serverOf } from "../../github/account.ts";
 import { labelOf } from "../../github/relations.ts";
-import { shelfOf } from "../../record/layout.ts";
+import { repoLogsOf } from "../../record/layout.ts";
 import { awaitsSetup } from "../../run/stages/setup.ts";
 import type { Step } from "../../run/state.ts";
 import { describe } from "../../status/report.ts";
 import { connect } from "../connect.ts";
+import { checkCanPush } from "./access.ts";
 import { stepToBeginWith } from "./begin.ts";
 import { HasSubIssues } from "./blocked.ts";
 import { type Plan, preflight } from "./preflight.ts";
@@ -23,9 +24,9 @@ export async function dryRun(driver: Driver, asked: RunRequest): Promise<[label:
   const connection = await connect(driver, settings, serverOf(settings), asked.repository);
   const request = await forItsIssue(connection, asked);
   const name = connection.repository.full_name;
-  const shelf = shelfOf(logsDir(settings), name);
+  const repoLogs = repoLogsOf(logsDir(settings), name);
 
-  const open = unfinished(shelf, request.issue);
+  const open = unfinished(repoLogs, request.issue);
   if (open && describe([open])[0]?.state === "live") {
     throw new Failure(`${name}#${request.issue} is already being run by Command ${open.id}.`);
   }
@@ -33,10 +34,11 @@ export async function dryRun(driver: Driver, asked: RunRequest): Promise<[label:
 
   const options = optionsFor(request, settings, name);
   const plan = await driver
-    .outlast(() => preflight(connection, shelf, request, options))
+    .outlast(() => preflight(connection, repoLogs, request, options))
     .catch((error) => (error instanceof HasSubIssues && error.subIssues.length > 0 ? error : Promise.reject(error)));
   if (plan instanceof HasSubIssues)
     return [["Would", `run the sub-issues of ${name}#${request.issue}: ${plan.subIssues.join(", ")}`]];
+  await checkCanPush(connection);
   const { issue, ledger } = plan;
   const step = await stepToBeginWith(plan, options);
   const facts: [string, string | false | null | undefined][] = [

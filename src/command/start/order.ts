@@ -11,25 +11,27 @@ import {
   closingPulls,
   type IssuePlace,
   labelOf,
+  MOST_LEVELS,
   placeOf,
   subIssuesOf,
 } from "../../github/relations.ts";
 import { unlessRefused } from "../../github/transport.ts";
 
 const MOST_ISSUES_FOLLOWED = 200;
-/** Of sub-issues, as on GitHub. */
-export const MOST_LEVELS = 8;
 
 export interface Blocker extends IssuePlace {
   /** `open` may yet be resolved by a Run. The others need a person. */
   is: "open" | "unmerged" | "dropped" | "unreadable" | "in a cycle";
   /** In words. */
   reason: string;
+  /** Its Claim's commit, if that is all that says it is being run. */
+  claim?: string;
 }
 
 /** Reads each issue once, so make a new one for each look. */
 export class Order {
   readonly #issues = new Map<string, Promise<Issue | undefined>>();
+  readonly #pulls = new Map<string, Promise<ClosingPull[] | undefined>>();
   readonly #waits = new Map<string, Promise<IssuePlace[]>>();
 
   constructor(
@@ -79,7 +81,9 @@ export class Order {
     }
     if (!withPulls) return [];
 
-    const pulls = await unlessRefused(this.#pullsOf(repo, issue));
+    const pulls = await this.#pulls.getOrInsertComputed(keyOfPlace(place), () =>
+      unlessRefused(this.#pullsOf(repo, issue)),
+    );
     if (!pulls) return blocker("unreadable", "whose pull requests can't be read");
     if (issue.pull_request && pulls.length === 0) return blocker("dropped", "which was closed without a merge");
     for (const pull of pulls) {

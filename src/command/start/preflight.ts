@@ -1,5 +1,6 @@
 import { Failure, Unavailable } from "../../base/errors.ts";
 import type { FoundClaim } from "../../claim/schema.ts";
+import { knowsOf } from "../../claim/work.ts";
 import { home } from "../../config/paths.ts";
 import { checkDiskSpace } from "../../driver/disk.ts";
 import type { Options } from "../../driver/options.ts";
@@ -14,13 +15,14 @@ import { isMerged } from "../../github/pulls.ts";
 import { checkNoRival } from "../../github/rivals.ts";
 import { readRules } from "../../github/rules.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
+import { peekAtLedger } from "../../ledger/ledger.ts";
 import type { Ledger } from "../../ledger/schema.ts";
 import { readAnswers } from "../../pull/question.ts";
-import type { Shelf } from "../../record/layout.ts";
+import type { RepoLogs } from "../../record/layout.ts";
 import { type IssueText, readIssueText } from "../../run/issue-text.ts";
 import type { Connection } from "../../run/run.ts";
 import { checkCapsCanWork } from "../../session/budget.ts";
-import { checkCanOpenPulls, checkCanPush, checkCanReadCi, checkMergeMethod, remoteOf, repoOf } from "./access.ts";
+import { checkCanOpenPulls, checkCanReadCi, checkIsNotArchived, checkMergeMethod, remoteOf, repoOf } from "./access.ts";
 import { awaitedBlockers, checkHasNoSubIssues, keepsOrder } from "./blocked.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
 import { claimFor, judgeClaim } from "./claiming.ts";
@@ -44,13 +46,15 @@ export interface Plan {
   claim: FoundClaim | undefined;
   /** True if that is another home's, and has yet to expire. */
   awaitsClaim: boolean;
+  /** True if another home has pushed work since, which what this one kept must not be mixed into. */
+  outdatesWorkspace: boolean;
   blockers: Blocker[];
 }
 
 /** Finds what would stop the Run, before anything is created or paid for. */
 export async function preflight(
   connection: Connection,
-  shelf: Shelf,
+  repoLogs: RepoLogs,
   request: RunRequest,
   options: Options,
 ): Promise<Plan> {
@@ -64,17 +68,27 @@ export async function preflight(
   const [issue, claim] = await inOrder([readRunnableIssue(repo, request.issue), finding]);
   const isOwn = claim !== undefined && held.isOwn(claim);
   const awaitsClaim = judgeClaim(claim, { isOwn, label: `${repo.name}#${issue.number}` }, request) === "awaited";
-  const inherited = isOwn ? undefined : (claim?.claim.work ?? undefined);
-  const choice = await chooseBranch(repo, { shelf, issue, defaultBranch, prefix: options.branch_prefix, inherited });
+  const work = claim?.claim.work ?? undefined;
+  const isOthersWork = work !== undefined && !knowsOf(peekAtLedger(repo.name, work.branch), work);
+  // A crash may have come between taking the Claim and noting what came with it.
+  const inherited = !isOwn || (isOthersWork && claim.claim.state !== "ended") ? work : undefined;
+  const choice = await chooseBranch(repo, { repoLogs, issue, defaultBranch, prefix: options.branch_prefix, inherited });
   const merged = choice.pull !== undefined && isMerged(choice.pull);
   if (issue.state !== "open" && !merged) {
     throw new Failure(`${repo.name}#${issue.number} is closed. Reopen it if there is work to do.`);
+  }
+  const isNewlyLabelled = (request.label?.event ?? 0) > (claim?.claim.label_event ?? 0);
+  if (request.beganFor === "label" && work && choice.branch !== work.branch && !isNewlyLabelled) {
+    throw new Failure(
+      `Someone has closed the pull request from ${work.branch}. To start afresh, take the label off and set it again.`,
+    );
   }
   if (merged && request.beganFor === "message") {
     throw new Failure(
       `${choice.pull?.html_url} has been merged, so there is no work to steer. Open a new issue for more.`,
     );
   }
+  checkIsNotArchived(connection);
   await gitVersion(driver);
   const executable = findHarness(ADAPTERS[options.harness]);
   await checkEffort(ADAPTERS[options.harness], options, driver.env);
@@ -84,9 +98,8 @@ export async function preflight(
   const place = { host: options.github_host, repository: repo.name, cloneUrl: repository.clone_url };
   const workspace = await workspaceOf(driver, { place, branch: choice.branch, settings, options, executable });
   const { launcher, user } = workspace.git.context;
-  const [, { ledger, baseTip }, issueText, identity] = await inOrder([
-    checkCanPush(connection),
-    ledgerToBeginWith(remoteOf(connection), choice, { shelf, request, defaultBranch, inherited }),
+  const [{ ledger, baseTip }, issueText, identity] = await inOrder([
+    ledgerToBeginWith(remoteOf(connection), choice, { repoLogs, request, defaultBranch, inherited }),
     readIssueText(repo, issue, driver.log),
     identityOf(connection, user, options),
     launcher.try(),
@@ -104,6 +117,7 @@ export async function preflight(
     executable,
     claim,
     awaitsClaim,
+    outdatesWorkspace: isOthersWork && inherited?.branch === choice.branch,
     blockers: [],
   };
   if (!baseTip) return plan;
@@ -126,9 +140,8 @@ async function checkIsDue(connection: Connection, { issue, ledger }: Plan, optio
     await checkNoStrangersEdit(repo, issue, vouched.updated_at, review.bots, true);
   }
   if (!keepsOrder(options, ledger)) return [];
-  const blockers = await awaitedBlockers(connection, issue, ledger.base, options);
-  await checkHasNoSubIssues(connection, issue, blockers);
-  return blockers;
+  await checkHasNoSubIssues(connection, issue);
+  return awaitedBlockers(connection, issue, ledger.base, options);
 }
 
 /** An App needs none of the user's. */

@@ -4,6 +4,7 @@ import type { Options } from "../../driver/options.ts";
 import { serverOf } from "../../github/account.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import type { Labelling } from "../../ledger/schema.ts";
+import type { RunRecord } from "../../run/state.ts";
 
 /** A Run as it was asked for. Whatever is left out comes from the settings. */
 export interface RunRequest {
@@ -30,21 +31,23 @@ export interface RunRequest {
   expiredClaim?: string;
 }
 
-/** Asks for a Run like one that has ended. `--continue` and `--force` were a word on the branch as it stood then. */
+/**
+ * Asks for a Run like one that has ended. `--continue` and `--force` were a word on the branch as it stood then, and a
+ * pull request says for itself what its Base branch is.
+ */
 export function requestLike(
-  options: Pick<Options, "flags" | "merge" | "security_review" | "harness">,
-  repository: string,
-  issue: number,
+  options: Pick<Options, "flags" | "merge" | "security_review" | "harness" | "label">,
+  { repository, issue, hasPull }: { repository: string; issue: number; hasPull: boolean },
 ): RunRequest {
-  const { flags, merge, security_review, harness } = options;
+  const { flags, merge, security_review, harness, label } = options;
   const choice = (name: string): boolean | undefined =>
     flags.includes(`--${name}`) || (flags.includes(`--no-${name}`) ? false : undefined);
   const value = (name: string): string | undefined => flags.findLast((_flag, at) => flags[at - 1] === `--${name}`);
   return {
-    ...{ repository, issue, earlier: { merge, security_review, harness } },
+    ...{ repository, issue, label, earlier: { merge, security_review, harness } },
     ...{ merge: choice("merge"), securityReview: choice("security-review"), sandbox: choice("sandbox") },
     maxCost: Number(value("max-cost")) || undefined,
-    ...{ base: value("base"), model: value("model"), effort: value("effort") },
+    ...{ base: hasPull ? undefined : value("base"), model: value("model"), effort: value("effort") },
     harness: value("harness") ? harness : undefined,
   };
 }
@@ -133,4 +136,8 @@ function flagsOf(request: Omit<RunRequest, "issue">): string[][] {
   return Object.entries(given)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => (typeof value === "string" ? [`--${name}`, value] : [`--${value ? "" : "no-"}${name}`]));
+}
+
+export function requestLikeThatOf({ driver, repository, issue, pull_request }: RunRecord): RunRequest {
+  return requestLike(driver.options, { repository, issue: issue.number, hasPull: pull_request !== null });
 }

@@ -8,9 +8,10 @@ import { serverOf } from "../../github/account.ts";
 import { sameName } from "../../github/issue-ref.ts";
 import { isMerged, readPull } from "../../github/pulls.ts";
 import { onRefusal } from "../../github/transport.ts";
-import { type Shelf, shelfOf } from "../../record/layout.ts";
+import { type RepoLogs, repoLogsOf } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import type { Connection, Run } from "../../run/run.ts";
+import { endingByLabel } from "../../run/wanted.ts";
 import { describe } from "../../status/report.ts";
 import { connect } from "../connect.ts";
 import { openCommandsOf, ownAcrossRenames, ownIssue } from "../ownership.ts";
@@ -31,25 +32,28 @@ export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
   const request = await forItsIssue(connection, asked);
   const { repository } = connection;
   const options = optionsFor(request, settings, repository.full_name);
-  const shelf = shelfOf(logsDir(settings), repository.full_name);
-  const makePlan = (): Promise<Plan> => driver.outlast(() => preflight(connection, shelf, request, options));
+  // Whoever sends a message once the label is off wants a Run all the same.
+  if (request.beganFor === "message" && (await endingByLabel({ repo: repoOf(connection), options })))
+    options.label = null;
+  const repoLogs = repoLogsOf(logsDir(settings), repository.full_name);
+  const makePlan = (): Promise<Plan> => driver.outlast(() => preflight(connection, repoLogs, request, options));
 
   // A Restore skips preflight: the issue may have been closed by the very merge that the crash cut short.
-  const before = ledgersChangedAt(shelf);
-  const plan = unfinished(shelf, request.issue) ? undefined : await makePlan();
-  const lock = ownIssue(shelf.repository, request.issue);
-  const earlier = unfinished(shelf, request.issue);
+  const before = ledgersChangedAt(repoLogs);
+  const plan = unfinished(repoLogs, request.issue) ? undefined : await makePlan();
+  const lock = ownIssue(repoLogs.repository, request.issue);
+  const earlier = unfinished(repoLogs, request.issue);
   if (!lock || (earlier && !earlier.record.home_id)) {
-    throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
+    throw alreadyRunning(`${repoLogs.repository}#${request.issue}`, earlier);
   }
   driver.keep(lock);
-  if (earlier && request.beganFor) throw alreadyRunning(`${shelf.repository}#${request.issue}`, earlier);
+  if (earlier && request.beganFor) throw alreadyRunning(`${repoLogs.repository}#${request.issue}`, earlier);
   if (earlier) return takeOver(driver, settings, earlier, { request });
 
   driver.keep(ownAcrossRenames(repository, request.issue));
   // Another Run of the issue may have come and gone during preflight. Planning again costs no quota.
-  const isCurrent = plan && ledgersChangedAt(shelf) === before;
-  return begin(connection, shelf, options, isCurrent ? plan : await makePlan());
+  const isCurrent = plan && ledgersChangedAt(repoLogs) === before;
+  return begin(connection, repoLogs, options, isCurrent ? plan : await makePlan());
 }
 
 /** A pull request stands for the issue that its branch is named after. */
@@ -69,13 +73,13 @@ export async function forItsIssue(connection: Connection, request: RunRequest): 
 }
 
 /** A Ledger is replaced whenever it changes, and that shows on its folder. */
-function ledgersChangedAt({ repository }: Shelf): bigint | undefined {
+function ledgersChangedAt({ repository }: RepoLogs): bigint | undefined {
   return statSync(ledgerPath(repository, ""), { bigint: true, throwIfNoEntry: false })?.mtimeNs;
 }
 
 /** The issue's open Command, if it is this home's or is running on this host. */
-export function unfinished(shelf: Shelf, issue: number): StoredCommand | undefined {
-  return openCommandsOf(shelf, issue).find((command) =>
+export function unfinished(repoLogs: RepoLogs, issue: number): StoredCommand | undefined {
+  return openCommandsOf(repoLogs, issue).find((command) =>
     command.record.home_id ? isOfThisHome(command.record) : describe([command])[0]?.state === "live",
   );
 }

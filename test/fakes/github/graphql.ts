@@ -151,10 +151,13 @@ function postNode({ id, state, history }) {
   return { id: `POST_${id}`, state, lastEditedAt: history && new Date(history.length * 1000).toISOString() };
 }
 
-function rollupOf(commit) {
-  const isRunning = commit.checkRuns.some(({ status }) => status !== "completed");
-  const results = [...commit.results().values()];
-  return results.length > 0 ? { state: isRunning ? "PENDING" : results.includes(false) ? "FAILURE" : "SUCCESS" } : null;
+function rollupOf({ checkRuns, statuses }) {
+  const counted = (states) =>
+    [...Map.groupBy(states, (one) => one.toUpperCase())].map(([state, all]) => ({ state, count: all.length }));
+  const checkRunCountsByState = counted(checkRuns.map(({ status, conclusion }) => conclusion ?? status));
+  return {
+    contexts: { checkRunCountsByState, statusContextCountsByState: counted(statuses.map(({ state }) => state)) },
+  };
 }
 
 function connection(all, { first, last, after }) {

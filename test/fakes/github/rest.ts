@@ -16,7 +16,7 @@ export class Paged {
 const wrapped = (key, items, rest = {}) =>
   new Paged(items, (page) => ({ total_count: items.length, ...rest, [key]: page }));
 
-export function repositoryJson(repo: FakeRepository, origin, token) {
+function repositoryJson(repo: FakeRepository, origin, token) {
   const clone_url = `${origin}/${repo.name}.git`;
   return {
     id: repo.id,
@@ -42,10 +42,12 @@ function htmlOf({ rendered, url }, body) {
 }
 
 function issueJson(repo, { comments, edits, locked, events, blockedBy, subIssues, labels, ...issue }) {
+  const parent = [...repo.issues.values()].find((one) => one.subIssues.includes(issue.number));
   return {
     updated_at: issue.created_at,
     html_url: `https://github.com/${repo.name}/issues/${issue.number}`,
     labels: labelsJson(labels),
+    parent_issue_url: parent && `https://api.github.com/repos/${repo.name}/issues/${parent.number}`,
     sub_issues_summary: { total: subIssues.length },
     ...issue,
   };
