@@ -1,19 +1,44 @@
-// When Pickup takes and tends nothing: a person has said so, or this host has trouble of its own.
+// When Pickup takes and tends nothing: a person has said so, the day's budget is spent, or this host has trouble.
 import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import * as v from "valibot";
-import { hasCode, OutOfCredit, TokenRejected, Transient, Unavailable } from "../base/errors.ts";
-import { makeFolder, PRIVATE_FILE, readJsonIfValid, replaceFile } from "../base/files.ts";
-import { DAY, MINUTE } from "../base/time.ts";
+import { hasCode, NotTheIssuesFault, TokenRejected, Transient, Unavailable } from "../base/errors.ts";
+import { keepIfPossible, makeFolder, PRIVATE_FILE, readJsonIfValid, replaceFile } from "../base/files.ts";
+import { DAY, MINUTE, SECOND } from "../base/time.ts";
 import { pickupPath } from "../config/paths.ts";
+import type { Settings } from "../config/settings.ts";
+import type { CommandRecord } from "../record/schema.ts";
+import { overrunOfDay } from "../session/budget.ts";
 
 const FIRST_PAUSE = 15 * MINUTE;
 const LONGEST_PAUSE = DAY;
 
-/** That leaves the file empty. */
-const FULL_DISK = { reason: "The disk is full.", ms: FIRST_PAUSE };
+const Trouble = v.object({
+  reason: v.string(),
+  since: v.number(),
+  ms: v.number(),
+  /** The kind of Run that met it. */
+  met_by: v.string(),
+  /** True once another kind has worked, so that only this one waits. */
+  is_narrow: v.boolean(),
+});
+export type Trouble = v.InferOutput<typeof Trouble>;
 
-const Trouble = v.object({ reason: v.string(), since: v.number(), ms: v.number() });
-type Trouble = v.InferOutput<typeof Trouble>;
+/** Runs of one kind need the same programs and the same login. */
+export function kindOfRun({ repository, harness }: { repository: string; harness: string }): string {
+  return `${harness} in ${repository.toLowerCase()}`;
+}
+
+export function whyPickupIsPaused({ budget }: Settings): string | undefined {
+  if (isPausedByPerson()) return "a person has paused it. To go on: thirdshift pickup --unpause";
+  const trouble = readTrouble();
+  if (trouble && !trouble.is_narrow && !isTimeToTry(trouble)) return pauseInWords(trouble);
+  return overrunOfDay(budget)?.reason;
+}
+
+export function pauseInWords({ reason, since, ms }: Trouble): string {
+  const time = new Date(since + ms).toTimeString().slice(0, 5);
+  return `${reason} It tries again at ${time}, or after: thirdshift pickup --unpause`;
+}
 
 export function isPausedByPerson(): boolean {
   return existsSync(pickupPath("paused"));
@@ -25,19 +50,21 @@ export function pauseByPerson(): Promise<void> {
 
 /** Whoever asks has seen to any trouble too. */
 export function unpause(): void {
-  rmSync(pickupPath("paused"), { force: true });
-  endTrouble();
+  for (const name of ["paused", "trouble"]) rmSync(pickupPath(name), { force: true });
 }
 
 /** It would fail every issue alike. */
-export function isHostsTrouble(error: unknown): boolean {
+export function isHostTrouble(error: unknown): boolean {
   const isGitHubs = error instanceof Transient || error instanceof TokenRejected;
-  return error instanceof OutOfCredit || (error instanceof Unavailable && !isGitHubs);
+  return error instanceof NotTheIssuesFault || (error instanceof Unavailable && !isGitHubs);
 }
 
 /** True for the one that began the pause, which tells a person. */
-export function pauseForTrouble(reason: string): boolean {
-  const trouble: Trouble = { reason, since: Date.now(), ms: FIRST_PAUSE };
+export function pauseForTrouble(reason: string, kind: string): boolean {
+  const earlier = readTrouble();
+  if (earlier?.is_narrow && earlier.met_by !== kind) rmSync(pickupPath("trouble"), { force: true });
+  if (earlier?.met_by === kind) keepIfPossible(pickupPath("trouble"), JSON.stringify({ ...earlier, reason }));
+  const trouble: Trouble = { reason, since: Date.now(), ms: FIRST_PAUSE, met_by: kind, is_narrow: false };
   try {
     makeFolder(pickupPath());
     writeFileSync(pickupPath("trouble"), JSON.stringify(trouble), { flag: "wx", mode: PRIVATE_FILE });
@@ -47,25 +74,32 @@ export function pauseForTrouble(reason: string): boolean {
   }
 }
 
-/** `until` is in the past once it is time for a new try. */
-export function readTrouble(): { reason: string; until: number } | undefined {
+export function readTrouble(): Trouble | undefined {
   const since = statSync(pickupPath("trouble"), { throwIfNoEntry: false })?.mtimeMs;
   if (since === undefined) return undefined;
-  const trouble = readJsonIfValid(pickupPath("trouble"), Trouble) ?? { ...FULL_DISK, since };
-  // A clock that has been set back must not make it longer.
-  return { reason: trouble.reason, until: trouble.since > Date.now() ? 0 : trouble.since + trouble.ms };
+  // On a full disk the file is made, but stays empty.
+  const fullDisk = { reason: "The disk is full.", since, ms: FIRST_PAUSE, met_by: "", is_narrow: false };
+  return readJsonIfValid(pickupPath("trouble"), Trouble) ?? fullDisk;
 }
 
-/** The next pause, twice as long, begins with the try. An agent that gets to work ends it. Gives a way to undo this. */
-export async function noteTry(): Promise<() => Promise<void>> {
-  const before = readJsonIfValid(pickupPath("trouble"), Trouble) ?? { ...FULL_DISK, since: 0 };
-  const write = (trouble: Trouble): Promise<void> => replaceFile(pickupPath("trouble"), JSON.stringify(trouble));
-  await write({ ...before, since: Date.now(), ms: Math.min(2 * before.ms, LONGEST_PAUSE) });
-  return () => write(before);
+/** A clock that has been set back must not make the pause longer. */
+export function isTimeToTry({ since, ms }: Trouble): boolean {
+  return Date.now() >= since + ms || Date.now() < since - SECOND;
 }
 
-/** With `harnessWorksSince`, only trouble from before then: a Session that began earlier proves nothing. */
-export function endTrouble(harnessWorksSince = Infinity): void {
-  const since = readJsonIfValid(pickupPath("trouble"), Trouble)?.since ?? 0;
-  if (since <= harnessWorksSince) rmSync(pickupPath("trouble"), { force: true });
+/** The next pause, twice as long, begins with the try. */
+export function noteTry(trouble: Trouble): void {
+  writeTrouble({ ...trouble, since: Date.now(), ms: Math.min(2 * trouble.ms, LONGEST_PAUSE) });
+}
+
+export function writeTrouble(trouble: Trouble): void {
+  keepIfPossible(pickupPath("trouble"), JSON.stringify(trouble));
+}
+
+/** For a Run that has got to work. One that began before the trouble proves nothing. */
+export function noteThatItWorks(run: Pick<CommandRecord, "repository" | "harness" | "started_at">): void {
+  const trouble = readTrouble();
+  if (!trouble || trouble.since > Date.parse(run.started_at)) return;
+  if (trouble.met_by && trouble.met_by !== kindOfRun(run)) writeTrouble({ ...trouble, is_narrow: true });
+  else rmSync(pickupPath("trouble"), { force: true });
 }

@@ -23,10 +23,11 @@ import { type CommandRecord, currentStage, type StageName } from "../record/sche
 import { markStopped } from "../record/stopped.ts";
 import { Budget } from "../session/budget.ts";
 import { Slot } from "../session/slots.ts";
-import { endTrouble } from "./pause.ts";
+import { noteThatItWorks } from "./pause.ts";
 import type { DriverState, RunRecord, Step } from "./state.ts";
 import { StatusComment } from "./status-comment.ts";
 import { statusText } from "./status-text.ts";
+import { purposeOf } from "./transitions.ts";
 
 /** What starting and restoring both arrive at. */
 export interface Connection {
@@ -91,7 +92,12 @@ export class Run implements Delivery {
       this.options.budget,
       { id: address.id, sessions: record.sessions },
       ({ reason, isOfDay }) =>
-        this.stop({ outcome: "interrupted", cause: reason, is_hosts: isOfDay && isPickups(this.options) }),
+        this.stop({
+          outcome: "interrupted",
+          cause: reason,
+          needs_person: true,
+          is_host_trouble: isOfDay && isPickups(this.options),
+        }),
     );
     claim.onLost = () => {
       this.statusComment?.[Symbol.dispose]();
@@ -149,10 +155,12 @@ export class Run implements Delivery {
   /** Tells `status` where the Run is. With `anew`, that is a new stage even if it has the same name. */
   async show(stage: StageName, anew?: "anew"): Promise<void> {
     if (!anew && currentStage(this.record)?.name === stage) return;
-    this.record.stages.push({ name: stage, began_at: timestamp(), session_log: null });
+    const { step } = this.state;
+    const purpose = stage === "Repair" && step.at === "Repair" ? { purpose: purposeOf(step.need) } : {};
+    this.record.stages.push({ name: stage, began_at: timestamp(), session_log: null, ...purpose });
     this.record.activity = null;
     this.state.restores_without_progress = 0;
-    this.log.info(`Stage: ${stage}`);
+    this.log.announce("start", `Stage: ${stage}`);
     await this.save();
     if (stage !== "cleanup" && this.hasIssue) this.statusComment?.show(this.statusText());
   }
@@ -163,7 +171,7 @@ export class Run implements Delivery {
 
   /** Saved at once, because a crash in the next second must not count as one without progress. */
   madeProgress(): void {
-    if (!this.#hasWorked && isPickups(this.options)) endTrouble(Date.parse(this.record.started_at));
+    if (!this.#hasWorked && isPickups(this.options)) noteThatItWorks(this.record);
     this.#hasWorked = true;
     if (this.state.restores_without_progress + this.state.logged_out === 0) return;
     Object.assign(this.state, { restores_without_progress: 0, logged_out: 0 });

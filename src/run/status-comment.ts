@@ -1,6 +1,7 @@
 // thirdshift's one comment on the issue, edited in place.
 import { messageOf, Transient } from "../base/errors.ts";
-import { SECOND, sleep, within } from "../base/time.ts";
+import { SECOND } from "../base/time.ts";
+import { sleep, within } from "../base/wait.ts";
 import type { Repo } from "../github/client.ts";
 import { editComment, postComment, readComments } from "../github/comments.ts";
 import { withMarker } from "../github/marker.ts";

@@ -106,6 +106,11 @@ export function needsAnswer(question: { text: string }): Ending {
   return { outcome: "needs answer", cause: clip(oneLine(question.text), 2000) };
 }
 
+export function purposeOf(need: RepairNeed): string {
+  if (need.cause === "refused push") return "a push that was refused";
+  return need.cause === "conflict" ? `a conflict with ${need.name}` : `red CI (${someOf(need.failing)})`;
+}
+
 function watch(): Step {
   return { at: "watch", waited_seconds: 0 };
 }

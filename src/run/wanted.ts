@@ -1,6 +1,7 @@
 // People can close the issue or take its label off, or merge or close the pull request, whatever the Run is doing or waiting for.
 
-import { SECOND, sleep } from "../base/time.ts";
+import { SECOND } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { readIssueAgain } from "../github/issues.ts";
 import { hasLabel } from "../github/labels.ts";
 import type { Ending } from "../ledger/schema.ts";

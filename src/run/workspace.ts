@@ -28,7 +28,7 @@ async function prepareWorkspace(run: Run): Promise<void> {
   const intact = borrowObjects(workspace.path, cache.path) && (await workspace.isRepository());
   if (intact && !isNew && (await cacheIsWhole(run))) return workspace.tidy();
 
-  const base = await fetchBase(run, "with the tags");
+  const base = await fetchWithProgress(run);
   const pushed = ledger.on_github ? await fetchIssueBranch(run) : undefined;
   if (intact && (await workspace.isWhole())) {
     await workspace.tidy();
@@ -43,9 +43,18 @@ async function prepareWorkspace(run: Run): Promise<void> {
   const { branch, base: baseBranch } = ledger;
   await remember(ledger, { received: andReceived(ledger, baseBranch, base), set_up: null, by_products: {} });
   const place = { path: workspace.path, branch, baseBranch, baseTip: base };
+  using _progress = log.progress(() => "Checking out the Workspace");
   await checkOut(run.driver, cache, { ...place, start: pushed ?? base, identity: run.identity });
   if (pushed) await workspace.track(branch, pushed);
   log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : baseBranch}`);
+}
+
+async function fetchWithProgress(run: Run): Promise<string> {
+  const { cache, record, log } = run;
+  const verb = cache.isMade() ? "Fetching" : "Cloning";
+  if (!cache.isMade()) log.info(`Cloning ${record.repository}, once for all its Runs`);
+  using _progress = log.progress(() => `${verb} ${record.repository}: ${(cache.bytesArriving() / 1e6).toFixed(1)} MB`);
+  return await fetchBase(run, "with the tags");
 }
 
 /** After a launch. True if the agent had deleted or replaced `.git`, and its files now lie in a new repository. */

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { picking, quotaOf, statusComment } from "../support/scenes.ts";
+import { commits, picking, quotaOf, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -22,7 +22,7 @@ test("it takes the oldest labels first, as far as there are free slots, and leav
     10: "this host has no free slot",
     8: "this host has no free slot",
   });
-  expect([readdirSync(world.home), world.github.count(/receive-pack|^PATCH|POST \/repos/)]).toEqual([
+  expect([readdirSync(world.home), world.github.count(/^POST .*receive-pack|^PATCH|POST \/repos/)]).toEqual([
     ["config.toml"],
     0,
   ]);
@@ -77,9 +77,9 @@ test("a list that is out of date starts nothing", async () => {
 });
 
 test("taking the label off stops the Run, and setting it again retries, also after a failure", async () => {
-  await using world = new World(picking());
+  await using world = new World(picking({ ci: { max_repairs: 0 } }));
   world.repo.label(7);
-  world.agent.script(WORKING, [{ fail: "model" }]);
+  world.agent.script(WORKING, commits("touch broken"));
   await world.pickUp();
   await world.agent.reaches("working");
   world.repo.unlabel(7);
@@ -95,8 +95,9 @@ test("taking the label off stops the Run, and setting it again retries, also aft
     expect((await world.pickUp()).started).toEqual([7]);
     await world.settles();
     expect(world.ending().outcome).toBe(outcome);
+    world.configure({ ci: { max_repairs: 1 } });
   }
-  expect(world.agent.launches()[2].resumed).toBe(world.agent.launches()[0].id);
+  expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
 });
 
 test("--watch finds a label by conditional requests, and outlasts an outage and bad settings", async () => {
@@ -202,4 +203,61 @@ test("under an App, an idle pass mints no token and costs one query", async () =
   expect(await quotaOf(world, () => world.pickUp())).toEqual([expect.stringContaining("graphql")]);
   for (const token of app.minted) token.expiresAt = 0;
   await until(async () => (await world.pickUp()).code === 0);
+});
+
+test.each([
+  ["a Harness that won't start", (world) => world.agent.script([{ stderr: "Segmentation fault" }])],
+  ["a setup that fails", (world) => world.configureRepository({ setup: "npm ci" })],
+  ["git with no identity", (world) => world.write("user/.gitconfig", "")],
+])("%s fails no issue", async (_name, spoil) => {
+  await using world = new World(picking({ host: { max_sessions: 1 } }));
+  await using other = world.anotherHost();
+  for (const issue of [7, 8]) world.repo.label(issue);
+  spoil(world);
+  await world.pickUp();
+  await world.settles();
+  expect([(await world.pickUp()).paused, (await other.pickUp()).started]).toEqual([expect.any(String), [7]]);
+});
+
+test("one repository's trouble keeps only that one waiting, once another has worked", async () => {
+  await using world = new World(
+    picking({ pickup: { repositories: ["acme/widgets", "acme/gears"] }, host: { max_sessions: 2 } }),
+  );
+  world.configureRepository({ harness: { default: "codex" } });
+  world.program("codex", null);
+  world.repo.label(7);
+  await world.pickUp();
+  const gears = world.github.addRepository("acme/gears");
+  for (const issue of [1, 2, 3]) gears.label(issue);
+  const trouble = join(world.home, "pickup/trouble");
+  world.write(trouble, JSON.stringify({ ...JSON.parse(readFileSync(trouble, "utf8")), since: 0 }));
+  expect((await world.pickUp()).started).toEqual([1]);
+  await world.settles();
+  expect(await world.pickUp()).toMatchObject({
+    paused: null,
+    started: [2, 3],
+    reasons: { 7: expect.stringContaining("not installed") },
+  });
+});
+
+test("it leaves a rate limit alone, and tells once of a token that has expired", async () => {
+  await using world = new World(picking({ notify: { command: "cat >> notified" } }));
+  world.github.once(/labels/, () => refuse(403, "Rate limit", { "retry-after": "600" }));
+  await world.pickUp();
+  const calls = world.github.calls.length;
+  expect([(await world.pickUp()).code, world.github.calls.length]).toEqual([1, calls]);
+  await world.run("pickup", "--unpause");
+  world.github.tokens[0].expiresAt = 0;
+  await world.pickUp();
+  await world.pickUp();
+  expect(JSON.parse(readFileSync(join(world.home, "notified"), "utf8")).cause).toContain("rejected the token");
+});
+
+test("a sub-issue that someone who can't write has added, at any depth, needs the label again", async () => {
+  await using world = new World(picking());
+  world.repo.label(1, { subIssues: [2] });
+  world.repo.happen(world.repo.addIssue(2, { subIssues: [7] }), "triager", "sub_issue_added");
+  expect((await world.pickUp()).started).toEqual([]);
+  world.repo.label(1);
+  expect((await world.pickUp()).started).toEqual([7]);
 });

@@ -3,16 +3,16 @@
 import { inBatches } from "../../base/batches.ts";
 import { someOf } from "../../base/text.ts";
 import { vouchedSubIssues } from "../../command/start/blocked.ts";
-import { MOST_LEVELS } from "../../command/start/order.ts";
 import type { Repo } from "../../github/client.ts";
 import type { Issue } from "../../github/issues.ts";
-import { type IssueEvent, labelledIssues, sinceLabelled } from "../../github/labels.ts";
-import { labelOf, placeOf, subIssuesOf } from "../../github/relations.ts";
+import { eventsOf, type IssueEvent, labelledIssues, sinceLabelled } from "../../github/labels.ts";
+import { labelOf, MOST_LEVELS, placeOf, subIssuesOf } from "../../github/relations.ts";
 import { unlessRefused } from "../../github/transport.ts";
 import { canWrite } from "../../github/writers.ts";
 import type { Labelling } from "../../ledger/schema.ts";
 
 const ISSUES_AT_ONCE = 10;
+const SET_IT_AGAIN = "A writer has to take it off and set it again";
 
 export interface Labelled {
   issue: Issue;
@@ -35,6 +35,10 @@ export async function findLabelled(
     const { issue, label, parents } = labelled;
     const all = parents.length < MOST_LEVELS ? await subIssuesOf(repo, issue) : [];
     if (all.length === 0) return [labelled];
+    if (await hasStrangersSubIssue(repo, issue, label)) {
+      leave(issue.number, `someone who can't write has added a sub-issue since the label. ${SET_IT_AGAIN}`);
+      return [];
+    }
     const open = all.filter(({ state }) => state === "open");
     const vouched = await vouchedSubIssues(repo, open);
     leave(issue.number, whatParentStandsFor(open, vouched));
@@ -44,7 +48,7 @@ export async function findLabelled(
 
   const found = await inBatches(await labelledIssues(repo, name), ISSUES_AT_ONCE, async (issue) => {
     const key = `${issue.html_url} ${issue.updated_at}`;
-    const label = known.get(key) ?? (await labellingOf(repo, issue, name));
+    const label = known.get(key) ?? (await labellingOf(repo, issue.number, name));
     if (label) known.set(key, label);
     if (typeof label === "object") return expand({ issue, label, parents: [] });
     leave(issue.number, label ?? "GitHub doesn't show yet who set the label, or it is off again");
@@ -56,20 +60,25 @@ export async function findLabelled(
 }
 
 /** Or why it doesn't count. Anyone can have a label set through a template, and the triage role can set one. */
-async function labellingOf(repo: Repo, issue: Issue, name: string): Promise<Labelling | string | undefined> {
-  const events = await unlessRefused(sinceLabelled(repo, issue.number, name));
+export async function labellingOf(repo: Repo, issue: number, name: string): Promise<Labelling | string | undefined> {
+  const events = await unlessRefused(sinceLabelled(repo, issue, name));
   if (!events) return undefined;
   const { labelled, later } = events;
-  const isByWriter = async ({ actor }: IssueEvent): Promise<boolean> =>
-    Boolean(actor && actor.type !== "Bot" && (await unlessRefused(canWrite(repo, actor.login))));
+  if (!(await isByWriter(repo, labelled)))
+    return `the label was set by someone who can't write to ${repo.name}. ${SET_IT_AGAIN}`;
+  if (later.some(({ event }) => event === "transferred")) return `it was moved here with its label. ${SET_IT_AGAIN}`;
+  return { name, issue, event: labelled.id, at: labelled.created_at };
+}
 
-  const again = "A writer has to take it off and set it again";
-  if (!(await isByWriter(labelled))) return `the label was set by someone who can't write to ${repo.name}. ${again}`;
-  if (later.some(({ event }) => event === "transferred")) return `it was moved here with its label. ${again}`;
-  for (const added of later.filter(({ event }) => event === "sub_issue_added")) {
-    if (!(await isByWriter(added))) return `someone who can't write has added a sub-issue since the label. ${again}`;
-  }
-  return { name, issue: issue.number, event: labelled.id, at: labelled.created_at };
+async function hasStrangersSubIssue(repo: Repo, parent: Issue, label: Labelling): Promise<boolean> {
+  const added = (await eventsOf(repo, parent.number)).filter(
+    ({ id, event }) => event === "sub_issue_added" && id > label.event,
+  );
+  return (await Promise.all(added.map((event) => isByWriter(repo, event)))).includes(false);
+}
+
+async function isByWriter(repo: Repo, { actor }: IssueEvent): Promise<boolean> {
+  return Boolean(actor && actor.type !== "Bot" && (await unlessRefused(canWrite(repo, actor.login))));
 }
 
 function whatParentStandsFor(open: Issue[], vouched: Issue[]): string {

@@ -6,24 +6,24 @@ import { openCommandsOf, ownIssue } from "../../command/ownership.ts";
 import { logsDir, type Settings } from "../../config/settings.ts";
 import { peekAtLedger } from "../../ledger/ledger.ts";
 import { waitForLock } from "../../proc/lock.ts";
-import { shelfOf } from "../../record/layout.ts";
-import type { Room } from "./room.ts";
-import type { Site } from "./starter.ts";
+import { repoLogsOf } from "../../record/layout.ts";
+import type { Capacity } from "./capacity.ts";
+import type { Place } from "./starter.ts";
 
-export function looseClaimsIn(repository: string, { open }: Room): number[] {
+export function looseClaimsIn(repository: string, { open }: Capacity): number[] {
   return new Entries(repository).issues().filter((issue) => !open.has(`${repository}#${issue}`.toLowerCase()));
 }
 
-export async function endLooseClaims(site: Site, room: Room, settings: Settings): Promise<void> {
-  const { entries, repo } = site;
-  for (const issue of looseClaimsIn(repo.name, room)) {
+export async function endLooseClaims(place: Place, capacity: Capacity, settings: Settings): Promise<void> {
+  const { entries, repo } = place;
+  for (const issue of looseClaimsIn(repo.name, capacity)) {
     using owned = ownIssue(repo.name, issue);
-    if (!owned || openCommandsOf(shelfOf(logsDir(settings), repo.name), issue).length > 0) continue;
-    using _lock = await waitForLock([entries.lockPath(issue)], site.remote.context.signal);
+    if (!owned || openCommandsOf(repoLogsOf(logsDir(settings), repo.name), issue).length > 0) continue;
+    using _lock = await waitForLock([entries.lockPath(issue)], place.remote.context.signal);
     const entry = entries.read(issue);
     if (!entry || entry.is_lost) entries.remove(issue);
     else if (entry.claim.state === "live") await entries.write(handedBack(entry));
-    await pushEnding(site, issue);
+    await pushEnding(place, issue, "late");
   }
 }
 

@@ -1,84 +1,96 @@
 // What Pickup keeps of one repository from pass to pass. Losing it costs some quota, and the time of a lease.
 
 import * as v from "valibot";
+import { Transient } from "../../base/errors.ts";
 import { readJsonIfValid, replaceFile } from "../../base/files.ts";
 import { MINUTE } from "../../base/time.ts";
 import { pickupPath } from "../../config/paths.ts";
 import { Moment, msSince, thisMoment } from "../../proc/uptime.ts";
-import { allShelves } from "../../record/layout.ts";
+import { repositoriesIn } from "../../record/layout.ts";
 
 /** A Run that was refused is tried again after this long, or once its cause has changed. */
 const REFUSAL_STANDS = 15 * MINUTE;
 
 const text = v.string();
+const number = v.number();
 
-const Look = v.object({
+const LastTended = v.object({
   /** When its Ledger was last written. */
-  written: v.number(),
+  written: number,
   pulse: text,
   has_conflict: v.boolean(),
   at: Moment,
   /** How many looks in a row GitHub has left in doubt. */
-  doubts: v.number(),
-  /** The key of the need that the last Run was started for. */
+  doubts: number,
+  /** Stands for the need that the last Run was started for. */
   tried: v.nullable(text),
-  is_over: v.boolean(),
+  refusal: v.nullable(text),
+  /** For one that is closed, and may be reopened: when to stop asking, in epoch milliseconds. */
+  asked_until: v.nullable(number),
 });
-export type LastLook = v.InferOutput<typeof Look>;
+export type LastTended = v.InferOutput<typeof LastTended>;
 
 /** Each is by issue. */
 const Kept = v.object({
-  looks: v.record(text, Look),
-  sightings: v.record(text, v.object({ of: text, since: Moment })),
-  refusals: v.record(text, v.object({ key: text, reason: text, at: Moment })),
+  tended: v.record(text, LastTended),
+  unchanged: v.record(text, v.object({ what: text, since: Moment })),
+  refusals: v.record(text, v.object({ key: text, reason: text, at: Moment, ms: number })),
 });
 type Kept = v.InferOutput<typeof Kept>;
+type Subject = number | "repository" | "rate limit";
 
 export class Memory {
-  looks: Kept["looks"];
-  readonly #sightings: Kept["sightings"];
-  readonly #seenNow: Kept["sightings"] = {};
+  tended: Kept["tended"];
+  readonly #unchangedBefore: Kept["unchanged"];
+  #unchanged: Kept["unchanged"] = {};
   readonly #refusals: Kept["refusals"];
   readonly #path: string;
   readonly #asRead: string;
 
   constructor(repository: string) {
     this.#path = pickupPath("repositories", repository.toLowerCase());
-    const kept = readJsonIfValid(this.#path, Kept) ?? { looks: {}, sightings: {}, refusals: {} };
+    const kept = readJsonIfValid(this.#path, Kept) ?? { tended: {}, unchanged: {}, refusals: {} };
+    const standing = Object.entries(kept.refusals).filter(([, { at, ms }]) => (msSince(at) ?? Infinity) < ms);
     this.#asRead = JSON.stringify(kept);
-    this.looks = kept.looks;
-    this.#sightings = kept.sightings;
-    this.#refusals = Object.fromEntries(
-      Object.entries(kept.refusals).filter(([, { at }]) => (msSince(at) ?? Infinity) < REFUSAL_STANDS),
-    );
+    this.tended = kept.tended;
+    this.#unchangedBefore = kept.unchanged;
+    this.#refusals = Object.fromEntries(standing);
   }
 
   /** For how long each pass has found the same thing. One that doesn't get to look starts the count again. */
-  seenFor(issue: number, what: string): number {
-    const earlier = this.#sightings[issue];
-    const since = earlier?.of === what && msSince(earlier.since) !== undefined ? earlier.since : thisMoment();
-    this.#seenNow[issue] = { of: what, since };
+  unchangedFor(issue: number, what: string): number {
+    const earlier = this.#unchangedBefore[issue];
+    const since = earlier?.what === what && msSince(earlier.since) !== undefined ? earlier.since : thisMoment();
+    this.#unchanged[issue] = { what, since };
     return msSince(since) ?? 0;
   }
 
-  refusalOf(subject: number | "repository", key: string): string | undefined {
+  /** An outage expires nobody. */
+  noteOutage(error: unknown): void {
+    this.#unchanged = {};
+    if (error instanceof Transient && error.retryInMs)
+      this.noteRefusal("rate limit", "", error.message, error.retryInMs);
+  }
+
+  refusalOf(subject: Subject, key = ""): string | undefined {
     return this.#refusals[subject]?.key === key ? this.#refusals[subject].reason : undefined;
   }
 
-  noteRefusal(subject: number | "repository", key: string, reason: string): void {
-    this.#refusals[subject] = { key, reason, at: thisMoment() };
+  noteRefusal(subject: Subject, key: string, reason: string, ms = REFUSAL_STANDS): void {
+    this.#refusals[subject] = { key, reason, at: thisMoment(), ms };
   }
 
   async save(): Promise<void> {
-    const now = JSON.stringify({ looks: this.looks, sightings: this.#seenNow, refusals: this.#refusals });
+    const now = JSON.stringify({ tended: this.tended, unchanged: this.#unchanged, refusals: this.#refusals });
     if (now !== this.#asRead) await replaceFile(this.#path, now);
   }
 }
 
 export async function forgetRefusals(): Promise<void> {
-  for (const { repository } of allShelves(pickupPath("repositories"), [])) {
+  for (const repository of repositoriesIn(pickupPath("repositories"), [])) {
     const path = pickupPath("repositories", repository);
     const kept = readJsonIfValid(path, Kept);
-    if (kept) await replaceFile(path, JSON.stringify({ ...kept, refusals: {} }));
+    const tended = Object.fromEntries(Object.entries(kept?.tended ?? {}).filter(([, { refusal }]) => !refusal));
+    if (kept) await replaceFile(path, JSON.stringify({ ...kept, tended, refusals: {} }));
   }
 }

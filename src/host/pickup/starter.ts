@@ -1,29 +1,41 @@
 // Starting the Runs of one pass, and what follows when one is refused.
 
-import { hostname } from "node:os";
 import { MINUTE } from "../../base/time.ts";
 import type { Reply } from "../../command/background.ts";
 import { driveInBackground } from "../../command/background.ts";
 import type { Reach } from "../../command/connect.ts";
-import { type Listeners, notifyOf } from "../../command/notify.ts";
+import { type Listeners, notifyOfPickup } from "../../command/notify.ts";
+import { dryRun } from "../../command/start/dry-run.ts";
+import { refusalFor } from "../../command/start/refusal.ts";
 import { optionsFor, type RunRequest } from "../../command/start/request.ts";
-import { githubHost } from "../../config/settings.ts";
+import { Driver } from "../../driver/driver.ts";
+import type { Options } from "../../driver/options.ts";
 import type { Environment } from "../../proc/self.ts";
-import { isPausedByPerson, noteTry, pauseForTrouble, readTrouble } from "../../run/pause.ts";
+import {
+  isPausedByPerson,
+  isTimeToTry,
+  kindOfRun,
+  noteTry,
+  pauseForTrouble,
+  pauseInWords,
+  readTrouble,
+  whyPickupIsPaused,
+  writeTrouble,
+} from "../../run/pause.ts";
 import { overrunOfDay } from "../../session/budget.ts";
+import { type Capacity, capacityHere } from "./capacity.ts";
 import type { Memory } from "./memory.ts";
 import type { PassReport } from "./report.ts";
-import { pauseHere, type Room, roomHere } from "./room.ts";
 
 /** One repository, as a pass works on it. */
-export interface Site extends Reach {
+export interface Place extends Reach {
   memory: Memory;
   /** By issue, the name of its latest Ledger here. */
   ledgers: Map<number, string>;
 }
 
 export interface Start {
-  site: Site;
+  place: Place;
   request: RunRequest & { beganFor: string };
   /** Stands for all that a refusal may depend on. */
   key: string;
@@ -37,13 +49,16 @@ export type Started =
   | { is: "another's" }
   | { is: "put off" };
 
+type Trial = "the same kind" | "another kind";
+
 const START_DEADLINE = 5 * MINUTE;
 
 export class Starter {
-  readonly room: Room;
-  /** After trouble one Run is tried, and the rest wait for how that goes. */
-  readonly #isOnTrial = readTrouble() !== undefined;
-  #hasTried = false;
+  readonly capacity: Capacity;
+  /** As it was when the pass began. */
+  readonly #trouble = readTrouble();
+  /** After trouble, one Run of the kind that met it is tried, and one of another kind. The rest wait for how they go. */
+  readonly #tried = new Set<Trial>();
   readonly #settingsKey: string;
 
   constructor(
@@ -51,85 +66,104 @@ export class Starter {
     readonly report: PassReport,
     readonly isDryRun: boolean,
   ) {
-    this.room = roomHere(listeners.settings);
+    this.capacity = capacityHere(listeners.settings);
     this.#settingsKey = String(Bun.hash(JSON.stringify(listeners.settings.written)));
   }
 
   /** Notes why an issue gets no Run. */
-  leave(site: Site, issue: number, reason: string, id: string | null = null): void {
-    this.report.issues.push({ issue: `${site.repo.name}#${issue}`, result: "left", id, reason });
+  leave(place: Place, issue: number, reason: string, id: string | null = null): void {
+    this.report.issues.push({ issue: `${place.repo.name}#${issue}`, result: "left", id, reason });
   }
 
-  openCommandOf(site: Site, issue: number): string | undefined {
-    return this.room.open.get(`${site.repo.name}#${issue}`.toLowerCase());
+  openCommandOf(place: Place, issue: number): string | undefined {
+    return this.capacity.open.get(`${place.repo.name}#${issue}`.toLowerCase());
   }
 
   hasRoom(): boolean {
-    return this.room.freeSlots > 0 && !this.#hasTried;
+    return this.capacity.freeSlots > 0;
   }
 
   /** Why this Run can't be started now, if that is known without trying. */
-  obstacleTo({ site, request, key }: Start): string | undefined {
-    const { budget, harness } = optionsFor(request, this.listeners.settings, site.repo.name);
+  obstacleTo(start: Start): string | undefined {
+    const { place, request, key } = start;
+    const { budget, harness } = this.#optionsOf(start);
+    const trial = this.#trialOf(start);
     if (this.report.paused || isPausedByPerson()) return "Pickup is paused";
-    if (this.#hasTried) return "this host is trying one Run after its trouble";
-    if (request.beganFor !== "merge" && this.room.limited.has(harness)) return `${harness} is at its usage limit`;
+    if (this.#trouble && trial && !isTimeToTry(this.#trouble)) return pauseInWords(this.#trouble);
+    if (trial && this.#tried.has(trial)) return "this host is trying one Run after its trouble";
+    if (request.beganFor !== "merge" && this.capacity.limited.has(harness)) return `${harness} is at its usage limit`;
     return (
-      site.memory.refusalOf("repository", this.#settingsKey) ??
-      site.memory.refusalOf(request.issue, `${key} ${this.#settingsKey}`) ??
+      place.memory.refusalOf("repository", this.#settingsKey) ??
+      place.memory.refusalOf(request.issue, `${key} ${this.#settingsKey}`) ??
       overrunOfDay(budget)?.reason
     );
   }
 
   /** Whatever it changes for other starts, it does at once, so that several can be under way together. */
   async start(start: Start): Promise<Started> {
-    const { site, request, env } = start;
-    const issue = `${site.repo.name}#${request.issue}`;
+    const { place, request, env } = start;
+    const issue = `${place.repo.name}#${request.issue}`;
     const slots = request.beganFor === "merge" ? 0 : 1;
-    const isTry = this.#isOnTrial && slots > 0;
-    this.#hasTried ||= isTry;
-    this.room.freeSlots -= slots;
-    if (this.isDryRun) {
-      this.room.open.set(issue.toLowerCase(), "");
-      this.report.issues.push({ issue, result: "would start", id: null, reason: request.beganFor });
+    this.capacity.freeSlots -= slots;
+    const undoTrial = this.#beginTrial(start);
+
+    const reply = this.isDryRun
+      ? await replyOfDryRun(request)
+      : await driveInBackground(request, { env, deadlineMs: START_DEADLINE });
+    if (reply.result === "driving") {
+      this.capacity.open.set(issue.toLowerCase(), reply.id);
+      const result = this.isDryRun ? "would start" : "started";
+      this.report.issues.push({ issue, result, id: reply.id || null, reason: request.beganFor });
       return { is: "started" };
     }
-
-    const undoTry = isTry ? await noteTry() : undefined;
-    const reply = await driveInBackground(request, { env, deadlineMs: START_DEADLINE });
-    if (undoTry && reply.result !== "driving" && !(reply.result === "refused" && reply.because === "host")) {
-      await undoTry();
-      this.#hasTried = false;
-    }
-    if (reply.result !== "driving") {
-      this.room.freeSlots += slots;
-      return reply.result === "refused" ? this.#afterRefusal(start, reply) : { is: "put off" };
-    }
-    this.room.open.set(issue.toLowerCase(), reply.id);
-    this.report.issues.push({ issue, result: "started", id: reply.id, reason: request.beganFor });
-    return { is: "started" };
+    this.capacity.freeSlots += slots;
+    if (reply.result === "locked" || reply.because !== "host") undoTrial();
+    return reply.result === "refused" ? this.#afterRefusal(start, reply) : { is: "put off" };
   }
 
-  async #afterRefusal(
-    { site, request, key }: Start,
-    { because, reason }: Reply & { result: "refused" },
-  ): Promise<Started> {
-    const repository = site.repo.name;
+  #optionsOf({ place, request }: Start): Options {
+    return optionsFor(request, this.listeners.settings, place.repo.name);
+  }
+
+  #kindOf(start: Start): string {
+    return kindOfRun({ repository: start.place.repo.name, harness: this.#optionsOf(start).harness });
+  }
+
+  #trialOf(start: Start): Trial | undefined {
+    if (!this.#trouble || start.request.beganFor === "merge") return undefined;
+    if (this.#kindOf(start) === this.#trouble.met_by) return "the same kind";
+    return this.#trouble.is_narrow ? undefined : "another kind";
+  }
+
+  /** Gives a way to undo that, for a Run that is refused for another reason. */
+  #beginTrial(start: Start): () => void {
+    const [trouble, trial] = [this.isDryRun ? undefined : this.#trouble, this.#trialOf(start)];
+    if (trial && trouble && this.#tried.size === 0) noteTry(trouble);
+    if (trial) this.#tried.add(trial);
+    return () => {
+      if (trial) this.#tried.delete(trial);
+      if (trial && trouble && this.#tried.size === 0) writeTrouble(trouble);
+    };
+  }
+
+  async #afterRefusal(start: Start, { because, reason }: Reply & { result: "refused" }): Promise<Started> {
+    const { place, request, key } = start;
+    const repository = place.repo.name;
     const result = because === "Claim" || because === "lock" ? "left" : "refused";
     this.report.issues.push({ issue: `${repository}#${request.issue}`, result, id: null, reason });
     switch (because) {
       case undefined:
-        site.memory.noteRefusal(request.issue, `${key} ${this.#settingsKey}`, reason);
+        place.memory.noteRefusal(request.issue, `${key} ${this.#settingsKey}`, reason);
         return { is: "refused", reason };
       case "Claim":
         return { is: "another's" };
       case "lock":
         return { is: "put off" };
       case "host":
-        await this.#pause(site, request.issue, reason);
+        if (!this.isDryRun) await this.#pause(start, reason);
         return { is: "put off" };
       case "repository":
-        site.memory.noteRefusal("repository", this.#settingsKey, reason);
+        place.memory.noteRefusal("repository", this.#settingsKey, reason);
         break;
     }
     if (!this.report.problems.some((one) => one.repository === repository))
@@ -137,14 +171,20 @@ export class Starter {
     return { is: "put off" };
   }
 
-  /** There is no Command to tell of, so the notification has only the fields that a script is likeliest to read. */
-  async #pause({ repo }: Site, number: number, reason: string): Promise<void> {
-    const isNews = pauseForTrouble(reason);
-    this.report.paused = pauseHere(this.listeners.settings) ?? reason;
-    if (!isNews) return;
-    const url = `https://${githubHost(this.listeners.settings)}/${repo.name}/issues/${number}`;
-    const news = { kind: "Pickup", state: "paused", outcome: "interrupted", hostname: hostname() };
-    const about = { repository: repo.name, issue: { number, url, title: "" }, pull_request: null };
-    await notifyOf({ ...news, ...about, cause: `Pickup is paused on this host: ${reason}` }, this.listeners);
+  async #pause(start: Start, reason: string): Promise<void> {
+    const isNews = pauseForTrouble(reason, this.#kindOf(start));
+    if (isNews || !this.#trouble) this.report.paused = whyPickupIsPaused(this.listeners.settings) ?? reason;
+    if (isNews) await notifyOfPickup(`Pickup is paused on this host: ${reason}`, start.place.repo.name, this.listeners);
+  }
+}
+
+/** What the Run's own preflight would say. */
+async function replyOfDryRun(request: RunRequest): Promise<Reply> {
+  using driver = new Driver(false);
+  try {
+    await dryRun(driver, request);
+    return { result: "driving", id: "", said: [] };
+  } catch (error) {
+    return refusalFor(error, driver);
   }
 }

@@ -47,7 +47,10 @@ export async function cleanup(run: Run, decided: Ending): Promise<Ending> {
 
   if (ending.outcome === "needs answer") await attempt(run, "post the question", () => postQuestion(run));
   if (ending.outcome === "merged") {
-    await attempt(run, `delete the branch ${ledger.branch}`, () => removeBranch(run));
+    await attempt(run, `delete the branch ${ledger.branch}`, async () => {
+      await removeBranch(run);
+      run.record.branch_deleted = true;
+    });
     await attempt(run, "close the issue", () => closeResolvedIssue(run));
   }
   if (!isOthers && run.hasIssue)
@@ -71,7 +74,7 @@ export async function endClaim(run: Run, ending: Ending): Promise<void> {
   const what = "end the Claim, which Pickup will try again";
   await attempt(run, what, async () => {
     const label_event = await run.claim.end(ending);
-    if (label_event > run.ledger.label_event) await remember(run.ledger, { label_event });
+    if (label_event && label_event > run.ledger.label_event) await remember(run.ledger, { label_event });
   });
 }
 

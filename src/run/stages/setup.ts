@@ -1,6 +1,7 @@
-import { Failure } from "../../base/errors.ts";
+import { NotTheIssuesFault } from "../../base/errors.ts";
 import { clip, oneLine, shownEndOf } from "../../base/text.ts";
-import { MINUTE, SECOND, sleep, timestamp } from "../../base/time.ts";
+import { MINUTE, SECOND, timestamp } from "../../base/time.ts";
+import { sleep } from "../../base/wait.ts";
 import { filesLeftOver, hasCommits, ignoredLeftOver, notingByProducts } from "../../ledger/commits.ts";
 import { remember } from "../../ledger/ledger.ts";
 import { type ExecResult, exec } from "../../proc/exec.ts";
@@ -55,7 +56,7 @@ async function attemptSetup(run: Run, command: string): Promise<void> {
   run.noteFailure(output);
   const how = timedOut ? "did not finish within session.timeout_minutes" : `exited with ${code ?? "a signal"}`;
   const cause = `setup ${how}: ${clip(oneLine(output.trim().split("\n").slice(-2).join(" ")), 500)}`;
-  if (!(await hasCommits(run))) throw new Failure(cause, output);
+  if (!(await hasCommits(run))) throw new NotTheIssuesFault(cause, output);
   // The branch's own commits may have broken it, and only an agent can mend those.
   run.log.warn(cause);
   run.state.setup_failure = shownEndOf(output) ?? cause;

@@ -4,8 +4,6 @@ import { field, text } from "../../base/json.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { issueLabel } from "../../record/schema.ts";
-import { isPausedByPerson, readTrouble } from "../../run/pause.ts";
-import { overrunOfDay } from "../../session/budget.ts";
 import { commandsInLine, slotCount } from "../../session/slots.ts";
 import { ownOpenCommands } from "../../status/own.ts";
 import { describe } from "../../status/report.ts";
@@ -13,7 +11,7 @@ import type { Command } from "../../status/schema.ts";
 
 const SESSION_STAGES = ["setup", "implement", "Resume", "Security review", "Repair", "Revision"];
 
-export interface Room {
+export interface Capacity {
   freeSlots: number;
   /** The Harnesses that a Session has found at their usage limit. */
   limited: Set<string>;
@@ -21,7 +19,7 @@ export interface Room {
   open: Map<string, string>;
 }
 
-export function roomHere(settings: Settings): Room {
+export function capacityHere(settings: Settings): Capacity {
   const own = ownOpenCommands(settings, []);
   const live = describe(own).filter(({ state }) => state === "live");
   const inLine = commandsInLine();
@@ -36,15 +34,4 @@ export function roomHere(settings: Settings): Room {
     limited: new Set(own.filter(isLimited).map(({ record }) => record.harness)),
     open: new Map(own.map(({ id, record }) => [issueLabel(record).toLowerCase(), id])),
   };
-}
-
-/** Why nothing is tended or taken. */
-export function pauseHere({ budget }: Settings): string | undefined {
-  if (isPausedByPerson()) return "a person has paused it. To go on: thirdshift pickup --unpause";
-  const trouble = readTrouble();
-  if (trouble && trouble.until > Date.now()) {
-    const time = new Date(trouble.until).toTimeString().slice(0, 5);
-    return `${trouble.reason} It tries again at ${time}, or after: thirdshift pickup --unpause`;
-  }
-  return overrunOfDay(budget)?.reason;
 }

@@ -1,8 +1,7 @@
 // Pickup's way to GitHub. Answers and an App's token outlast the process, so that an idle pass costs no quota.
 
-import { rmSync, statSync } from "node:fs";
 import * as v from "valibot";
-import { keepIfPossible, namesIn, readJsonIfValid } from "../../base/files.ts";
+import { keepIfPossible, readJsonIfValid, removeOlderThan } from "../../base/files.ts";
 import { DAY, MINUTE } from "../../base/time.ts";
 import { type Reach, reach } from "../../command/connect.ts";
 import { pickupPath } from "../../config/paths.ts";
@@ -24,7 +23,7 @@ const KeptToken = v.object({
 });
 
 /** One for as long as the settings stay the same. */
-export class Access {
+export class Accounts {
   readonly #accounts = new Map<string, Account>();
 
   constructor(
@@ -46,10 +45,7 @@ export class Access {
 }
 
 export function removeOldAnswers(): void {
-  for (const name of namesIn(pickupPath("answers"))) {
-    const path = pickupPath("answers", name);
-    if (Math.abs(Date.now() - statSync(path).mtimeMs) > ANSWER_LASTS) rmSync(path);
-  }
+  removeOlderThan(pickupPath("answers"), ANSWER_LASTS);
 }
 
 function answersOnDisk(isReadOnly: boolean): Answers {
