@@ -2,7 +2,7 @@
 
 import { Failure } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import type { Listeners } from "../command/notify.ts";
 import { ledgerOfCommand, runRecordOf } from "../command/stored.ts";
 import type { Settings } from "../config/settings.ts";

@@ -1,12 +1,13 @@
 // Getting a message to an issue's agent, whatever state its Command is in.
 
 import { Failure } from "../base/errors.ts";
-import { SECOND, sleep } from "../base/time.ts";
+import { SECOND } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import type { Reply } from "../command/background.ts";
 import { driveInBackground } from "../command/background.ts";
 import type { Listeners } from "../command/notify.ts";
 import { restoreAll } from "../command/restore/restore.ts";
-import { requestLike } from "../command/start/request.ts";
+import { requestLikeThatOf } from "../command/start/request.ts";
 import { runRecordOf } from "../command/stored.ts";
 import { isOfThisHome } from "../config/home-id.ts";
 import { logsDir, type Settings } from "../config/settings.ts";
@@ -83,9 +84,9 @@ function runAgain(command: StoredCommand, settings: Settings): Promise<Reply> {
   const record = runRecordOf(command, settings);
   if (typeof record === "string")
     throw new Failure(`${command.id} lacks its options (${record}). Run the issue again first.`);
-  const { options, environment } = record.driver;
+  const { environment } = record.driver;
   return driveInBackground(
-    { ...requestLike(options, record.repository, record.issue.number), beganFor: "message" },
+    { ...requestLikeThatOf(record), beganFor: "message" },
     {
       env: restoredEnvironment(environment),
     },

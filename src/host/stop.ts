@@ -1,6 +1,8 @@
 import { hostname } from "node:os";
 import { Failure } from "../base/errors.ts";
-import { MINUTE, sleep } from "../base/time.ts";
+import { MINUTE } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
+import { Entries } from "../claim/entries.ts";
 import { closeDied } from "../command/close.ts";
 import type { Listeners } from "../command/notify.ts";
 import { ownCommand } from "../command/ownership.ts";
@@ -18,11 +20,20 @@ const TAKE_OVER_TIME = 2 * MINUTE;
 /** Ends a Command, and returns its record once it has ended. Needs no network. */
 export async function stopCommand(found: StoredCommand, listeners: Listeners): Promise<CommandRecord> {
   const deadline = performance.now() + TAKE_OVER_TIME;
+  let wasLive = false;
   for (let command = found; ; command = readCommand(command) ?? command) {
     const { record } = command;
+    if (
+      record.outcome &&
+      wasLive &&
+      new Entries(record.repository).read(record.issue.number)?.claim.state === "ended"
+    ) {
+      listeners.warn("could not end the Claim, which Pickup will try again");
+    }
     if (record.outcome) return record;
     const state = stateOf(record);
     if (state === "live") {
+      wasLive = true;
       await interrupt(record);
       continue;
     }

@@ -286,3 +286,30 @@ test("prune leaves Workspaces alone where it can't list the records, and goes on
   });
   expect([world.workspace(), stuck.path, other.path].map(existsSync)).toEqual([true, true, false]);
 });
+
+test("after a prune nothing is left that grows with each Run, but what an open pull request needs", async () => {
+  await using world = new World();
+  const { repo } = world;
+  const refsIn = (gitDir) =>
+    git(gitDir, ["for-each-ref", "--format=%(refname)"])
+      .split("\n")
+      .filter((ref) => /\d$/.test(ref));
+  for (const issue of [1, 2]) repo.addIssue(issue);
+  await world.run(ISSUE, "acme/widgets#2");
+  await world.run("merge", "acme/widgets#1");
+  await world.run("tell", "2", "More.");
+  await world.settles();
+  repo.merge(repo.pulls.find(({ branch }) => branch === "issue-2"));
+  repo.deleteBranch("issue-2");
+  expect((await world.run("prune", "--older-than", "0")).code).toBe(0);
+
+  const left = [...new Bun.Glob("**/*issue-*").scanSync({ cwd: world.home, onlyFiles: false })].filter(
+    (path) => !path.includes("issue-7"),
+  );
+  expect([left, refsIn(join(world.home, "repos/acme/widgets.git")).filter((ref) => !ref.endsWith("-7"))]).toEqual([
+    [],
+    [],
+  ]);
+  expect(refsIn(repo.gitDir)).toEqual(["refs/heads/issue-7", "refs/thirdshift/claims/7"]);
+  expect([(await world.run("merge", ISSUE)).code, world.agent.launches().length]).toEqual([0, 1]);
+});

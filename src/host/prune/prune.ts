@@ -1,22 +1,40 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../base/errors.ts";
-import { namesIn, removeTree } from "../base/files.ts";
-import { openCommandsOf, ownIssue } from "../command/ownership.ts";
-import { readLedger } from "../command/stored.ts";
-import { cachePath, sandboxesPath, sandboxPath, workspacePath, workspacesPath } from "../config/paths.ts";
-import { githubHost, logsDir, type Settings, settingsFor } from "../config/settings.ts";
-import { childEnvironment } from "../driver/environment.ts";
-import { openWorkspace, SHORT_DEADLINE } from "../driver/workspaces.ts";
-import { tagsInCache } from "../git/cache.ts";
-import { borrowObjects } from "../git/checkout.ts";
-import { uniqueWork } from "../git/unique-work.ts";
-import { serverOf, signIn } from "../github/account.ts";
-import { readEnding } from "../pull/fate.ts";
-import { allCommands } from "../record/history.ts";
-import { allShelves, idInFileName, idsOn, issueInId, recordPath, type Shelf, shelfOf } from "../record/layout.ts";
-import type { StoredCommand } from "../record/reader.ts";
-import { wasConfined } from "../sandbox/sandbox.ts";
+import { messageOf } from "../../base/errors.ts";
+import { namesIn, removeTree } from "../../base/files.ts";
+import { openCommandsOf, ownIssue } from "../../command/ownership.ts";
+import { readLedger } from "../../command/stored.ts";
+import {
+  cachePath,
+  home,
+  ledgersPath,
+  sandboxesPath,
+  sandboxPath,
+  workspacePath,
+  workspacesPath,
+} from "../../config/paths.ts";
+import { githubHost, logsDir, type Settings, settingsFor } from "../../config/settings.ts";
+import { childEnvironment } from "../../driver/environment.ts";
+import { openWorkspace, SHORT_DEADLINE } from "../../driver/workspaces.ts";
+import { tagsInCache } from "../../git/cache.ts";
+import { borrowObjects } from "../../git/checkout.ts";
+import { uniqueWork } from "../../git/unique-work.ts";
+import { serverOf, signIn } from "../../github/account.ts";
+import { readEnding } from "../../pull/fate.ts";
+import { allCommands, rebuildLists } from "../../record/history.ts";
+import {
+  idInFileName,
+  idsOn,
+  issueInId,
+  logsOfAllRepos,
+  type RepoLogs,
+  recordPath,
+  repoLogsOf,
+  repositoriesIn,
+} from "../../record/layout.ts";
+import type { StoredCommand } from "../../record/reader.ts";
+import { wasConfined } from "../../sandbox/sandbox.ts";
+import { removeHomesTraces, removeTraces } from "./traces.ts";
 
 interface Leftover {
   path: string;
@@ -43,19 +61,22 @@ export async function pruneHome(options: PruneOptions): Promise<Pruning> {
   const { settings, cutoff, dryRun } = options;
   const logs = logsDir(settings);
   const pruning: Pruning = { commands: [], workspaces: [], kept: [], failed: [] };
-  for (const shelf of allShelves(logs, pruning.kept)) {
-    const old = allCommands(shelf, pruning.kept).filter((command) => endedAt(command) < cutoff);
-    await attempt(shelf.records, pruning, () => {
-      if (!dryRun) removeCommands(shelf, old);
+  for (const repoLogs of logsOfAllRepos(logs, pruning.kept)) {
+    const old = allCommands(repoLogs, pruning.kept).filter((command) => endedAt(command) < cutoff);
+    await attempt(repoLogs.records, pruning, () => {
+      if (!dryRun) removeCommands(repoLogs, old);
+      if (!dryRun && old.length > 0) rebuildLists(repoLogs);
       pruning.commands = pruning.commands.concat(old);
     });
   }
 
   const gone = new Set(pruning.commands.map(recordPath));
-  for (const { repository } of allShelves(workspacesPath(), pruning.kept)) {
-    const shelf = shelfOf(logs, repository);
+  for (const repository of new Set(
+    [workspacesPath(), ledgersPath()].flatMap((root) => repositoriesIn(root, pruning.kept)),
+  )) {
+    const repoLogs = repoLogsOf(logs, repository);
     const unlisted: Leftover[] = [];
-    const remaining = idsOn(shelf, unlisted).filter((id) => !gone.has(recordPath({ shelf, id })));
+    const remaining = idsOn(repoLogs, unlisted).filter((id) => !gone.has(recordPath({ repoLogs, id })));
     // Records that can't be listed may be open.
     if (unlisted.length > 0) continue;
     const inUse = new Set(remaining.map(issueInId));
@@ -65,10 +86,12 @@ export async function pruneHome(options: PruneOptions): Promise<Pruning> {
       const issue = Number(/^issue-(\d+)(-branch-\d+)?(\.removing|\.making.*)?$/.exec(branch)?.[1]);
       if (!issue || inUse.has(issue)) continue;
       await attempt(workspacePath(repository, branch), pruning, () =>
-        pruneWorkspace({ shelf, issue, branch }, options, pruning),
+        pruneWorkspace({ repoLogs, issue, branch }, options, pruning),
       );
     }
+    if (!dryRun) await attempt(repository, pruning, () => removeTraces(repoLogs, inUse, settings));
   }
+  if (!dryRun) await attempt(home(), pruning, removeHomesTraces);
   return pruning;
 }
 
@@ -85,22 +108,22 @@ function endedAt({ record }: StoredCommand): number {
 }
 
 /** Files are found by name, never by the paths in a record. The record goes last, so that a crash leaves no strays. */
-function removeCommands(shelf: Shelf, commands: StoredCommand[]): void {
+function removeCommands(repoLogs: RepoLogs, commands: StoredCommand[]): void {
   const ids = new Set(commands.map(({ id }) => id));
   const records = new Set(commands.map(recordPath));
-  const files = namesIn(shelf.records).map((name) => `${shelf.records}/${name}`);
+  const files = namesIn(repoLogs.records).map((name) => `${repoLogs.records}/${name}`);
   const logs = files.filter((path) => ids.has(idInFileName(path)) && !path.endsWith(".command.json"));
   for (const path of [...logs, ...records]) rmSync(path, { force: true });
 }
 
 async function pruneWorkspace(
-  { shelf, issue, branch }: { shelf: Shelf; issue: number; branch: string },
+  { repoLogs, issue, branch }: { repoLogs: RepoLogs; issue: number; branch: string },
   { settings, dryRun }: PruneOptions,
   pruning: Pruning,
 ): Promise<void> {
-  using lock = ownIssue(shelf.repository, issue);
-  if (!lock || openCommandsOf(shelf, issue).length > 0) return;
-  const { repository } = shelf;
+  using lock = ownIssue(repoLogs.repository, issue);
+  if (!lock || openCommandsOf(repoLogs, issue).length > 0) return;
+  const { repository } = repoLogs;
   const context = { env: childEnvironment(crypto.randomUUID()), signal: new AbortController().signal };
   // What a confined agent has left must not run outside, whatever the settings say today.
   const { sandbox } = settingsFor(settings, repository);
@@ -123,7 +146,7 @@ async function pruneWorkspace(
     return;
   }
   if (workspace.exists()) pruning.workspaces.push(workspace.path);
-  const reason = await whyConversationIsNeeded({ shelf, issue, branch }, settings);
+  const reason = await whyConversationIsNeeded({ repoLogs, issue, branch }, settings);
   if (reason) pruning.kept.push({ path: sandboxPath(repository, branch), reason });
   if (dryRun) return;
   workspace.remove();
@@ -132,10 +155,10 @@ async function pruneWorkspace(
 
 /** Feedback or an answer can come for as long as the pull request or the question is open. */
 async function whyConversationIsNeeded(
-  place: { shelf: Shelf; issue: number; branch: string },
+  place: { repoLogs: RepoLogs; issue: number; branch: string },
   settings: Settings,
 ): Promise<string | undefined> {
-  const { repository } = place.shelf;
+  const { repository } = place.repoLogs;
   if (!existsSync(sandboxPath(repository, place.branch))) return undefined;
   try {
     const ledger = readLedger({ ...place, base: "" });
