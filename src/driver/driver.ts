@@ -1,5 +1,6 @@
 import { Failure, Transient } from "../base/errors.ts";
-import { MINUTE, SECOND, sleep, timestamp } from "../base/time.ts";
+import { MINUTE, SECOND, timestamp } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import type { GitContext } from "../git/git.ts";
 import { type Account, type SignIn, signIn } from "../github/account.ts";
 import { startGuard } from "../proc/guard.ts";

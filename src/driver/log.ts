@@ -1,9 +1,12 @@
-import { type ConsolaInstance, createConsola, LogLevels } from "consola/core";
+import { isatty } from "node:tty";
+import { type ConsolaInstance, type ConsolaReporter, createConsola, LogLevels } from "consola";
 import { oneLine } from "../base/text.ts";
+import { formatDuration, SECOND } from "../base/time.ts";
 
 /** A reader that has stopped reading must not cost the driver its memory. The Command log still gets every line. */
 const MOST_UNREAD = 1024 * 1024;
 
+const CLEAR_LINE = "\r\x1b[2K";
 const MOST_AGENT_LINES = 20_000;
 
 /** All that a Command prints: to stderr while someone listens, and to the Command log once there is one. */
@@ -14,14 +17,15 @@ export class CommandLog {
   readonly #said = new Set<string>();
   #agentLines = 0;
   #append: ((line: string) => void) | undefined;
-  readonly #consola: ConsolaInstance = createConsola({
-    level: LogLevels.info,
-    // Its default folds repeated lines.
-    throttle: 0,
-    reporters: [{ log: ({ type, args, date }) => this.#write(type, String(args[0]), date) }],
-  });
+  readonly #isOnTerminal: boolean;
+  readonly #consola: ConsolaInstance;
 
   constructor(private readonly inForeground: boolean) {
+    this.#isOnTerminal = inForeground && isatty(2) && process.env.TERM !== "dumb";
+    const terminal = this.#isOnTerminal ? { stdout: process.stderr, stderr: process.stderr } : { reporters: [] };
+    // By default it folds repeated lines, and says nothing under NODE_ENV=test.
+    this.#consola = createConsola({ ...terminal, level: LogLevels.info, throttle: 0 });
+    this.#consola.addReporter(this.#plainReporter());
     // With the terminal or the pipe gone, the Run carries on.
     if (inForeground) for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   }
@@ -32,7 +36,26 @@ export class CommandLog {
   }
 
   info(message: string): void {
-    this.#consola.info(message);
+    this.#say("info", message);
+  }
+
+  /** For what begins, and for how it all ended. */
+  announce(type: "start" | "success" | "fail", message: string): void {
+    this.#say(type, message);
+  }
+
+  /** For long work. A terminal gets a line that keeps itself up to date, until it is disposed of. */
+  progress(describe: () => string): Disposable {
+    const began = performance.now();
+    const draw = (): unknown =>
+      process.stderr.write(`${CLEAR_LINE}${describe()}, ${formatDuration(performance.now() - began)}`);
+    const timer = this.#isOnTerminal ? setInterval(draw, SECOND / 2) : undefined;
+    return {
+      [Symbol.dispose]: () => {
+        clearInterval(timer);
+        if (timer) process.stderr.write(CLEAR_LINE);
+      },
+    };
   }
 
   once(message: string): void {
@@ -47,7 +70,7 @@ export class CommandLog {
   }
 
   warn(message: string): void {
-    this.#consola.warn(message);
+    this.#say("warn", message);
   }
 
   warnOnce(message: string): void {
@@ -61,12 +84,23 @@ export class CommandLog {
     this.#append?.(`${oneLine(line)}\n`);
   }
 
-  #write(type: string, message: string, at: Date): void {
+  #say(type: "info" | "warn" | "start" | "success" | "fail", message: string): void {
     // Scripts look for `warning:`, so an agent's words must not pass for one.
     const text = oneLine(this.redact(message)).replace(/(warning):/gi, "$1 -");
-    const line = `${at.toTimeString().slice(0, 8)} ${type === "warn" ? "warning: " : ""}${text}\n`;
-    if (this.inForeground && process.stderr.writableLength < MOST_UNREAD) process.stderr.write(line);
-    if (this.#append) this.#append(line);
-    else this.early.push(line);
+    if (this.#isOnTerminal) process.stderr.write(CLEAR_LINE);
+    this.#consola[type]({ message: type === "warn" ? `warning: ${text}` : text, badge: false });
+  }
+
+  /** For the Command log, and for a pipe. */
+  #plainReporter(): ConsolaReporter {
+    return {
+      log: ({ args, date }) => {
+        const line = `${date.toTimeString().slice(0, 8)} ${args[0]}\n`;
+        if (this.inForeground && !this.#isOnTerminal && process.stderr.writableLength < MOST_UNREAD)
+          process.stderr.write(line);
+        if (this.#append) this.#append(line);
+        else this.early.push(line);
+      },
+    };
   }
 }

@@ -73,7 +73,7 @@ export interface HarnessFolder {
 export type Table = Record<string, unknown>;
 
 /** Takes out of a settings file what a Session must not have. */
-export type SettingsEdit = (settings: Table, keep: Sieve) => Table;
+type SettingsEdit = (settings: Table, keep: Sieve) => Table;
 
 export interface Sieve {
   /** Of a table of MCP servers, those in `mcp_servers`. */
