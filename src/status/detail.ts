@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { count, oneLine, plainText, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
-import { issueLabel, type Session, stoppedShort } from "../record/schema.ts";
+import { issueLabel, type Session, stoppedShort, totalUsage } from "../record/schema.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
 import type { Command } from "./schema.ts";
 import { pad, type Screen, widest, wrap } from "./terminal.ts";
@@ -19,6 +19,7 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     value ? [pad(label, LABEL_WIDTH) + oneLine(value)] : [];
   const part = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ["", screen.paint("bold", title), ...lines] : [];
+  const repairs = command.stages.filter(({ purpose }) => purpose);
   const restores = (command.restores ?? []).map(({ at, stage, reason }) =>
     oneLine(`${clock(at)} at ${stage}${reason ? ` (${reason})` : ""}`),
   );
@@ -31,9 +32,14 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     ...fact("Harness", agentOf(command)),
     ...fact("Sandbox", command.confined ? "confined" : "not confined"),
     ...fact("Started", clock(command.started_at)),
+    ...fact("Total", totalOf(command)),
     ...part("Failing output", quoted(command.failing_output)),
     ...part("The agent said", quoted(command.explanation)),
     ...part("Stages", timeline(command, screen)),
+    ...part(
+      "Repairs",
+      repairs.flatMap(({ purpose }, at) => fact(`repair-${at + 1}`, purpose && `for ${purpose}`)),
+    ),
     ...part(
       "Sessions",
       (command.sessions ?? []).flatMap((session) => fact(oneLine(session.kind), spending(session))),
@@ -41,7 +47,10 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     ...part("Restores", restores),
     ...part("Left behind", [
       ...verbatim("Pull request", command.pull_request),
-      ...verbatim("Issue branch", command.issue_branch),
+      ...verbatim(
+        "Issue branch",
+        (command.branch_deleted ?? command.outcome === "merged") ? null : command.issue_branch,
+      ),
       ...verbatim("Workspace", command.workspace && existsSync(command.workspace) ? command.workspace : null),
       ...verbatim("Command log", commandLog),
       ...verbatim("Session log", command.session_log),
@@ -80,7 +89,17 @@ function timeline(command: Command, screen: Screen): string[] {
   });
 }
 
-function spending({ model, usage, resumes }: Session): string {
+function totalOf({ started_at, ended_at, state, sessions = [] }: Command): string {
+  const end = state === "live" ? Date.now() : Date.parse(ended_at ?? "");
+  const parts = [
+    end > 0 && formatDuration(end - Date.parse(started_at)),
+    count(sessions.length, "Session"),
+    sessions.length > 0 && spending({ model: null, resumes: 0, usage: totalUsage(sessions) }),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function spending({ model, usage, resumes }: Pick<Session, "model" | "usage" | "resumes">): string {
   const cached = usage.cached_tokens > 0 ? `, ${grouped(usage.cached_tokens)} cached` : "";
   return [
     model,

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { Failure } from "../base/errors.ts";
 import { unlessMissing } from "../base/files.ts";
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { readCommand, type StoredCommand } from "../record/reader.ts";
 import { describe } from "./report.ts";
 import type { Command } from "./schema.ts";
@@ -21,11 +21,30 @@ function pruned({ id }: StoredCommand): never {
   throw new Failure(`The record of ${id} has been removed.`);
 }
 
+/** Where to begin in each of these files, at the start of a line, to read at most so many bytes of their end. */
+export async function startsOfTail(paths: string[], bytes: number): Promise<Map<string, number>> {
+  const starts = new Map<string, number>();
+  let left = Math.floor(bytes);
+  for (const path of paths.toReversed()) {
+    const file = Bun.file(path);
+    const cut = Math.max(0, file.size - left);
+    const lineEnd = cut === 0 ? 0 : (await file.slice(cut - 1).bytes()).indexOf(0x0a);
+    starts.set(path, lineEnd < 0 ? file.size : cut + lineEnd);
+    left = Math.max(0, left - file.size);
+  }
+  return starts;
+}
+
 /** Reads a file that grows: each call gives what has been added since the last. */
 export class Tail {
-  #offset = 0;
+  #offset: number;
 
-  constructor(private readonly path: string) {}
+  constructor(
+    private readonly path: string,
+    start = 0,
+  ) {
+    this.#offset = start;
+  }
 
   *read(): Generator<Buffer> {
     const file = unlessMissing(() => openSync(this.path, "r"));

@@ -1,12 +1,12 @@
 import { isOfThisHome } from "../config/home-id.ts";
 import { logsDir, type Settings } from "../config/settings.ts";
 import { probe } from "../proc/liveness.ts";
-import { allShelves, type Unreadable } from "../record/layout.ts";
+import { logsOfAllRepos, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import type { StoredCommand } from "../record/reader.ts";
 
 export function ownOpenCommands(settings: Settings, unreadable: Unreadable[]): StoredCommand[] {
-  const open = allShelves(logsDir(settings), unreadable).flatMap((shelf) => openCommands(shelf, unreadable));
+  const open = logsOfAllRepos(logsDir(settings), unreadable).flatMap((repoLogs) => openCommands(repoLogs, unreadable));
   return open.filter(({ record }) => isOfThisHome(record));
 }
 

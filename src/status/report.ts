@@ -1,8 +1,9 @@
 import { hostname } from "node:os";
 import { SECOND } from "../base/time.ts";
 import { type Liveness, probe } from "../proc/liveness.ts";
-import { addressesOn, allCommands, newestIn, readNewest, type Window } from "../record/history.ts";
-import { allShelves, type Shelf, type Unreadable } from "../record/layout.ts";
+import { someAwaiting } from "../record/awaiting.ts";
+import { allCommands, idsWithin, newestIn, readNewest, type Window } from "../record/history.ts";
+import { logsOfAllRepos, type RepoLogs, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import { readOrReport, type StoredCommand } from "../record/reader.ts";
 import { currentStage } from "../record/schema.ts";
@@ -20,12 +21,19 @@ export function isNarrowed({ repository, since, limit }: Query): boolean {
 
 export function localReport(logsDir: string, query: Query): Report {
   const unreadable: Unreadable[] = [];
-  const shelves = allShelves(logsDir, unreadable).filter(
+  const allLogs = logsOfAllRepos(logsDir, unreadable).filter(
     ({ repository }) => !query.repository || `/${repository.toLowerCase()}`.endsWith(`/${query.repository}`),
   );
-  const commands = describe(select(shelves, query, unreadable)).filter(({ state }) => query.all || state !== "ended");
+  const commands = describe(select(allLogs, query, unreadable)).filter(({ state }) => query.all || state !== "ended");
   if (!query.all) commands.sort(byIssue);
-  return { version: 1, hostname: hostname(), commands, unreadable, unreachable: [] };
+  return {
+    version: 1,
+    hostname: hostname(),
+    commands,
+    unreadable,
+    unreachable: [],
+    has_inbox: hasInbox(allLogs, commands) || undefined,
+  };
 }
 
 /** Adds to each record what is computed and never stored. */
@@ -45,10 +53,22 @@ export function describe(stored: StoredCommand[]): Command[] {
   });
 }
 
-function select(shelves: Shelf[], query: Query, unreadable: Unreadable[]): StoredCommand[] {
+/** As far as this host knows. */
+function hasInbox(allLogs: RepoLogs[], shown: Command[]): boolean {
+  const isOpen = (repository: string, issue: number): boolean =>
+    shown.some((one) => one.issue.number === issue && one.repository === repository && one.state !== "ended");
+  return allLogs.some((repoLogs) => someAwaiting(repoLogs).some((issue) => !isOpen(repoLogs.repository, issue)));
+}
+
+function select(allLogs: RepoLogs[], query: Query, unreadable: Unreadable[]): StoredCommand[] {
   const windowed = query.since !== undefined || query.limit !== undefined;
-  if (query.all && windowed) return readNewest(addressesOn(shelves, unreadable), query, unreadable);
-  const commands = shelves.flatMap((shelf) => (query.all ? allCommands : openCommands)(shelf, unreadable));
+  if (query.all && windowed) {
+    const addresses = allLogs.flatMap((repoLogs) =>
+      idsWithin(repoLogs, "started", query, unreadable).map((id) => ({ repoLogs, id })),
+    );
+    return readNewest(addresses, query, unreadable);
+  }
+  const commands = allLogs.flatMap((repoLogs) => (query.all ? allCommands : openCommands)(repoLogs, unreadable));
   return query.all || windowed ? newestIn(commands, query) : commands;
 }
 

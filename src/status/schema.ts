@@ -3,7 +3,7 @@ import { oneOfOrNewer, publicFields } from "../record/schema.ts";
 
 const text = v.string();
 
-const Command = v.object({
+export const Command = v.object({
   id: text,
   state: oneOfOrNewer(["live", "died", "unknown", "ended"]),
   /** Why it died or can't be checked, where that is known; or that its driver is stopped. */
@@ -22,5 +22,7 @@ export const Report = v.object({
   commands: v.array(Command),
   unreadable: v.array(v.object({ path: text, reason: text })),
   unreachable: v.array(v.object({ host: text, reason: text })),
+  /** Only there, and true, if an ended Command has left something for a person, as far as is known without GitHub. */
+  has_inbox: v.optional(v.boolean()),
 });
 export type Report = v.InferOutput<typeof Report>;

@@ -5,14 +5,16 @@ import type { Command, Report } from "./schema.ts";
 import { cut, cutStart, pad, type Screen, widest, wrap } from "./terminal.ts";
 
 const GAP = "   ";
-/** When the terminal is too narrow, these columns give way in turn, each down to a width: title, agent, issue. */
+/** When the terminal is too narrow, the columns give way in this order, each down to a width. */
+const [ISSUE, TITLE, AGENT] = [0, 1, 2];
 const SQUEEZES: [column: number, least: number][] = [
-  [1, 16],
-  [0, 22],
-  [2, 14],
-  [1, 10],
-  [2, 6],
-  [0, 10],
+  [TITLE, 40],
+  [AGENT, 8],
+  [TITLE, 16],
+  [ISSUE, 22],
+  [TITLE, 10],
+  [AGENT, 6],
+  [ISSUE, 10],
 ];
 
 /** One host's part of the view. `host` is the ssh destination that it came from. */
@@ -31,7 +33,7 @@ export function statusLines(sections: Section[], unreachable: Report["unreachabl
 
   const rowsOf = (command: Command): string[] => {
     const fitted = (cells.get(command) ?? []).map((cell, column) =>
-      pad((column === 0 ? cutStart : cut)(cell, widths[column]), widths[column] ?? 0),
+      pad((column === ISSUE ? cutStart : cut)(cell, widths[column]), widths[column] ?? 0),
     );
     const state = screen.paint(stateOf(command).colour, (fitted.pop() ?? "").trimEnd());
     const note = noteOn(command);
@@ -81,6 +83,9 @@ function footnotes(section: Section): string[] {
     ...whatIsAbsent(section),
     ...(died.length > needPerson.length ? [`Carry on with what died: ${restore}`] : []),
     ...needPerson.map((one) => oneLine(`${issueLabel(one)} is left for a person: ${restore} ${shellQuote(one.id)}`)),
+    ...(report.has_inbox
+      ? [`Something needs a person: thirdshift inbox${host ? ` --host ${oneLine(host)}` : ""}`]
+      : []),
     ...report.unreadable.map(({ path, reason }) => oneLine(`unreadable: ${path}: ${reason}`)),
   ];
 }

@@ -5,6 +5,7 @@ export type Colour = "bold" | "dim" | "red" | "green" | "yellow";
 /** What the output goes to. In a pipe there is no width, so nothing is cut, and no colour. */
 export interface Screen {
   width: number | undefined;
+  isColoured: boolean;
   paint(colour: Colour | undefined, text: string): string;
 }
 
@@ -12,11 +13,12 @@ const CODES: Record<Colour, number> = { bold: 1, dim: 2, red: 31, green: 32, yel
 
 export function stdoutScreen(): Screen {
   // Touching process.stdout costs more than all the rest of `status`, so a pipe is told without it.
-  if (!isatty(1)) return { width: undefined, paint: (_colour, text) => text };
-  const coloured = !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  if (!isatty(1)) return { width: undefined, isColoured: false, paint: (_colour, text) => text };
+  const isColoured = !process.env.NO_COLOR && process.env.TERM !== "dumb";
   return {
     width: process.stdout.columns || 80,
-    paint: (colour, text) => (coloured && colour && text ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text),
+    isColoured,
+    paint: (colour, text) => (isColoured && colour && text ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text),
   };
 }
 

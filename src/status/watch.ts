@@ -1,4 +1,4 @@
-import { sleep } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { type Screen, stdoutScreen } from "./terminal.ts";
 
 const ENTER = "\x1b[?1049h\x1b[?25l";

@@ -1,0 +1,174 @@
+import { expect, test } from "bun:test";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { COMMIT } from "../fakes/harness/agent.ts";
+import { joinFleet } from "../support/fleet.ts";
+import { ENDED, plant } from "../support/records.ts";
+import { asks, commits, delivered, quotaOf } from "../support/scenes.ts";
+import { until } from "../support/until.ts";
+import { ISSUE, PULL, World } from "../support/world.ts";
+
+const WORKING = [COMMIT, { gate: "working" }];
+const inboxOf = async (world, ...flags) => JSON.parse((await world.run("inbox", "--json", ...flags)).stdout);
+const needsOf = async (world, ...flags) =>
+  (await inboxOf(world, ...flags)).items.map(({ need, issue }) => `${need} ${issue.number}`);
+
+test("it lists what needs a person, most urgent first and once for each issue, under the totals", async () => {
+  await using world = new World({ ci: { max_repairs: 0 } });
+  for (const issue of [1, 2, 3, 4, 5, 6]) world.repo.addIssue(issue, { title: "Title \x1b[2J" });
+  world.agent.set({ 1: [WORKING], 2: [commits("touch broken")], 4: [asks("KB or \x1b[31mKiB?")], 6: [WORKING] });
+  await world.run("acme/widgets#1", "acme/widgets#6", "--detach");
+  await world.run("acme/widgets#2", "acme/widgets#3", "acme/widgets#4");
+  await Promise.all([world.run("acme/widgets#3"), world.run("merge", "acme/widgets#5", "--harness", "codex")]);
+  await Promise.all([world.agent.reaches("working", 1), world.agent.reaches("working", 6)]);
+  await Promise.all([world.crash("SIGKILL", 1), world.run("stop", "6")]);
+
+  const { items, totals, version } = await inboxOf(world);
+  expect([version, totals]).toMatchObject([
+    1,
+    { merged: 1, questions: 1, reviews: 1, failures: 1, cost_usd: 0.75, runs_of_unknown_cost: 2 },
+  ]);
+  expect(items).toMatchObject([
+    {
+      need: "answer",
+      id: world.record(4).id,
+      text: "KB or KiB?",
+      next_step: expect.stringContaining("thirdshift tell"),
+    },
+    { need: "review", id: world.record(3).id, repository: "acme/widgets", pull_request: world.record(3).pull_request },
+    {
+      need: "failure",
+      issue: world.record(2).issue,
+      text: expect.stringMatching(/^CI is red.*: remove the file named broken$/),
+    },
+    { need: "restore", text: "died at implement", next_step: `thirdshift restore ${world.record(1).id}` },
+  ]);
+  const { stdout } = await world.run("inbox");
+  expect(stdout).toMatch(
+    /^Since yesterday \d\d:\d\d: 1 merged · 1 question · 1 to review · 1 failed · \$0.75, and 2 Runs of unknown cost\n/,
+  );
+  expect(stdout).toMatch(/^answer +acme\/widgets#4 +KB or KiB\?\n +https:.*issues\/4\n +thirdshift tell/m);
+  expect((await inboxOf(world, "--since", "0s")).totals).toMatchObject({ merged: 0, questions: 0, cost_usd: 0 });
+});
+
+test("an item leaves when a Run takes it up, or a person merges or closes it, and status points to the rest", async () => {
+  await using world = new World();
+  const hint = async () => (await world.run("status")).stdout.includes("thirdshift inbox");
+  world.repo.addIssue(8);
+  world.agent.set({ 8: [asks("Which?"), [{ gate: "answering" }, ...asks("And then?")]] });
+  expect(await hint()).toBe(false);
+  await world.run("acme/widgets#8");
+  expect(await quotaOf(world, async () => expect(await hint()).toBe(true))).toEqual([]);
+  await world.run("tell", "8", "That one.");
+  expect([await needsOf(world), await hint()]).toEqual([[], false]);
+  world.agent.open("answering");
+  await world.settles();
+  const pull = await delivered(world);
+  expect(await needsOf(world)).toEqual(["answer 8", "review 7"]);
+
+  world.repo.merge(pull);
+  world.repo.issues.get(8).state = "closed";
+  expect([await needsOf(world), await hint()]).toEqual([[], false]);
+  expect(await quotaOf(world, () => world.run("inbox"))).toEqual([]);
+});
+
+test.each([
+  ["hangs", (world) => world.github.intercept(/./, () => new Promise(() => {}))],
+  ["is down", (world) => world.github.stop()],
+  ["has no token here", (world) => Object.assign(world.env, { GH_TOKEN: undefined })],
+])("when GitHub %s it answers from the host, and says so", async (_name, spoil) => {
+  await using world = new World();
+  await delivered(world);
+  spoil(world);
+  expect(await world.run("inbox")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^review .*#7.*GitHub could not be asked/ms),
+  });
+});
+
+test("the index of ended Commands is made again from the records, whatever has happened to it", async () => {
+  await using world = new World();
+  await delivered(world);
+  const index = join(world.logs, "../ended");
+  const eachList = (spoil) => () =>
+    readdirSync(index)
+      .filter((name) => name.includes("-"))
+      .forEach((name) => void spoil(join(index, name)));
+  const answers = async () => [
+    (await world.run("show", PULL)).code,
+    (await world.run("show", "7")).code,
+    (await world.status("--all", "--limit", "1")).commands[0]?.issue.number,
+    await needsOf(world),
+  ];
+  for (const spoil of [
+    () => rmSync(index, { recursive: true }),
+    () => rmSync(join(index, "awaiting"), { recursive: true }),
+    eachList((path) => rmSync(path)),
+    eachList((path) => world.write(path, "")),
+    eachList((path) => world.write(path, "\0\0\0\n")),
+  ]) {
+    spoil();
+    expect(await answers()).toEqual([0, 0, 7, ["review 7"]]);
+  }
+  plant(world.home, 7, { ...ENDED, started_at: "2099-01-01T00:00:00.000Z" });
+  expect([(await world.run("show", "7")).stdout, await needsOf(world)]).toEqual([
+    expect.stringContaining("7-2099"),
+    [],
+  ]);
+});
+
+test("one fleet: the Inbox has each issue once, and every command finds a ref's host", async () => {
+  await using laptop = new World();
+  await using one = laptop.anotherHost();
+  await using two = laptop.anotherHost();
+  joinFleet(laptop, { one, two });
+  laptop.repo.addIssue(8);
+  one.agent.set({ 7: [[{ fail: "model" }]], 8: [asks("Which?"), WORKING, [{ gate: "again" }]] });
+  await one.run(ISSUE, "acme/widgets#8");
+  await two.run("merge", ISSUE);
+  laptop.repo.issues.get(7).state = "open";
+  expect([await needsOf(one), await needsOf(laptop, "--fleet")]).toEqual([["answer 8", "failure 7"], ["answer 8"]]);
+  expect((await inboxOf(laptop, "--fleet")).totals.merged).toBe(1);
+
+  expect(JSON.parse((await laptop.run("show", ISSUE, "--json")).stdout).id).toBe(two.record().id);
+  expect((await laptop.run("show", "7", "--host", "one")).stdout).toContain(one.record().id);
+  expect(await laptop.run("wait", PULL)).toMatchObject({ code: 0, stdout: `${PULL}\n` });
+  const message = `it's "$(touch pwned)" \`id\`; --host two\n-x`;
+  expect((await laptop.run("tell", "8", message)).code).toBe(0);
+  await one.agent.reaches("working", 8);
+  expect(one.agent.launches(8)[1].prompt).toContain(message);
+  expect((await laptop.run("logs", "8", "--session")).stdout).toContain("git commit");
+  await one.crash("SIGKILL", 8);
+  expect(JSON.parse((await laptop.run("restore", "--fleet", "--json")).stdout).commands).toMatchObject([
+    { result: "restored", host: "one" },
+  ]);
+  await until(() => one.agent.launches(8).length === 3);
+  expect([(await laptop.run("stop", "8")).code, one.ending(8).outcome]).toEqual([0, "interrupted"]);
+  expect([(await laptop.run("wait", "7", "8")).code, await Bun.file(join(laptop.dir, "ssh-calls")).text()]).toEqual([
+    1,
+    expect.not.stringContaining("pwned"),
+  ]);
+
+  laptop.configure({ fleet: { hosts: ["one", "down"] } });
+  one.configure({ fleet: { hosts: ["never-asked"] } });
+  expect((await laptop.run("show", "99")).stderr).toMatch(
+    /no Command for 99 on this host, one, down. down: .*No route to host\n$/,
+  );
+  expect(await laptop.run("inbox", "--fleet")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("down is unreachable"),
+  });
+});
+
+test("show has totals and what each Repair was for, and no branch that is gone", async () => {
+  await using world = new World();
+  world.agent.script(commits("touch broken fixed"));
+  await world.run("merge", ISSUE);
+  const { stdout } = await world.run("show", "acme/widgets#1000");
+  expect(stdout).toMatch(/^Total .* · 2 Sessions · 200 tokens in, 40 out · \$0.50$.*^repair-1 +for red CI \(test\)$/ms);
+  expect(stdout).not.toContain("Issue branch");
+  const [whole, tail] = await Promise.all(
+    [[], ["--tail", "0.2"]].map(async (flags) => (await world.run("logs", "7", ...flags)).stdout),
+  );
+  expect([whole.endsWith(`\n${tail}`), tail.length > 50 && tail.length <= 200]).toEqual([true, true]);
+});
