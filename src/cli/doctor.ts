@@ -1,10 +1,11 @@
+import { defineCommand } from "citty";
 import { oneLine, safeJson } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
 import { examine } from "../host/doctor.ts";
 import { examineRepository } from "../host/doctor-repository.ts";
 import type { Finding } from "../host/findings.ts";
 import { pad, stdoutScreen, wrap } from "../status/terminal.ts";
-import { defineCommand, JSON_FLAG } from "./command.ts";
+import { JSON_FLAG } from "./command.ts";
 import { print } from "./output.ts";
 import { readRepositoryName } from "./refs.ts";
 
@@ -12,11 +13,16 @@ const COLOURS = { ok: "green", warning: "yellow", failed: "red", absent: "dim" }
 const COLUMN = 10;
 
 export const doctor = defineCommand({
-  description: "Check that this host, or a repository, is ready for Runs",
-  operands: { name: "repository", description: "owner/repo or its URL, to check that instead", least: 0, most: 1 },
-  flags: { json: JSON_FLAG },
-  examples: ["thirdshift doctor", "thirdshift doctor acme/widgets --json"],
-  async run([repository], { json }) {
+  meta: {
+    name: "doctor",
+    description: "Check that this host, or a repository, is ready for Runs",
+    examples: ["thirdshift doctor", "thirdshift doctor acme/widgets --json"],
+  },
+  args: {
+    repository: { type: "positional", description: "owner/repo or its URL, to check that instead", required: false },
+    json: JSON_FLAG,
+  },
+  async run({ args: { repository, json } }) {
     const checks = await (repository === undefined ? examine() : examineTyped(repository));
     const ok = checks.every(({ status }) => status !== "failed");
     const screen = stdoutScreen();

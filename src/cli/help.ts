@@ -1,13 +1,14 @@
-import { type ArgsDef, type CommandDef, renderUsage } from "citty";
+import { type CommandMeta, renderUsage, type SubCommandsDef } from "citty";
 import { description, version } from "../../package.json";
 import { stdoutScreen } from "../status/terminal.ts";
 import type { CliCommand } from "./command.ts";
 import { print } from "./output.ts";
 
+const WIDTH = 80;
 const EXAMPLES = [
   "thirdshift https://github.com/acme/widgets/issues/7",
   "thirdshift merge acme/widgets#7 --detach",
-  "thirdshift status",
+  "thirdshift inbox",
 ];
 
 export function printVersion(): boolean {
@@ -15,33 +16,20 @@ export function printVersion(): boolean {
   return true;
 }
 
-export async function printOverview(commands: Map<string, () => Promise<CliCommand>>): Promise<boolean> {
-  const subCommands: Record<string, CommandDef> = {};
-  for (const [name, load] of commands) subCommands[name] = { meta: { description: (await load()).description } };
-  return printUsage({ meta: { name: "thirdshift", version, description }, subCommands }, EXAMPLES);
+export function printOverview(subCommands: SubCommandsDef): Promise<boolean> {
+  return printUsage({ meta: { name: "thirdshift", version, description, examples: EXAMPLES }, subCommands });
 }
 
-export function printHelp(
-  name: string,
-  { description, operands, rest, flags, examples }: CliCommand,
-): Promise<boolean> {
-  const args: ArgsDef = { ...flags };
-  if (operands) {
-    const key = operands.name + (operands.most > 1 ? "..." : "");
-    args[key] = { type: "positional", description: operands.description, required: operands.least > 0 };
-  }
-  if (rest) args[rest.name] = { type: "positional", description: rest.description };
-  return printUsage({ meta: { name: `thirdshift ${name}`, description }, args }, examples);
+export function printHelp(command: CliCommand): Promise<boolean> {
+  return printUsage(command, { meta: { name: "thirdshift" } });
 }
 
-/** citty colours a pipe too, pads every line to the longest, and lists all commands on one. */
-async function printUsage(command: CommandDef, examples: string[]): Promise<boolean> {
+async function printUsage(command: CliCommand, parent?: CliCommand): Promise<boolean> {
   const screen = stdoutScreen();
-  const usage = Bun.stripANSI(await renderUsage(command))
-    .replace(/ +$/gm, "")
-    .replace(/\S+\|\S+$/m, "<command> | <issue>")
-    .trimEnd();
-  const text = [usage, "", "EXAMPLES", "", ...examples.map((example) => `  ${example}`)].join("\n");
-  print(text.replace(/^[A-Z]{5,}/gm, (heading) => screen.paint("bold", heading)));
+  const { examples = [] } = command.meta as CommandMeta;
+  const usage = Bun.wrapAnsi(await renderUsage(command, parent), WIDTH, { hard: true, trim: false });
+  const lines = (screen.isColoured ? usage : Bun.stripANSI(usage)).trimEnd().split("\n");
+  const heading = screen.paint("bold", "EXAMPLES");
+  print([...lines.map((line) => line.trimEnd()), "", heading, "", ...examples.map((example) => `  ${example}`)]);
   return true;
 }

@@ -1,31 +1,35 @@
+import { defineCommand } from "citty";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { oneLine, safeJson } from "../base/text.ts";
-import { MINUTE, SECOND, sleep } from "../base/time.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { sleep } from "../base/wait.ts";
 import { configPath } from "../config/paths.ts";
 import { loadSettings, type Settings } from "../config/settings.ts";
-import { Access } from "../host/pickup/access.ts";
+import { Accounts } from "../host/pickup/accounts.ts";
 import type { KnownLabels } from "../host/pickup/labelled.ts";
 import { forgetRefusals } from "../host/pickup/memory.ts";
 import { pickUp } from "../host/pickup/pass.ts";
 import type { PassReport, PassStep } from "../host/pickup/report.ts";
-import { pauseHere } from "../host/pickup/room.ts";
-import { pauseByPerson, unpause } from "../run/pause.ts";
-import { defineCommand, JSON_FLAG } from "./command.ts";
+import { pauseByPerson, unpause, whyPickupIsPaused } from "../run/pause.ts";
+import { JSON_FLAG } from "./command.ts";
 import { complain, print, warn } from "./output.ts";
 
 const TEND_EVERY = MINUTE;
 
 export const pickup = defineCommand({
-  description: "Restore what died, tend pull requests, take labelled issues",
-  flags: {
+  meta: {
+    name: "pickup",
+    description: "Restore, tend pull requests, and take labelled issues",
+    examples: ["thirdshift pickup --dry-run", "thirdshift pickup --watch", "thirdshift pickup --pause"],
+  },
+  args: {
     watch: { type: "boolean", description: "Go on until Ctrl-C" },
     "dry-run": { type: "boolean", description: "Say what it would do with each issue, or why not" },
     json: JSON_FLAG,
     pause: { type: "boolean", description: "Tend and take nothing until --unpause" },
     unpause: { type: "boolean", description: "End a pause, also one after trouble" },
   },
-  examples: ["thirdshift pickup --dry-run", "thirdshift pickup --watch", "thirdshift pickup --pause"],
-  async run(_operands, { watch, json = false, "dry-run": isDryRun = false, ...given }) {
+  async run({ args: { watch, json = false, "dry-run": isDryRun = false, ...given } }) {
     if ([watch, isDryRun, given.pause, given.unpause].filter(Boolean).length > 1) {
       throw new UsageError("Give only one of --watch, --dry-run, --pause and --unpause.");
     }
@@ -34,8 +38,8 @@ export const pickup = defineCommand({
     for (const warning of settings.warnings) warn(warning);
     if (watch) return keepPickingUp(settings, json);
 
-    const access = new Access(settings, isDryRun);
-    const report = await pickUp({ access, isDryRun, tends: true, knownLabels: new Map(), warn });
+    const accounts = new Accounts(settings, isDryRun);
+    const report = await pickUp({ accounts, isDryRun, tends: true, knownLabels: new Map(), warn });
     const lines = linesOf(report, isDryRun);
     print(json ? safeJson(report) : lines.length > 0 ? lines : nothingToDo(settings));
     for (const { repository, reason } of report.problems) complain(oneLine(`thirdshift: ${repository}: ${reason}`));
@@ -48,14 +52,14 @@ async function setPause(isPaused: boolean, settings: Settings, json: boolean): P
   else unpause();
   // Whoever asks has seen to what was refused, too.
   if (!isPaused) await forgetRefusals();
-  const report: PassReport = { version: 1, paused: pauseHere(settings) ?? null, issues: [], problems: [] };
+  const report: PassReport = { version: 1, paused: whyPickupIsPaused(settings) ?? null, issues: [], problems: [] };
   print(json ? safeJson(report) : (linesOf(report, false)[0] ?? "Pickup goes on."));
   return true;
 }
 
 /** Says each thing once, for as long as it stays true. */
 async function keepPickingUp(first: Settings, json: boolean): Promise<never> {
-  let access = new Access(first, false);
+  let accounts = new Accounts(first, false);
   let [tendedAt, said] = [-Infinity, new Set<string>()];
   const knownLabels: KnownLabels = new Map();
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(0));
@@ -67,8 +71,8 @@ async function keepPickingUp(first: Settings, json: boolean): Promise<never> {
     const [lines, warnings]: [string[], string[]] = [[], []];
     try {
       const settings = loadSettings();
-      if (!Bun.deepEquals(settings, access.settings)) access = new Access(settings, false);
-      const report = await pickUp({ access, isDryRun: false, tends, knownLabels, warn: (one) => warnings.push(one) });
+      if (!Bun.deepEquals(settings, accounts.settings)) accounts = new Accounts(settings, false);
+      const report = await pickUp({ accounts, isDryRun: false, tends, knownLabels, warn: (one) => warnings.push(one) });
       lines.push(...(json ? [safeJson(report)] : linesOf(report, false)));
       warnings.push(...report.problems.map(({ repository, reason }) => `${repository}: ${reason}`));
     } catch (error) {
@@ -77,8 +81,8 @@ async function keepPickingUp(first: Settings, json: boolean): Promise<never> {
     const isNew = (line: string): boolean => !said.has(line);
     for (const line of lines.filter(isNew)) print(json ? line : `${new Date().toTimeString().slice(0, 8)} ${line}`);
     for (const line of warnings.filter(isNew)) warn(line);
-    said = new Set([...lines, ...warnings]);
-    await sleep(began + access.settings.pickup.poll_seconds * SECOND - performance.now());
+    said = new Set([...(tends ? [] : said), ...lines, ...warnings]);
+    await sleep(began + accounts.settings.pickup.poll_seconds * SECOND - performance.now());
   }
 }
 

@@ -1,15 +1,20 @@
+import { defineCommand } from "citty";
 import { UsageError } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
 import { loadSettings } from "../config/settings.ts";
-import { pruneHome } from "../host/prune.ts";
+import { pruneHome } from "../host/prune/prune.ts";
 import { issueLabel } from "../record/schema.ts";
-import { defineCommand, numberFlag } from "./command.ts";
 import { print } from "./output.ts";
+import { numberFlag } from "./values.ts";
 
 export const prune = defineCommand({
-  description: "Remove old ended Commands and spent Workspaces",
-  flags: {
+  meta: {
+    name: "prune",
+    description: "Remove old ended Commands and spent Workspaces",
+    examples: ["thirdshift prune --older-than 30 --dry-run", "thirdshift prune --older-than 30"],
+  },
+  args: {
     "older-than": {
       type: "string",
       valueHint: "DAYS",
@@ -17,8 +22,7 @@ export const prune = defineCommand({
     },
     "dry-run": { type: "boolean", description: "Only say what would be removed" },
   },
-  examples: ["thirdshift prune --older-than 30 --dry-run", "thirdshift prune --older-than 30"],
-  async run(_operands, { "older-than": age, "dry-run": dryRun = false }) {
+  async run({ args: { "older-than": age, "dry-run": dryRun = false } }) {
     if (!age) throw new UsageError("prune needs --older-than DAYS. See: thirdshift prune --help");
     const days = numberFlag("older-than", age.replace(/ ?d(ays?)?$/i, ""), "a number of days", (value) => value >= 0);
     const { commands, workspaces, kept, failed } = await pruneHome({

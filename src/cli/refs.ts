@@ -3,24 +3,44 @@ import { configPath } from "../config/paths.ts";
 import { githubHost, logsDir, type Settings } from "../config/settings.ts";
 import { type IssueRef, parseIssueRef, parseRepository } from "../github/issue-ref.ts";
 import type { StoredCommand } from "../record/reader.ts";
-import { findById, findByIssue, findByPull } from "../status/find.ts";
+import { findById, findByIssue, findByPull, NoSuchCommand } from "../status/find.ts";
 
 const FORMS = "a URL such as https://github.com/acme/widgets/issues/7, acme/widgets#7, or 7 inside a clone";
 
-/** The Command that a `<ref>` means. */
+const ID = /^\d+-[\w-]+$/;
+
+/** The Command that a `<ref>` means on this host. */
 export function findCommand(typed: string, settings: Settings): StoredCommand {
-  if (/^\d+-[\w-]+$/.test(typed.trim())) return findById(logsDir(settings), typed.trim());
-  if (!parseIssueRef(typed)) throw new UsageError(`"${typed}" is neither a Command id nor an issue. Give ${FORMS}.`);
-  const { repository, issue, isPullRequest } = readIssue(typed, settings);
-  if (repository && isPullRequest) return findByPull(logsDir(settings), repository, issue);
-  return findByIssue(logsDir(settings), repository, issue);
+  const logs = logsDir(settings);
+  if (ID.test(typed.trim())) return findById(logs, typed.trim());
+  const { repository, issue, isPullRequest } = readIssueOfRef(typed, settings);
+  if (repository && isPullRequest) return findByPull(logs, repository, issue);
+  try {
+    return findByIssue(logs, repository, issue);
+  } catch (error) {
+    // GitHub writes a pull request in the same way.
+    if (!(error instanceof NoSuchCommand && repository)) throw error;
+    return findByPull(logs, repository, issue, error);
+  }
+}
+
+/** As another host can read it: with no folder to go by, and nothing but a name and a number. */
+export function plainRef(typed: string, settings: Settings): string {
+  if (ID.test(typed.trim())) return typed.trim();
+  const { repository, issue } = readIssueOfRef(typed, settings);
+  return repository ? `${repository}#${issue}` : String(issue);
+}
+
+function readIssueOfRef(typed: string, settings: Settings): IssueRef {
+  if (parseIssueRef(typed)) return readTypedIssue(typed, settings);
+  throw new UsageError(`"${typed}" is neither a Command id nor an issue. Give ${FORMS}.`);
 }
 
 /**
  * The issue that was typed. A bare number outside a clone has no repository. Another host is refused, so no token goes
  * astray.
  */
-export function readIssue(typed: string, settings: Settings): IssueRef {
+export function readTypedIssue(typed: string, settings: Settings): IssueRef {
   const ref = parseIssueRef(typed);
   if (!ref) throw new UsageError(`"${typed}" is not an issue. Give ${FORMS}.`);
   const host = checkHost("issue", ref.host, settings);
@@ -52,8 +72,4 @@ function repositoryOfClone(servers: (string | undefined)[]): string | undefined 
   const originFirst = [...remotes.filter((line) => line.startsWith("remote.origin.")), ...remotes];
   const repositories = originFirst.map((line) => parseRepository(line.replace(/^\S+ /, "")));
   return repositories.find((one) => hosts.includes(one?.host ?? ""))?.repository;
-}
-
-export function uniqueById(commands: StoredCommand[]): StoredCommand[] {
-  return [...new Map(commands.map((command) => [command.id, command])).values()];
 }

@@ -1,3 +1,4 @@
+import { defineCommand, type ParsedArgs } from "citty";
 import { Failure, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { oneLine } from "../base/text.ts";
@@ -14,19 +15,13 @@ import { labelOf } from "../github/relations.ts";
 import { succeeded } from "../record/schema.ts";
 import { findById } from "../status/find.ts";
 import { pad } from "../status/terminal.ts";
-import { defineCommand, type Flags, numberFlag } from "./command.ts";
 import { complain, print, write } from "./output.ts";
-import { readIssue } from "./refs.ts";
+import { readTypedIssue } from "./refs.ts";
+import { numberFlag } from "./values.ts";
 import { waitForAll } from "./wait.ts";
 
-const operands = {
-  name: "issue",
-  description: "A URL, owner/repo#7, or 7 inside a clone",
-  least: 1,
-  most: Infinity,
-} as const;
-
-const flags = {
+const RUN_ARGS = {
+  "issue...": { type: "positional", description: "A URL, owner/repo#7, or 7 inside a clone" },
   merge: {
     type: "boolean",
     description: "Merge the pull request once CI is green",
@@ -54,30 +49,34 @@ const flags = {
 } as const;
 
 export const run = defineCommand({
-  description: "Take an issue to a pull request with green CI",
-  operands,
-  flags,
-  examples: [
-    "thirdshift https://github.com/acme/widgets/issues/7",
-    "thirdshift run acme/widgets#7 --harness codex --effort high",
-    "thirdshift 7 8 9 --max-cost 5 --detach",
-  ],
-  run: runIssues,
+  meta: {
+    name: "run",
+    description: "Take issues to pull requests with green CI",
+    examples: [
+      "thirdshift https://github.com/acme/widgets/issues/7",
+      "thirdshift run acme/widgets#7 --harness codex --effort high",
+      "thirdshift 7 8 9 --max-cost 5 --detach",
+    ],
+  },
+  args: RUN_ARGS,
+  run: ({ args }) => runIssues(args, args.merge),
 });
 
 export const merge = defineCommand({
-  description: "The same as run --merge",
-  operands,
-  flags,
-  examples: ["thirdshift merge https://github.com/acme/widgets/issues/7", "thirdshift merge acme/widgets#7 --detach"],
-  run(issues, given) {
-    if (given.merge === false) throw new UsageError("merge and --no-merge contradict each other.");
-    return runIssues(issues, { ...given, merge: true });
+  meta: {
+    name: "merge",
+    description: "The same as run --merge",
+    examples: ["thirdshift merge https://github.com/acme/widgets/issues/7", "thirdshift merge acme/widgets#7 --detach"],
+  },
+  args: RUN_ARGS,
+  run({ args }) {
+    if (args.merge === false) throw new UsageError("merge and --no-merge contradict each other.");
+    return runIssues(args, true);
   },
 });
 
-async function runIssues(typed: string[], given: Flags<typeof flags>): Promise<boolean> {
-  const { merge, base, model, effort, force, sandbox, harness, "max-cost": cost } = given;
+async function runIssues(given: ParsedArgs<typeof RUN_ARGS>, merge: boolean | undefined): Promise<boolean> {
+  const { _: typed, base, model, effort, force, sandbox, harness, "max-cost": cost } = given;
   const shared = {
     ...{
       merge,
@@ -151,7 +150,7 @@ async function describeRuns(requests: RunRequest[]): Promise<boolean> {
 
 function issueToRun(typed: string): Pick<RunRequest, "repository" | "issue" | "isPullRequest"> {
   const settings = loadSettings();
-  const { repository, issue, isPullRequest } = readIssue(typed, settings);
+  const { repository, issue, isPullRequest } = readTypedIssue(typed, settings);
   if (repository) return { repository, issue, isPullRequest };
   throw new UsageError(
     `This folder is not a clone from ${githubHost(settings)}. Name the repository too: owner/repo#${issue}`,

@@ -1,8 +1,8 @@
+import { defineCommand } from "citty";
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { home, secretsPath } from "../config/paths.ts";
 import { installService, LINGER_FIX, lacksLingering, serviceUnits, uninstallService } from "../host/service.ts";
-import { defineCommand } from "./command.ts";
 import { print, warn } from "./output.ts";
 
 const ACTIONS = new Map<string, () => Promise<void> | void>([
@@ -12,11 +12,13 @@ const ACTIONS = new Map<string, () => Promise<void> | void>([
 ]);
 
 export const service = defineCommand({
-  description: "Run pickup at boot and every minute",
-  operands: { name: "action", description: "install, uninstall or print", least: 1, most: 1 },
-  flags: {},
-  examples: ["thirdshift service install", "thirdshift service print"],
-  async run([typed = ""]) {
+  meta: {
+    name: "service",
+    description: "Run pickup at boot and every minute",
+    examples: ["thirdshift service install", "thirdshift service print"],
+  },
+  args: { action: { type: "positional", description: "install, uninstall or print", required: true } },
+  async run({ args: { action: typed } }) {
     const action = ACTIONS.get(typed.toLowerCase());
     if (!action) {
       throw new UsageError(

@@ -1,4 +1,6 @@
 import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import { defineCommand } from "citty";
 import { Failure, UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Listeners } from "../command/notify.ts";
@@ -10,28 +12,47 @@ import type { StoredCommand } from "../record/reader.ts";
 import { currentStage, issueLabel } from "../record/schema.ts";
 import { pauseByPerson } from "../run/pause.ts";
 import { ownOpenCommands } from "../status/own.ts";
-import { defineCommand, REF } from "./command.ts";
+import { FLEET_FLAGS, REF } from "./command.ts";
+import { locate, onTheirHosts, runThere } from "./fleet.ts";
 import { complain, warn } from "./output.ts";
-import { findCommand, uniqueById } from "./refs.ts";
+import { hostsOf } from "./values.ts";
 
 export const stop = defineCommand({
-  description: "End Commands for good, and keep their work",
-  operands: { name: "ref", description: REF, least: 0, most: Infinity },
-  flags: { all: { type: "boolean", description: "Stop every open Command, and pause Pickup" } },
-  examples: ["thirdshift stop acme/widgets#7 acme/widgets#8", "thirdshift stop --all"],
-  async run(refs, { all }) {
+  meta: {
+    name: "stop",
+    description: "End Commands for good, and keep their work",
+    examples: ["thirdshift stop acme/widgets#7 acme/widgets#8", "thirdshift stop --all --fleet"],
+  },
+  args: {
+    "ref...": { ...REF, required: false },
+    all: { type: "boolean", description: "Stop every open Command, and pause Pickup" },
+    ...FLEET_FLAGS,
+  },
+  async run({ args }) {
+    const { _: refs, all } = args;
     if (!all === (refs.length === 0)) throw new UsageError("stop needs <ref> or --all. See: thirdshift stop --help");
-    const listeners = { settings: loadSettings(), warn };
-    if (!all) return stopEach(uniqueById(refs.map((ref) => findCommand(ref, listeners.settings))), listeners);
-
-    await pauseByPerson();
-    complain("Pickup is paused. To go on: thirdshift pickup --unpause");
-    const isWhole = await stopEach(ownOpenCommands(listeners.settings, []), listeners);
-    // A pass that was under way may have started more.
-    using _pass = await waitForLock([lockPath("pickup")], new AbortController().signal);
-    return isWhole && (await stopEach(ownOpenCommands(listeners.settings, []), listeners));
+    const settings = loadSettings();
+    if (!all) {
+      return onTheirHosts(
+        await locate(refs, args, settings),
+        (commands) => stopEach(commands, { settings, warn }),
+        (host, ids) => runThere(host, ["stop", ...ids]),
+      );
+    }
+    const hosts = hostsOf(args, settings);
+    if (hosts.length === 0) return stopAll({ settings, warn });
+    return (await Promise.all(hosts.map((host) => runThere(host, ["stop", "--all"])))).every(Boolean);
   },
 });
+
+async function stopAll(listeners: Listeners): Promise<boolean> {
+  await pauseByPerson();
+  complain(`Pickup is paused on ${hostname()}. To go on, run there: thirdshift pickup --unpause`);
+  await stopEach(ownOpenCommands(listeners.settings, []), listeners);
+  // A pass that was under way may have started more.
+  using _pass = await waitForLock([lockPath("pickup")], new AbortController().signal);
+  return await stopEach(ownOpenCommands(listeners.settings, []), listeners);
+}
 
 /** Those in the queue first, since each Run that ends would let one of them in. */
 async function stopEach(commands: StoredCommand[], listeners: Listeners): Promise<boolean> {

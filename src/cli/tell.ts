@@ -1,30 +1,43 @@
+import { defineCommand } from "citty";
 import { Failure, UsageError } from "../base/errors.ts";
-import { loadSettings } from "../config/settings.ts";
+import { loadSettings, type Settings } from "../config/settings.ts";
 import { sendMessage } from "../host/messages.ts";
 import { LONGEST_MESSAGE } from "../ledger/mailbox.ts";
+import type { StoredCommand } from "../record/reader.ts";
 import { issueLabel } from "../record/schema.ts";
-import { defineCommand, REF } from "./command.ts";
+import { FLEET_FLAGS, REF } from "./command.ts";
+import { locate, onTheirHosts, runThere } from "./fleet.ts";
 import { complain, print, warn } from "./output.ts";
-import { findCommand } from "./refs.ts";
 
 export const tell = defineCommand({
-  description: "Give an agent a message, or an answer",
-  operands: { name: "ref", description: REF, least: 1, most: 1 },
-  rest: { name: "message", description: "What to say; - reads it from stdin" },
-  flags: {},
-  examples: ['thirdshift tell acme/widgets#7 "Use the existing retry helper"', "thirdshift tell 7 - < notes.md"],
-  async run([ref = "", ...words]) {
+  meta: {
+    name: "tell",
+    description: "Give an agent a message, or an answer",
+    examples: ['thirdshift tell acme/widgets#7 "Use the existing retry helper"', "thirdshift tell 7 - < notes.md"],
+  },
+  args: {
+    ref: REF,
+    "message...": { type: "positional", description: "What to say; - reads it from stdin" },
+    ...FLEET_FLAGS,
+  },
+  async run({ args }) {
     const settings = loadSettings();
-    const found = findCommand(ref, settings);
-    const text = await messageIn(words);
-    const { command } = await sendMessage(found, { kind: "tell", text }, { settings, warn });
-    complain(
-      `The agent of ${issueLabel(command.record)} gets the message. Follow it with: thirdshift logs --follow ${command.id}`,
+    const whereabouts = await locate([args.ref], args, settings);
+    const text = await messageIn(args._.slice(1));
+    return onTheirHosts(
+      whereabouts,
+      async ([found]) => found !== undefined && tellHere(found, text, settings),
+      (host, ids) => runThere(host, ["tell", ...ids, "-"], text),
     );
-    print(command.id);
-    return true;
   },
 });
+
+async function tellHere(found: StoredCommand, text: string, settings: Settings): Promise<boolean> {
+  const { id, record } = (await sendMessage(found, { kind: "tell", text }, { settings, warn })).command;
+  complain(`The agent of ${issueLabel(record)} gets the message. Follow it with: thirdshift logs --follow ${id}`);
+  print(id);
+  return true;
+}
 
 async function messageIn(words: string[]): Promise<string> {
   const typed = words.join(" ") === "-" ? await readStdin() : words.join(" ");

@@ -1,3 +1,4 @@
+import { defineCommand } from "citty";
 import { oneLine } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import { loadSettings } from "../config/settings.ts";
@@ -5,27 +6,33 @@ import type { StoredCommand } from "../record/reader.ts";
 import { issueLabel, succeeded } from "../record/schema.ts";
 import { looksAt } from "../status/follow.ts";
 import { noteOn, stateOf } from "../status/phrases.ts";
-import { defineCommand, numberFlag, REF } from "./command.ts";
+import { FLEET_FLAGS, REF } from "./command.ts";
+import { locate, onTheirHosts, runThere } from "./fleet.ts";
 import { complain, print, warn } from "./output.ts";
-import { findCommand } from "./refs.ts";
+import { numberFlag } from "./values.ts";
 
 export const wait = defineCommand({
-  description: "Wait for Commands to end, and exit as they did",
-  operands: { name: "ref", description: REF, least: 1, most: Infinity },
-  flags: {
-    timeout: { type: "string", valueHint: "SECONDS", description: "Give up, with exit code 1, after this long" },
+  meta: {
+    name: "wait",
+    description: "Wait for Commands to end, and exit as they did",
+    examples: [
+      "thirdshift wait acme/widgets#7 acme/widgets#8",
+      'thirdshift wait "$(thirdshift 7 --detach)" --timeout 3600',
+    ],
   },
-  examples: [
-    "thirdshift wait acme/widgets#7 acme/widgets#8",
-    'thirdshift wait "$(thirdshift 7 --detach)" --timeout 3600',
-  ],
-  async run(refs, { timeout }) {
+  args: {
+    "ref...": REF,
+    timeout: { type: "string", valueHint: "SECONDS", description: "Give up, with exit code 1, after this long" },
+    ...FLEET_FLAGS,
+  },
+  async run({ args }) {
+    const { timeout } = args;
     const seconds = timeout ? numberFlag("timeout", timeout, "a number of seconds", (value) => value >= 0) : Infinity;
     const deadline = performance.now() + seconds * SECOND;
-    const settings = loadSettings();
-    return waitForAll(
-      refs.map((ref) => findCommand(ref, settings)),
-      deadline,
+    return onTheirHosts(
+      await locate(args._, args, loadSettings()),
+      (commands) => waitForAll(commands, deadline),
+      (host, ids) => runThere(host, ["wait", timeout && `--timeout=${timeout}`, ...ids]),
     );
   },
 });

@@ -16,6 +16,9 @@ const COMMANDS = [
   "service",
   "doctor",
   "prune",
+  "pickup",
+  "inbox",
+  "console",
 ];
 
 test("every command has help with examples, and --version works", async () => {

@@ -289,3 +289,14 @@ test("a conversation hears a message once, across a stop too, and one that takes
   await world.ended();
   expect(told(world, "Revert it.").at(-1)).toEqual(world.agent.launches()[4]);
 });
+
+test("a message's words are text, whatever they look like", async () => {
+  await using world = new World();
+  await delivered(world);
+  for (const words of ["add a -h flag", "run git checkout -- a.ts --help", "pass --fleet to it"]) {
+    await world.run("tell", "7", ...words.split(" "));
+    await world.settles();
+    expect(told(world, `\n${words}`)).toHaveLength(1);
+  }
+  expect((await world.run("tell", "7", "--help")).stdout).toContain("EXAMPLES");
+});

@@ -1,14 +1,19 @@
+import { runCommand } from "citty";
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { type CliCommand, parseArguments } from "./command.ts";
+import { argsOf, type CliCommand } from "./command.ts";
+import { printHelp, printOverview, printVersion } from "./help.ts";
+import { strictly } from "./strict.ts";
 
 type Load = () => Promise<CliCommand>;
 
-/** Loaded only when called, so that `status` never pays for the driver. Those with an underscore are internal. */
+/** Loaded only when called, so that a reader never pays for the driver. Those with an underscore are internal. */
 const COMMANDS = new Map<string, Load>([
   ["run", async () => (await import("./run.ts")).run],
   ["merge", async () => (await import("./run.ts")).merge],
   ["status", async () => (await import("./status.ts")).status],
+  ["inbox", async () => (await import("./inbox.ts")).inbox],
+  ["console", async () => (await import("./console.ts")).webConsole],
   ["show", async () => (await import("./show.ts")).show],
   ["logs", async () => (await import("./logs.ts")).logs],
   ["wait", async () => (await import("./wait.ts")).wait],
@@ -24,27 +29,30 @@ const COMMANDS = new Map<string, Load>([
   ["_sweep", async () => (await import("./sweep.ts")).sweepByMark],
 ]);
 
-/** Runs the command line, and resolves to whether it succeeded. */
-export async function dispatch(args: string[]): Promise<boolean> {
+/** Resolves to whether it succeeded. */
+export async function runCommandLine(args: string[]): Promise<boolean> {
   const [first = "", ...rest] = args;
   const word = first.toLowerCase();
-  if (word === "--version" || word === "-v") return (await import("./help.ts")).printVersion();
-  if (word === "help" && rest[0] && rest[0] !== "help") return dispatch([rest[0], "--help"]);
-  if (["help", "--help", "-h"].includes(word)) return (await import("./help.ts")).printOverview(publicCommands());
+  if (word === "--version" || word === "-v") return printVersion();
+  if (word === "help" && rest[0] && rest[0] !== "help") return runCommandLine([rest[0], "--help"]);
+  if (["help", "--help", "-h"].includes(word)) return printOverview(Object.fromEntries(publicCommands()));
   if (args.length === 0) throw new UsageError("Name an issue or a command. See: thirdshift --help");
 
   // Without a command it is `run`: an issue always has a digit in it, and a flag starts with a dash.
   const implied = !COMMANDS.has(word) && /^-|[\d/]/.test(first);
-  const [name, ownArgs] = implied ? ["run", args] : [word, rest];
+  const [name, typed] = implied ? ["run", args] : [word, rest];
   const command = await COMMANDS.get(name)?.();
   if (!command) {
-    const suggestion = didYouMean(first, [...publicCommands().keys()]);
+    const suggestion = didYouMean(
+      first,
+      publicCommands().map(([one]) => one),
+    );
     throw new UsageError(`Unknown command "${first}".${suggestion} See: thirdshift --help`);
   }
-  if (ownArgs.includes("--help") || ownArgs.includes("-h")) return (await import("./help.ts")).printHelp(name, command);
-  return command.run(...parseArguments(name, command, ownArgs));
+  const rawArgs = strictly(name, argsOf(command), typed);
+  return rawArgs === "help" ? printHelp(command) : (await runCommand(command, { rawArgs })).result === true;
 }
 
-function publicCommands(): Map<string, Load> {
-  return new Map([...COMMANDS].filter(([name]) => !name.startsWith("_")));
+function publicCommands(): [string, Load][] {
+  return [...COMMANDS].filter(([name]) => !name.startsWith("_"));
 }
