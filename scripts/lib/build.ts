@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { pageAssets } from "../../src/console/assets.ts";
 
 const PLATFORMS = ["linux-x64", "linux-arm64", "darwin-arm64", "darwin-x64"];
 const HERE = `${process.platform}-${process.arch}`;
@@ -7,8 +8,11 @@ const HERE = `${process.platform}-${process.arch}`;
 const ALWAYS = { autoloadDotenv: false, autoloadBunfig: false };
 
 /** secretlint's rules look globals up by name, so the compiler can't prove by itself that these parts of Bun are unused. */
-const UNUSED = `interpreter webassembly inspector profiler image archive sql redis s3 ffi native-addons shell udp
-  password xml color cookie secrets url-pattern fs-router plugin html-rewriter`.split(/\s+/);
+const UNUSED =
+  `interpreter jit bundler macros test webassembly inspector profiler source-maps image archive sql redis s3
+  ffi native-addons shell udp webview http3 websocket worker node-vm shadow-realm module-graph temporal bun-jsc ipc
+  password xml color cookie csrf secrets url-pattern fs-router plugin html-rewriter cron markdown json5 diff mmap
+  dialogs process-report open-in-editor`.split(/\s+/);
 
 /**
  * Machine code is a third of the size, and starts faster. It is experimental in Bun and can't be cross-compiled, so it
@@ -23,11 +27,27 @@ const MACHINE_CODE = {
 const MACHINE_CODE_PLATFORM = "linux-x64";
 const BYTECODE = { bytecode: true, splitting: true, minify: true };
 
+/** The binary has no bundler and no files beside it, so it gets the Console's page ready made. */
+const page = JSON.stringify(JSON.stringify(await pageAssets()));
+const PAGE: Bun.BunPlugin = {
+  name: "the Console's page",
+  setup(builder) {
+    const contents = `export const pageAssets = async () => JSON.parse(${page});`;
+    builder.onLoad({ filter: /console\/assets\.ts$/ }, () => ({ contents, loader: "js" }));
+  },
+};
+
 async function build(platform: string, outfile: string): Promise<void> {
   const isMachineCode = platform === HERE && platform === MACHINE_CODE_PLATFORM;
   const target = platform === HERE ? {} : { target: `bun-${platform}` as Bun.Build.CompileTarget };
   const compile = { outfile, ...ALWAYS, ...target, ...(isMachineCode ? MACHINE_CODE : {}) };
-  await Bun.build({ entrypoints: ["src/main.ts"], format: "esm", compile, ...(isMachineCode ? {} : BYTECODE) });
+  await Bun.build({
+    entrypoints: ["src/main.ts"],
+    format: "esm",
+    plugins: [PAGE],
+    compile,
+    ...(isMachineCode ? {} : BYTECODE),
+  });
   console.error(`Built ${outfile} (${Math.round(Bun.file(outfile).size / 1e6)} MB)`);
 }
 

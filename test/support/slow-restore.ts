@@ -3,7 +3,7 @@
 import { restoreAll } from "../../src/command/restore/restore.ts";
 import { loadSettings, logsDir } from "../../src/config/settings.ts";
 import { scan } from "../../src/proc/marks.ts";
-import { allShelves } from "../../src/record/layout.ts";
+import { logsOfAllRepos } from "../../src/record/layout.ts";
 import { openCommands } from "../../src/record/open-index.ts";
 
 const DEADLINE = 2000;
@@ -20,7 +20,7 @@ async function slowScan(pids) {
 }
 
 const settings = loadSettings();
-const commands = allShelves(logsDir(settings), []).flatMap((shelf) => openCommands(shelf, []));
+const commands = logsOfAllRepos(logsDir(settings), []).flatMap((repoLogs) => openCommands(repoLogs, []));
 const options = { settings, named: false, dryRun: false, warn: console.error, scan: slowScan, deadlineMs: DEADLINE };
 const results = await restoreAll(commands, options);
 console.log(JSON.stringify({ scans, results: results.sort((a, b) => a.issue.localeCompare(b.issue)) }));

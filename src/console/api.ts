@@ -1,0 +1,77 @@
+// Each route runs one of thirdshift's own commands, so the page can show and do nothing that they can't.
+
+import { MINUTE } from "../base/time.ts";
+import { type ExecResult, exec } from "../proc/exec.ts";
+import { selfCommand } from "../proc/self.ts";
+
+const DEADLINE = 5 * MINUTE;
+const MOST_RUNS = "500";
+const TAIL_KB = "400";
+const RUN_ROUTE = /^\/api\/runs\/(\d+-[\w-]+)(?:\/(\w+))?$/;
+
+interface Call {
+  args: string[];
+  input?: string;
+  /** Its stdout is the answer, whatever its exit code. */
+  isReport?: boolean;
+}
+
+export function refusal(status: number, error: string): Response {
+  return Response.json({ error }, { status });
+}
+
+export class Api {
+  /** Several tabs share a reading that is under way. */
+  readonly #readings = new Map<string, Promise<ExecResult>>();
+
+  constructor(private readonly hosts: string[]) {}
+
+  async answer(request: Request): Promise<Response> {
+    const url = new URL(request.url);
+    const call = await this.#callFor(request, url);
+    if (!call) return refusal(404, "There is no such thing here.");
+    const { code, stdout, stderr } = await (request.method === "GET" ? this.#read(call) : runSelf(call));
+    const said = stderr.trim().replace(/^thirdshift: /gm, "");
+    if (call.isReport && stdout) return new Response(stdout, { headers: { "content-type": "application/json" } });
+    return code === 0 ? Response.json({ output: stdout, said }) : refusal(422, said || stdout || "It did not finish.");
+  }
+
+  async #callFor(request: Request, { pathname, searchParams }: URL): Promise<Call | undefined> {
+    const [, id, part = "show"] = RUN_ROUTE.exec(pathname) ?? [];
+    const [host, since] = [searchParams.get("host"), `--since=${searchParams.get("since") ?? "24h"}`];
+    if (host !== null && !this.hosts.includes(host)) return undefined;
+    const hosts = (id && host ? [host] : this.hosts).map((one) => `--host=${one}`);
+    const report = (...args: string[]): Call => ({ args: [...args, "--json", ...hosts], isReport: true });
+
+    switch (`${request.method} ${id ? part : pathname}`) {
+      case "GET /api/status":
+        return report("status");
+      case "GET /api/night":
+        return report("status", "--all", since, "--limit", MOST_RUNS);
+      case "GET /api/inbox":
+        return report("inbox", since);
+      case "GET show":
+        return report("show", `${id}`);
+      case "GET work":
+        return { args: ["logs", `${id}`, "--session", "--tail", TAIL_KB, ...hosts] };
+      case "GET log":
+        return { args: ["logs", `${id}`, "--tail", TAIL_KB, ...hosts] };
+      case "POST tell":
+        return { args: ["tell", ...hosts, `${id}`, "-"], input: await request.text() };
+      case "POST stop":
+      case "POST restore":
+        return { args: [part, `${id}`, ...hosts] };
+      default:
+        return undefined;
+    }
+  }
+
+  #read(call: Call): Promise<ExecResult> {
+    const key = JSON.stringify(call.args);
+    return this.#readings.getOrInsertComputed(key, () => runSelf(call).finally(() => this.#readings.delete(key)));
+  }
+}
+
+function runSelf({ args, input }: Call): Promise<ExecResult> {
+  return exec(selfCommand(...args), { input, timeout: DEADLINE });
+}
