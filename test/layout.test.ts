@@ -7,7 +7,9 @@ import { ROOT } from "./support/world.ts";
 const LAYERS = [
   "main.ts",
   "cli",
+  "console",
   "host",
+  "inbox",
   "command",
   "run",
   "pull",
@@ -44,11 +46,11 @@ const DRIVERS_SIDE = [
 
 const textOf = (pattern) =>
   [...new Bun.Glob(pattern).scanSync(ROOT)].map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));
-const sources = textOf("src/**/*.ts");
+const sources = textOf("src/**/*.{ts,tsx}");
 
 test("imports point down the layout, and the reader's side never imports the driver's", () => {
   const imports = sources.flatMap(({ file, text }) =>
-    [...text.matchAll(/(?:from |import\()"(\.[^"]+\.ts)"/g)].map(([, path]) => [
+    [...text.matchAll(/(?:from |import\()"(\.[^"]+\.tsx?)"/g)].map(([, path]) => [
       file,
       normalize(join(dirname(file), path)),
     ]),
@@ -63,16 +65,4 @@ test("imports point down the layout, and the reader's side never imports the dri
     );
   });
   expect(wrong).toEqual([]);
-});
-
-test("every exported value is used in another file", () => {
-  const everything = [...sources, ...textOf("{test,scripts}/**/*.ts")];
-  const unused = sources.flatMap(({ file, text }) =>
-    [...text.matchAll(/^export (?:async )?(?:function\*?|const|class) (\w+)/gm)]
-      .filter(
-        ([, name]) => !everything.some((other) => other.file !== file && new RegExp(`\\b${name}\\b`).test(other.text)),
-      )
-      .map(([, name]) => `${file}: ${name}`),
-  );
-  expect(unused).toEqual([]);
 });

@@ -139,7 +139,9 @@ test("a dry run says what would be done, and changes nothing here or on GitHub",
   await world.crash();
   expect(await dryRun()).toMatch(/^Would +restore Command 7-/);
   await world.run(ISSUE);
-  expect(await dryRun()).toMatch(/^Pull request .*1000$[\s\S]*^Would +watch and repair CI, answer any Feedback, and merge/m);
+  expect(await dryRun()).toMatch(
+    /^Pull request .*1000$[\s\S]*^Would +watch and repair CI, answer any Feedback, and merge/m,
+  );
   expect(world.records()).toHaveLength(1);
 });
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { $ } from "bun";
 
 /** The versions that docs/harnesses.md lists as tested. */
-export const PACKAGES = {
+const PACKAGES = {
   "@anthropic-ai/claude-code": "2.1.358",
   "@openai/codex": "0.177.4",
   "opencode-ai": "1.19.5",

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { probe } from "../../src/proc/liveness.ts";
 import { realEffects } from "../../src/record/effects.ts";
-import { shelfOf } from "../../src/record/layout.ts";
+import { repoLogsOf } from "../../src/record/layout.ts";
 import { Recorder } from "../../src/record/recorder.ts";
 import minimal from "../fixtures/record-minimal.json";
 import { until } from "../support/until.ts";
@@ -24,7 +24,7 @@ function recorderWith(overrides = {}) {
     },
     ...overrides,
   };
-  const address = { shelf: shelfOf("/logs", "acme/widgets"), id: "7-x" };
+  const address = { repoLogs: repoLogsOf("/logs", "acme/widgets"), id: "7-x" };
   const recorder = new Recorder(address, structuredClone(minimal), (message) => warnings.push(message), adapter);
   return { recorder, effects, warnings, disk };
 }
