@@ -1,8 +1,8 @@
 import { asks, commits } from "../../test/support/scenes.ts";
 import { until } from "../../test/support/until.ts";
-import { CAN_CONFINE, ISSUE, PULL, World } from "../../test/support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, ISSUE, PULL } from "../../test/support/world.ts";
 
-await using world = new World({ ci: { poll_seconds: 0.3, grace_seconds: 1 } });
+await using world = new ConfinedWorld({ ci: { poll_seconds: 0.3, grace_seconds: 1 } });
 const terminal = { stdout: "inherit", stderr: "inherit", env: { TERM: process.env.TERM } };
 
 function say(text: string): void {

@@ -1,7 +1,7 @@
 import { COMMIT, type Step } from "../../test/fakes/harness/agent.ts";
 import { capture, fixturePath } from "../../test/support/released.ts";
 import { until } from "../../test/support/until.ts";
-import { ISSUE, World } from "../../test/support/world.ts";
+import { ConfinedWorld, ISSUE, type World } from "../../test/support/world.ts";
 
 const AT_WORK: Step[] = [{ sh: "touch draft.txt" }, { gate: "working" }];
 const BREAK: Step[] = [{ sh: "touch broken" }, COMMIT, { say: "Uploads are now retried." }];
@@ -59,7 +59,7 @@ const SCENES: Record<string, (world: World) => Promise<unknown>> = {
 };
 
 for (const [name, play] of Object.entries(SCENES)) {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   await play(world);
   await Bun.write(fixturePath(process.argv[2], name), capture(world));
 }

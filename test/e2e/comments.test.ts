@@ -6,7 +6,7 @@ import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { asks, carryOn, delivered, marked, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
 test("one Status comment follows the issue from Run to Run, and is only written when its text changes", async () => {
   await using world = new World();
@@ -63,7 +63,7 @@ test("one that is deleted is made again, and a stranger's copy is left alone", a
 });
 
 test("a comment whose reply is lost is not made twice, under an App too", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const app = world.github.addApp();
   world.configure({ github: { app_id: app.id, app_key_file: world.write("keys/app.pem", app.privateKey) } });
   world.github.once(/POST .*issues\/7\/comments/, (_line, proceed) => proceed().then(() => refuse(502, "Bad Gateway")));

@@ -5,7 +5,7 @@ import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
-import { CAN_CONFINE, ISSUE, World } from "../support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
 const done = (fields) => ({ handover: { result: "done", ...fields } });
 const log = (world, format, ...range) => git(world.repo.gitDir, ["log", `--format=${format}`, ...range]);
@@ -43,7 +43,7 @@ test.each([
 });
 
 test("setup runs once, before the agent. Its hooks apply, and what it leaves is neither work nor worth keeping", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.repo.push("main", { ".gitignore": ".env\n" });
   const hook = `mkdir -p .git/hooks; printf '#!/bin/sh\\necho Hooked > "$1"' > .git/hooks/commit-msg; chmod +x .git/hooks/*`;
   const note = `echo "token=$GH_TOKEN $(ls ~/.netrc)" >> '${world.agent.folder}/setups'`;

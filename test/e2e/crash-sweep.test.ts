@@ -7,10 +7,10 @@ import { scan } from "../../src/proc/marks.ts";
 import { git } from "../support/git.ts";
 import { marked } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { IS_THOROUGH, ISSUE, World } from "../support/world.ts";
 
 const SEED = 20270102;
-const SAMPLE_PER_KIND = 6;
+const SAMPLE_PER_KIND = IS_THOROUGH ? 6 : 2;
 
 /** Each arms one kind of point, before and after each effect, and returns a count of the points passed. */
 const KINDS = {

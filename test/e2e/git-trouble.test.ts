@@ -6,14 +6,14 @@ import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 const GH013 = `git ls-tree -r --name-only $new | grep -q '\\.exe$' || exit 0
 echo 'error: GH013: Repository rule violations found'; yes '- Review all repository rules' | head -40
 echo 'File path is restricted: tool.exe'; exit 1`;
 
 test("the agent gets all of GitHub's refusal of a push, and may rewrite its commits", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.repo.onPush(GH013);
   world.agent.script(commits("touch fix tool.exe"), [{ sh: "git rm -q tool.exe; git commit -q --amend --no-edit" }]);
   await world.run("merge", ISSUE);
@@ -22,7 +22,7 @@ test("the agent gets all of GitHub's refusal of a push, and may rewrite its comm
 });
 
 test("one that it can't mend costs one Repair, shows in full, and needs no Session once a person has", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.repo.onPush(GH013);
   world.agent.script(commits("touch tool.exe"), [{ say: "The issue asks for that very file." }]);
   await world.run(ISSUE);
@@ -34,13 +34,13 @@ test("one that it can't mend costs one Repair, shows in full, and needs no Sessi
 });
 
 test("an outage that shows as a refusal is waited out", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.repo.onPush("[ -e mended ] || { touch mended; echo 'fatal error in commit_refs'; exit 1; }");
   expect([(await world.run(ISSUE)).code, world.agent.launches().length]).toEqual([0, 1]);
 });
 
 test("a lockfile that an install left dirty doesn't stop an update, and is kept", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.repo.push("main", { "package-lock.json": "1" });
   world.repo.classicStrict = true;
   atFirstPoll(world, (_pull, repo) => repo.push("main", { "package-lock.json": "theirs" }));
@@ -51,7 +51,7 @@ test("a lockfile that an install left dirty doesn't stop an update, and is kept"
 });
 
 test("tags follow GitHub when they are moved, or replaced by a folder", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const tag = (...args) => git(world.repo.gitDir, ["tag", ...args]);
   for (const name of ["v1", "latest"]) tag(name, "main");
   await world.run(ISSUE);
@@ -66,7 +66,7 @@ test("tags follow GitHub when they are moved, or replaced by a folder", async ()
 });
 
 test("the user's defaults for new repositories and for protocols don't matter", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   Object.assign(world.env, { GIT_DEFAULT_HASH: "sha256", GIT_DEFAULT_REF_FORMAT: "reftable" });
   for (const entry of Object.entries({ "protocol.file.allow": "never", "merge.verifySignatures": "true" })) {
     git(world.dir, ["config", "--file", "user/.gitconfig", ...entry]);
@@ -77,7 +77,7 @@ test("the user's defaults for new repositories and for protocols don't matter", 
 });
 
 test.each(["died", "was stopped"])("a home that is moved after its Run %s carries on there", async (how) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.agent.script([COMMIT, { sh: "touch draft" }, { gate: "working" }]);
   const first = world.start(["merge", ISSUE]);
   await world.agent.reaches("working");
@@ -95,7 +95,7 @@ test.each([
   ["starts a repository of its own", "rm -rf .git; git init -q; git add -A; git commit -qm Fresh", 2],
   ["deletes the remote", "git remote remove origin", 1],
 ])("an agent that %s still delivers its work", async (_name, sh, launches) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.agent.script([COMMIT, { sh }], commits("true", "Again"));
   await world.run("merge", ISSUE);
   expect([world.ending().outcome, world.repo.has("main", "work.txt"), world.agent.launches().length]).toEqual([
@@ -107,7 +107,7 @@ test.each([
 });
 
 test("so does one that cuts the branch off from its history, once it is told how", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const orphan = "git checkout -q --orphan new; git commit -qm All; git branch -M issue-7";
   world.agent.script([COMMIT, { sh: orphan }], [{ sh: "git reset -q --soft origin/main; git commit -qm Work" }]);
   expect((await world.run("merge", ISSUE)).code).toBe(0);

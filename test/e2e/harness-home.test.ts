@@ -7,7 +7,7 @@ import { LOGINS } from "../fakes/harness/login.ts";
 import { TokenServer } from "../fakes/token-server.ts";
 import { carryOn } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { CAN_CONFINE, ISSUE, World } from "../support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, ISSUE } from "../support/world.ts";
 
 function logIn(world, name, token, more = {}) {
   const { file, table, key } = LOGINS[name];
@@ -25,7 +25,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   test.each(Object.keys(LOGINS))(
     "%s: four launches refresh one login, and the person's own keeps working",
     async (name) => {
-      await using world = new World({ harness: { default: name }, host: { max_sessions: 4 } });
+      await using world = new ConfinedWorld({ harness: { default: name }, host: { max_sessions: 4 } });
       using tokens = new TokenServer();
       const own = logIn(world, name, tokens.current);
       const refresh = { refresh: { url: tokens.url, expired: tokens.current } };
@@ -44,7 +44,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   );
 
   test("a login that the person renews or ends reaches a Session that is at work", async () => {
-    await using world = new World({ harness: { default: "codex" } });
+    await using world = new ConfinedWorld({ harness: { default: "codex" } });
     logIn(world, "codex", "first");
     const awaits = (condition) => ({ sh: `until ${condition}; do sleep 0.05; done` });
     world.agent.script([
@@ -65,7 +65,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("a refresh reaches the person even if the driver dies before it has seen that", async () => {
-    await using world = new World({ harness: { default: "codex" } });
+    await using world = new ConfinedWorld({ harness: { default: "codex" } });
     using tokens = new TokenServer();
     const own = logIn(world, "codex", tokens.current);
     world.agent.script([{ gate: "one" }, { refresh: { url: tokens.url, expired: tokens.current } }, { gate: "two" }]);
@@ -88,7 +88,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     ["a test's fixture", `echo '{"anthropic": {"refresh": "a"}}' > $login`],
     ["a link to another file", "ln -sf ~/other.json $(readlink $login)"],
   ])("an agent can't spoil the person's login, or the next Session's, with %s", async (_name, sh) => {
-    await using world = new World({ harness: { default: "opencode" } });
+    await using world = new ConfinedWorld({ harness: { default: "opencode" } });
     const own = logIn(world, "opencode", "good");
     const before = own();
     world.write("user/other.json", '{"anthropic": {"refresh": "other"}}');
@@ -144,7 +144,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   ])(
     "%s gets its instructions, skills and settings, but no secret and only the MCP servers that are named",
     async (name, files, folder) => {
-      await using world = new World({ harness: { default: name, [name]: { mcp_servers: ["docs"] } } });
+      await using world = new ConfinedWorld({ harness: { default: name, [name]: { mcp_servers: ["docs"] } } });
       for (const [path, text] of Object.entries(files)) world.write(`user/${path}`, text);
       world.write("user/dotfiles/review/SKILL.md", "a-skill");
       world.write(`user/${folder}/skills/.keep`, "");
@@ -161,7 +161,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   );
 
   test("a key that the settings name for their provider is the Harness's own", async () => {
-    await using world = new World({ harness: { default: "codex" } });
+    await using world = new ConfinedWorld({ harness: { default: "codex" } });
     world.write("user/.codex/config.toml", '[model_providers.gateway]\nenv_key = "GATEWAY_KEY"\n');
     world.env.GATEWAY_KEY = "made-up";
     await world.run(ISSUE);
@@ -169,7 +169,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("a Workspace's conversations last from Run to Run, until it is merged", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     world.agent.script(
       [{ sh: "echo kept > ~/.claude/projects/1" }, { fail: "login" }],
       printing("cat ~/.claude/projects/1"),

@@ -3,7 +3,7 @@ import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { atFirstPoll, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
-import { ISSUE, PULL, World } from "../support/world.ts";
+import { IS_THOROUGH, ISSUE, PULL, World } from "../support/world.ts";
 
 test("Self-merge merges the watched commit, deletes the branch and closes the issue", async () => {
   await using world = new World();
@@ -133,7 +133,7 @@ test.each([
 test.each([
   [
     "a ruleset",
-    20,
+    IS_THOROUGH ? 20 : 4,
     (repo) =>
       repo.rules.push({
         type: "required_status_checks",
@@ -214,7 +214,7 @@ test("restored at Self-merge with more care, it is reviewed and not merged", asy
   expect(world.stages()).toContain("Security review");
 });
 
-test("a Base branch that moves during every run of CI ends in a held merge", async () => {
+test.if(IS_THOROUGH)("a Base branch that moves during every run of CI ends in a held merge", async () => {
   await using world = new World();
   const { repo } = world;
   const { ci } = repo;

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { delivered, MERGE, marked, picking } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { IS_THOROUGH, ISSUE, World } from "../support/world.ts";
 
 const WORKING = [COMMIT, { gate: "working" }];
 const refs = (...issues) => issues.map((issue) => `acme/widgets#${issue}`);
@@ -148,7 +148,7 @@ test("the queue is first in, first out, with Runs under way first, and reads the
 
 test("Runs that conflict with one another take turns, so each but the first needs one Repair", async () => {
   await using world = new World({ host: { max_sessions: 6 }, ci: { poll_seconds: 0.3 } });
-  const issues = Array.from({ length: Number(process.env.THIRDSHIFT_TEST_CONFLICTS ?? 5) }, (_, at) => at + 10);
+  const issues = Array.from({ length: IS_THOROUGH ? 12 : 4 }, (_, at) => at + 10);
   for (const issue of issues) world.repo.addIssue(issue);
   world.repo.push("main", { "CHANGELOG.md": "# Changes\n" });
   world.agent.set({ work: 'basename "$PWD" >> CHANGELOG.md' });

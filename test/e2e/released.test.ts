@@ -4,10 +4,10 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { revive } from "../support/released.ts";
 import { carryOn } from "../support/scenes.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 function homeOf(scene) {
-  const world = new World();
+  const world = new ConfinedWorld();
   revive(world, "0.1.0", scene);
   return world;
 }

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, PULL, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE, PULL } from "../support/world.ts";
 
 test("a Run takes an issue to a ready pull request, and prints only its URL", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const { code, stdout, stderr, warnings } = await world.run(ISSUE, "--model", "opus", "--effort", "high");
 
   expect({ code, stdout, warnings }).toEqual({ code: 0, stdout: `${PULL}\n`, warnings: [] });
@@ -42,7 +42,7 @@ test("a Run takes an issue to a ready pull request, and prints only its URL", as
 });
 
 test("a live Run appears in status, and its stages advance", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   let ci = () => {};
   world.repo.ci = (commit) => {
     const run = commit.workflow({ jobs: { test: "in_progress" } });
@@ -81,7 +81,7 @@ test.each([
   "acme/widgets#7",
   "7",
 ])("the issue may be typed as %s", async (typed) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   git(world.dir, ["init", "--quiet", "clone"]);
   git(join(world.dir, "clone"), ["remote", "add", "origin", "git@github.com:Acme/widgets.git"]);
   expect((await world.start([typed], { cwd: join(world.dir, "clone") }).done).stdout).toBe(`${PULL}\n`);
@@ -113,7 +113,7 @@ test.each([
   ],
   ["a colleague's branch", (world) => world.repo.push("issue-7", { theirs: "x" }), /run again with --continue/],
 ])("preflight refuses %s, and creates nothing", async (_name, arrange, message) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   arrange(world);
   const { code, stdout, stderr } = await world.run(ISSUE);
   expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
@@ -122,7 +122,7 @@ test.each([
 });
 
 test("the token may come from gh, and an unknown setting is a warning", async () => {
-  await using world = new World({ ci: { pol_seconds: 1 } });
+  await using world = new ConfinedWorld({ ci: { pol_seconds: 1 } });
   world.env.GH_TOKEN = undefined;
   world.program("gh", `[ "$*" = "auth token --hostname github.com" ] && echo ${world.github.token}`);
   const { code, warnings } = await world.run(ISSUE);
@@ -131,7 +131,7 @@ test("the token may come from gh, and an unknown setting is a warning", async ()
 });
 
 test("a flag beats the file", async () => {
-  await using world = new World({
+  await using world = new ConfinedWorld({
     merge: { always: true },
     harness: { default: "codex", claude: { model: "haiku", effort: "low" } },
   });
@@ -145,7 +145,7 @@ test("a flag beats the file", async () => {
 });
 
 test("a .env or bunfig.toml in the launch folder has no effect", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.write(".env", `THIRDSHIFT_HOME=${world.dir}/elsewhere\nPLANTED=yes\n`);
   world.write("bunfig.toml", 'preload = ["./preload.js"]\n');
   world.write("preload.js", 'require("fs").writeFileSync("preloaded", "")');
@@ -157,7 +157,7 @@ test("a .env or bunfig.toml in the launch folder has no effect", async () => {
 test.each(["from the start", "from midway"])(
   "with logs unwritable %s, there is one warning and the same outcome",
   async (when) => {
-    await using world = new World({ sandbox: { enabled: false } });
+    await using world = new ConfinedWorld({ sandbox: { enabled: false } });
     const logs = join(world.home, "logs");
     if (when === "from the start") world.write(logs, "a file where the folder should be");
     else world.agent.script([{ sh: `until [ -f '${logs}' ]; do rm -rf '${logs}'; touch '${logs}'; done` }, COMMIT]);

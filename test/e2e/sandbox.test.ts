@@ -7,7 +7,7 @@ import { git } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
-import { CAN_CONFINE, ISSUE, World } from "../support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, ISSUE } from "../support/world.ts";
 
 const PLANTED = "planted-dummy-secret";
 const STAYS = [{ say: "It stays." }];
@@ -23,7 +23,7 @@ const script = (world, path, body) => world.write(path, `#!/bin/sh\n${body}\n`, 
 
 describe.skipIf(!CAN_CONFINE)("confined", () => {
   test("it sees nothing of the user's home, of thirdshift's, or of other processes", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const secrets = [
       ".ssh/id_ed25519",
       ".config/gh/hosts.yml",
@@ -46,7 +46,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("nor the secrets that lie beside programs and skills", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const beside = [
       "work/client/.env",
       "work/release/notes",
@@ -70,7 +70,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("a relative folder on PATH runs nothing of the repository's outside", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     world.env.PATH = `./tools:${world.env.PATH}`;
     script(world, "agent/tool", `touch '${world.dir}/sprung'; exec '${world.bin}/basename' "$@"`);
     world.repo.addIssue(8);
@@ -80,7 +80,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("what would be lost beside the Workspace can't be written, and named files are where tools look", async () => {
-    await using world = new World({
+    await using world = new ConfinedWorld({
       sandbox: { read: [join(import.meta.dir, "../fakes"), "~/.cache/browsers", "~/.gitconfig"] },
     });
     world.write("user/.cache/browsers/chromium", "browser\n");
@@ -95,7 +95,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("a read-only path in a writable one is refused", async () => {
-    await using world = new World({ sandbox: { read: ["~/data/raw"], write: ["~/data"] } });
+    await using world = new ConfinedWorld({ sandbox: { read: ["~/data/raw"], write: ["~/data"] } });
     for (const command of [ISSUE, "doctor"]) {
       const { code, stdout, stderr } = await world.run(command);
       expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("can't be kept read-only")]);
@@ -103,7 +103,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("nor where all that lies in a folder that is shown, and no socket there answers", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     world.configure({
       sandbox: { read: [world.dir, join(import.meta.dir, "../fakes")] },
       logs: { dir: `${world.dir}/logs` },
@@ -117,7 +117,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("what it writes outside its Workspace is gone afterwards, but for its repository's caches", async () => {
-    await using world = new World({ sandbox: { caches: ["~/.m2"] } });
+    await using world = new ConfinedWorld({ sandbox: { caches: ["~/.m2"] } });
     world.github.addRepository("acme/gears").addIssue(8);
     world.repo.addIssue(9);
     const cache = join(world.home, "repos/acme/widgets.git");
@@ -137,7 +137,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("tools under the home work: by a link, with their libraries, and in a venv", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     script(world, "user/.nvm/v20/lib/node_modules/a/cli", 'cat "$(dirname "$(readlink -f "$0")")/../b/data"');
     world.write("user/.nvm/v20/lib/node_modules/b/data", "package\n");
     script(world, "user/.local/share/pipx/x/bin/linter", "cat ~/.local/share/pipx/x/lib/data");
@@ -151,7 +151,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("an ending names the setting for a hidden path, and with that it works", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const data = world.write("user/data/table.csv", "rows\n");
     world.write("user/.ssh/id", PLANTED);
     const attempt = [
@@ -167,7 +167,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
 
   test("a daemon that hides its environment ends with the Session, and when driver and guard are both killed", async () => {
     for (const isKilled of [false, true]) {
-      await using world = new World();
+      await using world = new ConfinedWorld();
       const tag = `DAEMON=${world.dir}`;
       world.agent.script([{ sh: `env -i ${tag} '${Bun.which("setsid")}' sleep 600 &` }, COMMIT, { gate: "working" }]);
       const run = world.start([ISSUE]);
@@ -183,7 +183,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("a git filter of the agent's runs inside, for the driver and for prune", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     world.write("user/.netrc", PLANTED);
     const filter = `echo "ran $GH_TOKEN $(cat ~/.netrc)" >> ${world.agent.folder}/filter; cat`;
     const sh = `mkdir -p .git/info; echo '* filter=x' > .git/info/attributes; git config filter.x.clean '${filter}'; echo kept > work.txt`;
@@ -197,7 +197,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("one that never ends shows in status, and has a deadline", async () => {
-    await using world = new World({ session: { silence_minutes: 0.1 } });
+    await using world = new ConfinedWorld({ session: { silence_minutes: 0.1 } });
     const sh =
       "mkdir -p .git/info; echo '* filter=x' > .git/info/attributes; git config filter.x.clean 'sleep 600'; echo kept > work.txt";
     world.agent.script([COMMIT, { sh }]);
@@ -222,7 +222,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
       "mkdir -p .git/lfs/objects/aa/bb; ln -s OUT/file .git/lfs/objects/aa/bb/aabb; ln -s OUT .git/lfs/objects/aa/cc",
     ],
   ])("no read, write or removal of the driver's follows a link out through %s", async (_name, links) => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const outside = ["file", "yarn.lock"].map((name) => world.write(`outside/${name}`, PLANTED));
     world.repo.classicStrict = true;
     atFirstPoll(world, (_pull, repo) => repo.push("main", { newer: "x" }));
@@ -240,7 +240,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   test.skipIf(!Bun.which("ssh-keygen"))(
     "a host that signs its commits still does, and the agent never holds the key",
     async () => {
-      await using world = new World({ security: { review: true } });
+      await using world = new ConfinedWorld({ security: { review: true } });
       const key = join(world.env.HOME, "key");
       Bun.spawnSync(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key]);
       symlinkSync(Bun.which("ssh-keygen"), join(world.bin, "ssh-keygen"));
@@ -269,7 +269,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   );
 
   test("the user's ignore file and commit hooks apply", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     world.write("user/.config/git/ignore", ".idea\n");
     script(world, "user/dotfiles/hook", 'echo "Hooked" > "$1"');
     mkdirSync(join(world.env.HOME, "hooks"));
@@ -283,7 +283,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   test("a Sandbox that won't start keeps a Command restorable, with its conversation", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     world.agent.script([COMMIT, { gate: "working" }]);
     world.start([ISSUE]);
     await until(() => world.record()?.sessions[0]?.conversation);
@@ -317,7 +317,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   ])(
     "%s never asks inside, keeps its restrictive flags outside, and takes extra_args in both",
     async (name, free, restricted) => {
-      await using world = new World({ harness: { default: name, [name]: { extra_args: ["--extra"] } } });
+      await using world = new ConfinedWorld({ harness: { default: name, [name]: { extra_args: ["--extra"] } } });
       world.repo.addIssue(8);
       await world.run(ISSUE);
       await world.run("acme/widgets#8", "--no-sandbox");
@@ -329,7 +329,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   );
 
   test("a Command of 0.1.0 is restored as it began", async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     revive(world, "0.1.0", "died-at-implement");
     world.env.NPM_TOKEN = PLANTED;
     await world.run("restore");
@@ -344,7 +344,7 @@ test.each([
   ["no bwrap", null, /needs (bubblewrap|Linux)/],
   ["a bwrap that is refused", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", /AppArmor/],
 ])("with %s there is no Session, and both ways out are named", async (_name, bwrap, cure) => {
-  await using world = new World({ sandbox: { enabled: true } });
+  await using world = new ConfinedWorld({ sandbox: { enabled: true } });
   world.program("bwrap", bwrap);
   const { code, stderr } = await world.run(ISSUE);
   expect([code, readdirSync(world.home)]).toEqual([1, ["config.toml"]]);
@@ -357,7 +357,7 @@ test.each([
 });
 
 test("a secret variable needs pass_env, unless it is the Harness's own", async () => {
-  await using world = new World({ harness: { pass_env: ["npm_*"] } });
+  await using world = new ConfinedWorld({ harness: { pass_env: ["npm_*"] } });
   const passed = {
     ANTHROPIC_API_KEY: "a",
     NPM_TOKEN: "a",
@@ -384,7 +384,7 @@ test("a secret variable needs pass_env, unless it is the Harness's own", async (
 });
 
 test.skipIf(process.platform !== "linux")("status says so when the driver is stopped", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.agent.script([{ gate: "working" }]);
   const run = world.start([ISSUE]);
   await world.agent.reaches("working");

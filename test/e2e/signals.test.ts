@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { signal } from "../../src/proc/sweep.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { isRunning, until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 /** A Run whose agent has one commit, one uncommitted file, and a tool running. */
 async function inToolCall(world) {
@@ -14,7 +14,7 @@ async function inToolCall(world) {
 }
 
 test("SIGINT ends the Session, saves the work and is not restored", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const { code, stderr } = await (await inToolCall(world)).kill("SIGINT");
   expect([code, world.record().outcome, world.agent.processes()]).toEqual([1, "interrupted", []]);
   expect(world.repo.has("issue-7", "work.txt")).toBe(true);
@@ -28,7 +28,7 @@ test("SIGINT ends the Session, saves the work and is not restored", async () => 
 });
 
 test("a Run that is killed while it winds down after SIGINT stays stopped", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const run = await inToolCall(world);
   world.github.once(/git-receive-pack/, () => run.kill().then(() => new Response()), world.isPastPreflight);
   await run.kill("SIGINT");
@@ -37,7 +37,7 @@ test("a Run that is killed while it winds down after SIGINT stays stopped", asyn
 });
 
 test.each(["the driver", "the Harness"])("a shutdown that reaches %s first writes no outcome", async (first) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const run = await inToolCall(world);
   if (first === "the Harness") {
     for (const pid of world.agent.processes()) signal(pid, "SIGTERM");
@@ -50,7 +50,7 @@ test.each(["the driver", "the Harness"])("a shutdown that reaches %s first write
 });
 
 test("a git that gets the shutdown's signal first doesn't fail the Run", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.program(
     "git",
     `[ "$3" = push ] && mkdir '${world.dir}/once' 2>/dev/null && kill $$; exec '${Bun.which("git")}' "$@"`,
@@ -59,14 +59,14 @@ test("a git that gets the shutdown's signal first doesn't fail the Run", async (
 });
 
 test("after SIGKILL the guard ends the Session's processes", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   await (await inToolCall(world)).kill();
   await until(() => world.agent.processes().length === 0);
   expect((await world.status()).commands).toMatchObject([{ state: "died", stage: { name: "implement" } }]);
 });
 
 test("closing the terminal leaves the Run going", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.agent.script([{ gate: "working" }, COMMIT]);
   const child = world.spawn([world.binary, ISSUE], { terminal: { data() {} }, stderr: undefined });
   await world.agent.reaches("working");
@@ -81,7 +81,7 @@ test.each([
   ["closed", "head -c 1"],
   ["never read", "sleep 600"],
 ])("an output pipe that is %s leaves the Run going", async (_name, reader) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const chatter = JSON.stringify({
     type: "assistant",
     message: { content: [{ type: "text", text: "x".repeat(150) }] },
@@ -94,7 +94,7 @@ test.each([
 
 test("a person's stop in the middle of a shutdown is kept", async () => {
   // Unconfined, a tool outlasts its Harness for long enough to tell the middle of the shutdown by.
-  await using world = new World({ sandbox: { enabled: false } });
+  await using world = new ConfinedWorld({ sandbox: { enabled: false } });
   world.agent.script([
     {
       sh: `trap 'touch "$AGENT_DIR/at-ending-7"' TERM; touch "$AGENT_DIR/at-tool-7"; for second in 1 2 3 4 5 6 7 8 9; do sleep 1; done`,

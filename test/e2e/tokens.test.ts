@@ -6,7 +6,7 @@ import { COMMIT } from "../fakes/harness/agent.ts";
 import { git } from "../support/git.ts";
 import { commits, justBefore, polls, requires } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { CAN_CONFINE, ISSUE, World } from "../support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
 function asApp(world, path = "user/app.pem") {
   const app = world.github.addApp();
@@ -32,7 +32,7 @@ const KINDS = {
 };
 
 function withoutToken(settings?) {
-  const world = new World(settings);
+  const world = new ConfinedWorld(settings);
   world.env.GH_TOKEN = undefined;
   world.github.tokens[0].expiresAt = 0;
   return world;

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { ROUTES } from "../fakes/github/rest.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE } from "../support/world.ts";
 import { installTools } from "./tools.ts";
 
 const modules = await installTools();
@@ -12,7 +12,7 @@ const { default: Ajv } = await import(Bun.resolveSync("ajv", modules));
 
 /** Goes through every call that thirdshift makes. */
 async function allCalls() {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const { repo } = world;
   repo.addIssue(7, { comments: [...Array(60).keys(), "maintainer"].map((by) => ({ by: String(by), body: "Hi" })) });
   repo.rules.push({

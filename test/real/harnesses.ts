@@ -1,7 +1,7 @@
 // Each real CLI under a scratch HOME, with a made-up key and a model server on loopback.
 import { realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { World } from "../support/world.ts";
+import { ConfinedWorld } from "../support/world.ts";
 import type { ModelServer } from "./model-server.ts";
 import { CACHE, installTools } from "./tools.ts";
 
@@ -77,7 +77,7 @@ export const HARNESSES = {
 };
 
 export function worldWith(name, model: ModelServer, ...turns) {
-  const world = new World({ harness: { default: name } }, CACHE);
+  const world = new ConfinedWorld({ harness: { default: name } }, CACHE);
   // As `npm install --global` leaves it.
   world.program(name, null);
   symlinkSync(realpathSync(join(modules, ".bin", name)), join(world.bin, name));

@@ -7,7 +7,7 @@ import { $ } from "bun";
 import { launchdUnits } from "../../src/host/units.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { isRunning, until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 const asRoot = test.skipIf(process.platform !== "linux" || process.getuid() !== 0);
 
@@ -53,7 +53,7 @@ async function startSshd(world) {
 }
 
 test("over real ssh, a detached Run outlives its connection, and status finds it", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   await startSshd(world);
   mkdirSync(join(world.env.HOME, ".local/bin"), { recursive: true });
   symlinkSync(world.binary, join(world.env.HOME, ".local/bin/thirdshift"));
@@ -76,7 +76,7 @@ test("over real ssh, a detached Run outlives its connection, and status finds it
 test.skipIf(!Bun.which("systemd-analyze"))(
   "systemd accepts the units, with awkward characters in every path",
   async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const awkward = join(world.dir, `it's 100% "$HOME" \\ é`);
     cpSync(world.binary, join(awkward, "thirdshift"));
     Object.assign(world.env, { THIRDSHIFT_HOME: awkward, XDG_RUNTIME_DIR: world.dir });
@@ -99,7 +99,7 @@ test.skipIf(!Bun.which("systemd-analyze"))(
 test.skipIf(!Bun.which("python3"))(
   "the launchd job is a valid property list, whose command reads the secrets",
   async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const home = join(world.dir, "<a> & 'b'");
     world.write(join(home, "env"), "GH_TOKEN=made-up\n");
     const [{ text }] = launchdUnits({ command: ["/usr/bin/env"], home, path: "/bin" });
@@ -116,7 +116,7 @@ test.skipIf(!Bun.which("python3"))(
 );
 
 test("a whole Run over TLS, which is refused until the certificate is trusted", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const [key, cert] = [join(world.dir, "key.pem"), join(world.dir, "cert.pem")];
   await $`openssl req -x509 -newkey rsa:2048 -nodes -keyout ${key} -out ${cert} -subj /CN=test -addext subjectAltName=IP:127.0.0.1`.quiet();
   using proxy = Bun.serve({
@@ -145,7 +145,7 @@ function onSmallDisk(world, folder, script) {
 }
 
 asRoot("a logs disk that fills midway gives one warning and the same outcome", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const logs = join(world.home, "logs");
   world.agent.script([{ sh: `cat /dev/zero > '${logs}/filler'` }, COMMIT]);
   const run = onSmallDisk(world, logs, `"$0" merge ${ISSUE} --no-sandbox`);
@@ -154,7 +154,7 @@ asRoot("a logs disk that fills midway gives one warning and the same outcome", a
 });
 
 asRoot("preflight refuses a home with no room", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const run = onSmallDisk(
     world,
     join(world.dir, "small"),
@@ -164,7 +164,7 @@ asRoot("preflight refuses a home with no room", async () => {
 });
 
 asRoot("after a container's power cut the Command is unknown, and is restored", async () => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   world.agent.script([{ sh: "touch draft.txt; sleep 600" }]);
   const container = world.spawn([
     Bun.which("unshare"),

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { $ } from "bun";
 import { git } from "../support/git.ts";
 import { until } from "../support/until.ts";
-import { BINARY, ISSUE, ROOT, World } from "../support/world.ts";
+import { BINARY, ConfinedWorld, ISSUE, ROOT } from "../support/world.ts";
 
 /** The project as it stands, committed or not, with no packages installed. */
 function repositoryIn(folder) {
@@ -43,7 +43,7 @@ test.each([
   ],
   ["a local git URL", async (folder) => npm(folder, `git+file://${repositoryIn(folder)}`)],
 ])("%s works with neither Bun nor Node on PATH", async (_name, install) => {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const folder = join(world.dir, "installed");
   mkdirSync(folder);
   await install(folder);

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { commits } from "../support/scenes.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 const CHROMIUM = `chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
   --disable-component-update --disable-sync ${process.getuid() === 0 ? "--no-sandbox" : ""}`.replace("\n", "");
@@ -20,7 +20,7 @@ const WORK = {
 
 for (const [tool, work] of Object.entries(WORK)) {
   test.skipIf(!Bun.which(tool))(`${tool} works`, async () => {
-    await using world = new World();
+    await using world = new ConfinedWorld();
     const { PATH, NODE_EXTRA_CA_CERTS, RUSTUP_HOME = join(homedir(), ".rustup") } = process.env;
     Object.assign(world.env, { PATH: `${world.bin}:${PATH}`, NODE_EXTRA_CA_CERTS, RUSTUP_HOME });
     world.agent.script(commits(`mkdir it && (cd it && ${work}) > "$AGENT_DIR/printed" 2>&1; rm -r it; touch done`));

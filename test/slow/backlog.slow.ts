@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { git } from "../support/git.ts";
 import { picking } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
-import { World } from "../support/world.ts";
+import { ConfinedWorld } from "../support/world.ts";
 
 const SEED = process.env.THIRDSHIFT_TEST_SEED ?? "20270102";
 const ISSUES = 60;
@@ -14,7 +14,7 @@ const dice = (sides) => Bun.hash.murmur32v3(`${SEED} ${throws++}`) % sides;
 
 test(`a backlog, with the seed ${SEED}`, async () => {
   const pickup = { lease_minutes: 0.4, poll_seconds: 1 };
-  await using first = new World(
+  await using first = new ConfinedWorld(
     picking({ pickup, merge: { always: true }, host: { max_sessions: 2 }, ci: { poll_seconds: 0.3 } }),
   );
   await using second = first.anotherHost();

@@ -6,7 +6,7 @@ import { scan } from "../../src/proc/marks.ts";
 import { refuse } from "../fakes/github/refuse.ts";
 import { git } from "../support/git.ts";
 import { isRunning, until } from "../support/until.ts";
-import { World } from "../support/world.ts";
+import { ConfinedWorld } from "../support/world.ts";
 
 const SEED = process.env.THIRDSHIFT_TEST_SEED ?? "20270102";
 const RUNS = 24;
@@ -40,7 +40,7 @@ const BAD_REPLIES = [
 const BAD_READS = [() => new Response(""), () => new Response('{"number": 7, "ti'), () => new Response("<html>")];
 
 test(`chaos with the seed ${SEED}`, async () => {
-  await using world = new World({ ci: { poll_seconds: 0.3 }, host: { max_sessions: 6 } });
+  await using world = new ConfinedWorld({ ci: { poll_seconds: 0.3 }, host: { max_sessions: 6 } });
   const { repo, github, agent } = world;
   const choose = dice("plan");
   const plans = Array.from({ length: RUNS }, (_, index) => ({

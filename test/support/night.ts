@@ -3,7 +3,7 @@ import { COMMIT } from "../fakes/harness/agent.ts";
 import { joinFleet } from "./fleet.ts";
 import { asks, commits } from "./scenes.ts";
 import { until } from "./until.ts";
-import { World } from "./world.ts";
+import { ConfinedWorld } from "./world.ts";
 
 const MINUTE = 60_000;
 const MINUTES = { implement: 34, Repair: 12, Revision: 9, "CI watch": 14 };
@@ -40,7 +40,7 @@ const WORK = {
 
 /** Gives the first host, which has the others in its fleet. */
 export async function livelyNight(hosts: AsyncDisposableStack) {
-  const first = hosts.use(new World({ ci: { max_repairs: 2 } }));
+  const first = hosts.use(new ConfinedWorld({ ci: { max_repairs: 2 } }));
   const fleet = {
     "build-1": first,
     "build-2": hosts.use(first.anotherHost()),

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 
 /** Waits for a condition, and returns its value. The limit is only there to end a test that has failed. */
 export async function until<T>(condition: () => T | Promise<T>, limitMs = 60_000): Promise<NonNullable<T>> {
@@ -11,7 +11,7 @@ export async function until<T>(condition: () => T | Promise<T>, limitMs = 60_000
 
 /** A zombie doesn't run. */
 export function isRunning(pid: number): boolean {
-  if (process.platform === "linux" && !existsSync(`/proc/${pid}`)) return false;
+  if (process.platform === "linux") return /\) [^Z] /.test(readOrEmpty(`/proc/${pid}/stat`));
   const state = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)])
     .stdout.toString()
     .trim();
@@ -24,12 +24,14 @@ export function processesWith(variable: string): number[] {
     const listing = Bun.spawnSync(["ps", "-E", "-ww", "-A", "-o", "pid=", "-o", "command="]).stdout.toString();
     return listing.split("\n").flatMap((line) => (line.includes(variable) ? Number.parseInt(line, 10) : []));
   }
-  const has = (pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, "latin1").includes(variable);
-    } catch {
-      return false;
-    }
-  };
-  return readdirSync("/proc").map(Number).filter(has);
+  const pids = readdirSync("/proc").map(Number).filter(Boolean);
+  return pids.filter((pid) => readOrEmpty(`/proc/${pid}/environ`).includes(variable));
+}
+
+function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, "latin1");
+  } catch {
+    return "";
+  }
 }

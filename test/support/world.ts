@@ -36,6 +36,9 @@ export const CAN_CONFINE = await trySandbox().then(
   },
 );
 
+/** `scripts/test --thorough` confines every test's agent, and runs the large cases at their full size. */
+export const IS_THOROUGH = process.env.THIRDSHIFT_TEST_THOROUGH === "yes";
+
 /** A scratch host with the binary, a fake GitHub that has the issue acme/widgets#7, and fake Harnesses. */
 export class World {
   dir: string;
@@ -74,15 +77,19 @@ export class World {
     this.configure({ github: { api_url: this.github.url }, ci: { poll_seconds: 0.05, grace_seconds: 0 } });
     // The fake agent is a script that Bun runs, and it reports to the test through its folder.
     this.configure({
-      sandbox: { enabled: CAN_CONFINE, read: [join(ROOT, "test/fakes"), ...GIT_HOME], write: [this.agent.folder] },
+      sandbox: {
+        enabled: CAN_CONFINE && IS_THOROUGH,
+        read: [join(ROOT, "test/fakes"), ...GIT_HOME],
+        write: [this.agent.folder],
+      },
     });
     this.configure(settings);
   }
 
   /** Another host with the same GitHub and the same settings, but a home and agents of its own. */
   anotherHost() {
-    const { sandbox: _, ...settings } = this.#settings;
-    return new World(settings, tmpdir(), this);
+    const { sandbox, ...settings } = this.#settings;
+    return new World({ ...settings, sandbox: { enabled: sandbox.enabled } }, tmpdir(), this);
   }
 
   /** One pass of Pickup, and what it reports by issue number. */
@@ -260,5 +267,12 @@ export class World {
     if (this.#isFirst) this.github.stop();
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
     if (this.github.unexpected.length > 0) throw new Error(`unexpected calls: ${this.github.unexpected.join(", ")}`);
+  }
+}
+
+/** The Sandbox is a third of what a Run costs, so by default only the tests that it bears on have it. */
+export class ConfinedWorld extends World {
+  constructor({ sandbox = {}, ...settings } = {}, parent?) {
+    super({ sandbox: { enabled: CAN_CONFINE, ...sandbox }, ...settings }, parent);
   }
 }

@@ -1,6 +1,6 @@
 import { picking, quotaOf } from "../../../test/support/scenes.ts";
 import { until } from "../../../test/support/until.ts";
-import { World } from "../../../test/support/world.ts";
+import { ConfinedWorld } from "../../../test/support/world.ts";
 import { range } from "./hosts.ts";
 import { median, ms, report, timeOnce } from "./measure.ts";
 
@@ -17,7 +17,7 @@ export async function backlog(): Promise<void> {
 
 async function idlePass(): Promise<void> {
   const repositories = range(20).map((number) => `acme/project-${number}`);
-  await using world = new World(picking({ pickup: { repositories } }));
+  await using world = new ConfinedWorld(picking({ pickup: { repositories } }));
   for (const repo of repositories.map((name) => world.github.addRepository(name))) {
     for (const issue of range(5)) repo.label(issue);
   }
@@ -34,7 +34,7 @@ async function idlePass(): Promise<void> {
 }
 
 async function labelToAgent(): Promise<void> {
-  await using world = new World(picking({ pickup: { poll_seconds: 1 } }));
+  await using world = new ConfinedWorld(picking({ pickup: { poll_seconds: 1 } }));
   world.start(["pickup", "--watch"]);
   const times: number[] = [];
   for (const issue of range(8, 10)) {
@@ -49,7 +49,7 @@ async function labelToAgent(): Promise<void> {
 }
 
 async function changelog(): Promise<void> {
-  await using world = new World({ host: { max_sessions: 12 }, ci: { poll_seconds: 1, grace_seconds: 0 } });
+  await using world = new ConfinedWorld({ host: { max_sessions: 12 }, ci: { poll_seconds: 1, grace_seconds: 0 } });
   world.repo.push("main", { "CHANGELOG.md": "# Changes\n" });
   world.agent.set({ work: 'basename "$PWD" >> CHANGELOG.md' });
   const allOpen = until(() => world.repo.pulls.length === 12);
@@ -66,7 +66,7 @@ async function changelog(): Promise<void> {
 }
 
 async function manyWatchers(): Promise<void> {
-  await using world = new World({ host: { max_sessions: 4 }, ci: { poll_seconds: 5 } });
+  await using world = new ConfinedWorld({ host: { max_sessions: 4 }, ci: { poll_seconds: 5 } });
   world.repo.ci = (commit) => commit.check("test", "in_progress");
   await world.run(
     ...range(WATCHERS, 10).map((issue) => `acme/widgets#${world.repo.addIssue(issue).number}`),

@@ -3,7 +3,7 @@ import { type Launcher, UNCONFINED } from "../../../src/sandbox/launcher.ts";
 import { Sandbox } from "../../../src/sandbox/sandbox.ts";
 import { git } from "../../../test/support/git.ts";
 import { until } from "../../../test/support/until.ts";
-import { ISSUE, World } from "../../../test/support/world.ts";
+import { ConfinedWorld, ISSUE, type World } from "../../../test/support/world.ts";
 import { busyHost, range } from "./hosts.ts";
 import { against, cpuMs, median, megabytes, ms, report, timeOnce } from "./measure.ts";
 
@@ -11,7 +11,7 @@ const WATCH_MS = 60_000;
 
 /** Whole Runs. The times include the fakes' own, which share the machine. */
 export async function runs(): Promise<void> {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   const [confined, unconfined]: [number[], number[]] = [[], []];
   for (const issue of range(12, 10)) {
     for (const number of [issue, issue + 100]) world.repo.addIssue(number);
@@ -98,7 +98,7 @@ export async function scale(): Promise<void> {
 }
 
 async function largeRun(what: string, arrange: (world: World) => void): Promise<void> {
-  await using world = new World();
+  await using world = new ConfinedWorld();
   arrange(world);
   let peak = "";
   world.github.intercept(/^DELETE /, (_line, proceed) => {
@@ -112,7 +112,7 @@ async function largeRun(what: string, arrange: (world: World) => void): Promise<
 }
 
 async function watching(checks: number): Promise<void> {
-  await using world = new World({ ci: { poll_seconds: 5 } });
+  await using world = new ConfinedWorld({ ci: { poll_seconds: 5 } });
   world.repo.ci = (commit) => range(checks).map((job) => commit.check(`job ${job}`, "in_progress"));
   await world.run(ISSUE, "--detach");
   await world.waitsFor(/to finish/);

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../../../test/support/until.ts";
-import { World } from "../../../test/support/world.ts";
+import { ConfinedWorld, type World } from "../../../test/support/world.ts";
 
 export function range(length: number, first = 1): number[] {
   return Array.from({ length }, (_, index) => first + index);
@@ -9,7 +9,7 @@ export function range(length: number, first = 1): number[] {
 
 /** A host with real Runs, each of whose agents is in a long tool call at every launch. */
 export async function busyHost(runs: number): Promise<World> {
-  const world = new World({ host: { max_sessions: runs } });
+  const world = new ConfinedWorld({ host: { max_sessions: runs } });
   world.agent.script(...Array(5).fill([{ sh: "sleep 3600" }]));
   for (const issue of range(runs)) {
     world.repo.addIssue(issue);

@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { Failure, Unavailable } from "../../base/errors.ts";
 import type { FoundClaim } from "../../claim/schema.ts";
 import { knowsOf } from "../../claim/work.ts";
-import { home } from "../../config/paths.ts";
+import { cachePath, home } from "../../config/paths.ts";
 import { checkDiskSpace } from "../../driver/disk.ts";
 import type { Options } from "../../driver/options.ts";
 import { workspaceOf } from "../../driver/workspaces.ts";
@@ -22,7 +23,15 @@ import type { RepoLogs } from "../../record/layout.ts";
 import { type IssueText, readIssueText } from "../../run/issue-text.ts";
 import type { Connection } from "../../run/run.ts";
 import { checkCapsCanWork } from "../../session/budget.ts";
-import { checkCanOpenPulls, checkCanReadCi, checkIsNotArchived, checkMergeMethod, remoteOf, repoOf } from "./access.ts";
+import {
+  checkCanOpenPulls,
+  checkCanPush,
+  checkCanReadCi,
+  checkIsNotArchived,
+  checkMergeMethod,
+  remoteOf,
+  repoOf,
+} from "./access.ts";
 import { awaitedBlockers, checkHasNoSubIssues, keepsOrder } from "./blocked.ts";
 import { checkKeptWorkspace, chooseBranch, ledgerToBeginWith } from "./branch.ts";
 import { claimFor, judgeClaim } from "./claiming.ts";
@@ -98,7 +107,9 @@ export async function preflight(
   const place = { host: options.github_host, repository: repo.name, cloneUrl: repository.clone_url };
   const workspace = await workspaceOf(driver, { place, branch: choice.branch, settings, options, executable });
   const { launcher, user } = workspace.git.context;
-  const [{ ledger, baseTip }, issueText, identity] = await inOrder([
+  const [, { ledger, baseTip }, issueText, identity] = await inOrder([
+    // Where Runs have worked before, the push of the Claim is test enough.
+    !existsSync(cachePath(repo.name)) && checkCanPush(connection),
     ledgerToBeginWith(remoteOf(connection), choice, { repoLogs, request, defaultBranch, inherited }),
     readIssueText(repo, issue, driver.log),
     identityOf(connection, user, options),

@@ -7,6 +7,7 @@ export async function serveGit(root: string, request: Request, url: URL) {
       PATH: process.env.PATH,
       GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_PROJECT_ROOT: root,
+      GIT_CONFIG_PARAMETERS: "'core.fsync=none'",
       GIT_HTTP_EXPORT_ALL: "1",
       GIT_PROTOCOL: request.headers.get("git-protocol") ?? "",
       REMOTE_USER: "token",

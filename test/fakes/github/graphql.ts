@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildClientSchema, graphqlSync } from "graphql";
+import { buildClientSchema, executeSync, parse, validate } from "graphql";
 import { actorNode, everyPost, numbered } from "./talk.ts";
 
 const SCHEMA_FILE = join(import.meta.dir, "../../../node_modules/@octokit/graphql-schema/schema.json");
 let schema = null;
+const documents = new Map();
 
 /** An error as GitHub reports it: with status 200, and a `type` beside the message. */
 function refusal(type, message) {
@@ -14,9 +15,12 @@ function refusal(type, message) {
 /** Executes a request against GitHub's published schema. One that the schema rejects gives undefined. */
 export function graphql(github, { query, variables }, author) {
   schema ??= buildClientSchema(JSON.parse(readFileSync(SCHEMA_FILE, "utf8")), { assumeValid: true });
-  const { data, errors } = graphqlSync({
+  if (!documents.has(query)) documents.set(query, validate(schema, parse(query)).length === 0 && parse(query));
+  const document = documents.get(query);
+  if (!document) return undefined;
+  const { data, errors } = executeSync({
     schema,
-    source: query,
+    document,
     variableValues: variables,
     rootValue: root(github, author),
   });

@@ -1,6 +1,7 @@
 // A scripted stand-in for the four CLIs: `main.ts <name> <folder> <arguments…>`. See FakeAgent for the steps.
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isatty } from "node:tty";
 import { DIALECTS } from "./dialects.ts";
 import { refreshIfExpired } from "./login.ts";
 
@@ -15,7 +16,7 @@ if (["--version", "debug", "models"].includes(args[0])) {
   process.exit(0);
 }
 
-if (process.stdin.isTTY) await converseOnTerminal();
+if (isatty(0)) await converseOnTerminal();
 
 const prompt = await Bun.stdin.text();
 const issue = Number(/\d+/.exec(basename(process.cwd()))[0]);
