@@ -26,24 +26,49 @@ jobs:
       # macOS has no Sandbox. There the agents run unconfined, and the suite says what it leaves out.
       - run: .ci/run
 
-  release:
+  # Machine code can't be cross-compiled, and is experimental in Bun: each platform builds its own, and has to pass on it.
+  build:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: test
-    runs-on: ubuntu-latest
-    permissions:
-      contents: write
+    strategy:
+      matrix:
+        include:
+          - { platform: linux-x64, os: ubuntu-24.04 }
+          - { platform: linux-arm64, os: ubuntu-24.04-arm }
+          - { platform: darwin-arm64, os: macos-15 }
+          - { platform: darwin-x64, os: macos-15-intel }
+    runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap
-      - run: scripts/build --all
+      - if: runner.os == 'Linux'
+        run: |
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap
+          echo THIRDSHIFT_TEST_SANDBOX=required >> "$GITHUB_ENV"
+      - run: scripts/build --release
       - name: Test the very binary that is released
-        run: scripts/test test/e2e
+        run: scripts/test --thorough test/e2e
         env:
-          THIRDSHIFT_TEST_SANDBOX: required
-          THIRDSHIFT_TEST_BINARY: ${{ github.workspace }}/dist/release/thirdshift-linux-x64
-      - run: gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --generate-notes
+          THIRDSHIFT_TEST_BINARY: ${{ github.workspace }}/dist/release/thirdshift-${{ matrix.platform }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: dist/release/thirdshift-${{ matrix.platform }}
+          if-no-files-found: error
+
+  release:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: sha256sum thirdshift-* > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" thirdshift-* SHA256SUMS --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}

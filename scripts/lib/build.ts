@@ -16,7 +16,7 @@ const UNUSED =
 
 /**
  * Machine code is a third of the size, and starts faster. It is experimental in Bun and can't be cross-compiled, so it
- * is only used for the platform on which the whole end-to-end suite has passed with it.
+ * is only used where it gets tested: on the platform of every test run, and for a release.
  */
 const MACHINE_CODE = {
   aot: true,
@@ -24,7 +24,7 @@ const MACHINE_CODE = {
   functionSource: false,
   disallowCodeGenerationFromStrings: "strict",
 };
-const MACHINE_CODE_PLATFORM = "linux-x64";
+const TESTED_PLATFORM = "linux-x64";
 const BYTECODE = { bytecode: true, splitting: true, minify: true };
 
 /** The binary has no bundler and no files beside it, so it gets the Console's page ready made. */
@@ -37,8 +37,8 @@ const PAGE: Bun.BunPlugin = {
   },
 };
 
-async function build(platform: string, outfile: string): Promise<void> {
-  const isMachineCode = platform === HERE && platform === MACHINE_CODE_PLATFORM;
+async function build(platform: string, outfile: string, isTested = platform === TESTED_PLATFORM): Promise<void> {
+  const isMachineCode = platform === HERE && isTested;
   const target = platform === HERE ? {} : { target: `bun-${platform}` as Bun.Build.CompileTarget };
   const compile = { outfile, ...ALWAYS, ...target, ...(isMachineCode ? MACHINE_CODE : {}) };
   await Bun.build({
@@ -63,5 +63,7 @@ async function buildAll(): Promise<void> {
 }
 
 const [option] = process.argv.slice(2);
-if (option !== undefined && option !== "--all") throw new Error("Usage: scripts/build [--all]");
-await (option ? buildAll() : build(HERE, "dist/thirdshift"));
+if (option === undefined) await build(HERE, "dist/thirdshift");
+else if (option === "--release") await build(HERE, `dist/release/thirdshift-${HERE}`, true);
+else if (option === "--all") await buildAll();
+else throw new Error("Usage: scripts/build [--release | --all]");
