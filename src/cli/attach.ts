@@ -17,7 +17,7 @@ export const attach = defineCommand({
   args: { ref: REF, ...FLEET_FLAGS },
   async run({ args }) {
     const settings = loadSettings();
-    const whereabouts = await locate([args.ref], args, settings);
+    const whereabouts = await locate([args.ref], args, settings, "to act");
     if (!anyTerminal())
       throw new Failure("attach needs a terminal. Over ssh, use ssh -t. In a script, use: thirdshift tell");
     return onTheirHosts(

@@ -9,9 +9,9 @@ import { issueLabel } from "../record/schema.ts";
 import { NoSuchCommand } from "../status/find.ts";
 import { describe } from "../status/report.ts";
 import { Command } from "../status/schema.ts";
-import { ASKED_VARIABLE, askEach, askHost, sshCommand } from "../status/ssh.ts";
+import { askEach, askedAs, askHost, sshCommand } from "../status/ssh.ts";
 import { warn } from "./output.ts";
-import { findCommand, plainRef } from "./refs.ts";
+import { findCommand, isId, plainRef } from "./refs.ts";
 import { type FleetFlags, hostsOf } from "./values.ts";
 
 /** The Commands that some refs mean. */
@@ -25,8 +25,20 @@ export const THE_TERMINAL = Symbol();
 
 type Found = { host: string; command: Command } | { host?: undefined; command: Command; stored: StoredCommand };
 
-export async function locate(refs: string[], flags: FleetFlags, settings: Settings): Promise<Whereabouts> {
-  const found = await Promise.all(refs.map((ref) => locateOne(ref, flags, settings)));
+/** To read, this host's Command will do. To act, it may have been overtaken by a Run elsewhere. */
+type Purpose = "to read" | "to act";
+
+export async function locate(
+  refs: string[],
+  flags: FleetFlags,
+  settings: Settings,
+  purpose: Purpose,
+): Promise<Whereabouts> {
+  const [onlyHost, another] = flags.fleet ? [] : hostsOf(flags, settings);
+  if (onlyHost && !another && refs.every(isId)) {
+    return { here: [], elsewhere: new Map([[onlyHost, refs.map((id) => id.trim())]]) };
+  }
+  const found = await Promise.all(refs.map((ref) => locateOne(ref, flags, settings, purpose)));
   const whereabouts: Whereabouts = { here: [], elsewhere: new Map() };
   for (const one of new Map(found.map((each) => [each.command.id, each])).values()) {
     if (one.host === undefined) whereabouts.here.push(one.stored);
@@ -65,38 +77,52 @@ export function anyTerminal(): typeof THE_TERMINAL | undefined {
   return isatty(0) && isatty(1) ? THE_TERMINAL : undefined;
 }
 
-async function locateOne(ref: string, flags: FleetFlags, settings: Settings): Promise<Found> {
+export async function locateOne(ref: string, flags: FleetFlags, settings: Settings, purpose: Purpose): Promise<Found> {
+  const here = flags.host && !flags.fleet ? undefined : findHere(ref, settings);
+  const local = here instanceof NoSuchCommand ? undefined : here;
+  const isSettled = local && (purpose === "to read" || isId(ref) || local.command.state === "live");
   const named = hostsOf(flags, settings);
-  const local =
-    flags.host && !flags.fleet ? new NoSuchCommand(`There is no Command for ${ref}`) : findHere(ref, settings);
-  const mayAsk = local instanceof NoSuchCommand && !process.env[ASKED_VARIABLE];
-  const hosts = named.length === 0 && mayAsk ? settings.fleet.hosts : named;
-  if (hosts.length === 0) return local instanceof NoSuchCommand ? Promise.reject(local) : local;
+  const hosts = named.length > 0 || isSettled || askedAs() ? named : settings.fleet.hosts;
+  if (hosts.length === 0) return local ?? Promise.reject(here);
 
-  const question = { args: ["show", "--json", "--", plainRef(ref, settings)], schema: Command, telltale: "process_id" };
-  const { answers, unreachable } = await askEach(hosts, (host) => askHost(host, question));
-  const all: Found[] = [
-    ...(local instanceof NoSuchCommand ? [] : [local]),
-    ...answers.map(({ host, answer }) => ({ host, command: answer })),
-  ];
-  const doubts = unreachable
-    .filter(({ reason }) => !reason.includes("There is no Command"))
-    .map(({ host, reason }) => `${host}: ${reason}`);
-  const issues = [...new Set(all.map(({ command }) => issueLabel(command).toLowerCase()))];
-  if (issues.length > 1)
-    throw new Failure(`${ref} is an issue of several repositories. Name one: ${issues.sort().join(", ")}`);
-
-  // An issue that has moved between hosts is where it is live, or was run last.
-  const rank = ({ command }: Found): string => `${command.state === "live" ? 1 : 0} ${command.started_at}`;
-  const [best] = all.sort((a, b) => rank(b).localeCompare(rank(a)));
-  if (!best)
-    throw new Failure(
-      [`There is no Command for ${ref} on ${someOf([...(flags.host ? [] : ["this host"]), ...hosts])}`, ...doubts].join(
-        ". ",
-      ),
-    );
+  const plain = local && !isId(ref) ? issueLabel(local.command) : plainRef(ref, settings);
+  const { found, doubts } = await lookOn(hosts, plain);
+  const best = likeliest(ref, local ? [local, ...found] : found);
+  if (!best) {
+    const places = someOf(here ? ["this host", ...hosts] : hosts);
+    throw new Failure([`There is no Command for ${ref} on ${places}`, ...doubts].join(". "));
+  }
+  if (doubts[0] && purpose === "to act" && /^\d+$/.test(plain)) {
+    throw new Failure(`${ref} may mean another issue on ${doubts[0]}. Name it in full: ${issueLabel(best.command)}`);
+  }
   for (const doubt of doubts) warn(`could not ask ${doubt}`);
   return best;
+}
+
+async function lookOn(hosts: string[], ref: string): Promise<{ found: Found[]; doubts: string[] }> {
+  const question = { args: ["show", "--json", "--", ref], schema: Command, telltale: "process_id" };
+  const { answers, unreachable } = await askEach(hosts, (host) => askHost(host, question));
+  const reasons = unreachable.map(({ host, reason }) => `${host}: ${reason.replace(/^thirdshift: /, "")}`);
+  const ambiguity = reasons.find((reason) => reason.includes("of several repositories"));
+  if (ambiguity) throw new Failure(ambiguity);
+  return {
+    found: answers.map(({ host, answer }) => ({ host, command: { ...answer, host } })),
+    doubts: reasons.filter((reason) => !reason.includes("There is no Command")),
+  };
+}
+
+/** An issue that has moved between hosts is where it is live, or else still open here, or else was run last. */
+function likeliest(ref: string, all: Found[]): Found | undefined {
+  const issues = [...new Set(all.map(({ command }) => issueLabel(command).toLowerCase()))];
+  if (issues.length > 1) {
+    throw new Failure(`${ref} is an issue of several repositories. Name one: ${issues.sort().join(", ")}`);
+  }
+  const newestFirst = all.toSorted((a, b) => b.command.started_at.localeCompare(a.command.started_at));
+  return (
+    newestFirst.find(({ command }) => command.state === "live") ??
+    newestFirst.find(({ host, command }) => host === undefined && command.state !== "ended") ??
+    newestFirst[0]
+  );
 }
 
 function findHere(ref: string, settings: Settings): Found | NoSuchCommand {

@@ -49,7 +49,7 @@ export const logs = defineCommand({
       : Infinity;
     const flags = [follow && "--follow", session && "--session", raw && "--raw", args.tail && `--tail=${args.tail}`];
     return onTheirHosts(
-      await locate([ref], args, loadSettings()),
+      await locate([ref], args, loadSettings(), "to read"),
       async ([stored]) => stored !== undefined && printLogs(stored, { follow, session, raw, tail }),
       (host, ids) => runThere(host, ["logs", ...flags, ...ids], anyTerminal()),
     );

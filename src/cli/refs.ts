@@ -9,10 +9,14 @@ const FORMS = "a URL such as https://github.com/acme/widgets/issues/7, acme/widg
 
 const ID = /^\d+-[\w-]+$/;
 
+export function isId(typed: string): boolean {
+  return ID.test(typed.trim());
+}
+
 /** The Command that a `<ref>` means on this host. */
 export function findCommand(typed: string, settings: Settings): StoredCommand {
   const logs = logsDir(settings);
-  if (ID.test(typed.trim())) return findById(logs, typed.trim());
+  if (isId(typed)) return findById(logs, typed.trim());
   const { repository, issue, isPullRequest } = readIssueOfRef(typed, settings);
   if (repository && isPullRequest) return findByPull(logs, repository, issue);
   try {
@@ -26,7 +30,7 @@ export function findCommand(typed: string, settings: Settings): StoredCommand {
 
 /** As another host can read it: with no folder to go by, and nothing but a name and a number. */
 export function plainRef(typed: string, settings: Settings): string {
-  if (ID.test(typed.trim())) return typed.trim();
+  if (isId(typed)) return typed.trim();
   const { repository, issue } = readIssueOfRef(typed, settings);
   return repository ? `${repository}#${issue}` : String(issue);
 }

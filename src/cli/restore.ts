@@ -41,7 +41,9 @@ export const restore = defineCommand({
     const { _: refs, "dry-run": dryRun = false } = args;
     const [settings, named] = [loadSettings(), refs.length > 0];
     const unreadable: Unreadable[] = [];
-    const { here, elsewhere } = named ? await locate(refs, args, settings) : allThatDied(args, settings, unreadable);
+    const { here, elsewhere } = named
+      ? await locate(refs, args, settings, "to act")
+      : allThatDied(args, settings, unreadable);
 
     // A timer may call this every minute, mostly for nothing, so the driver's side is only loaded when needed.
     const restoreHere = async (): Promise<Restoration[]> =>

@@ -2,12 +2,11 @@ import { defineCommand } from "citty";
 import { safeJson } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
 import { commandLogPath } from "../record/layout.ts";
-import type { StoredCommand } from "../record/reader.ts";
 import { detailLines } from "../status/detail.ts";
-import { describe } from "../status/report.ts";
+import { askedAs } from "../status/ssh.ts";
 import { stdoutScreen } from "../status/terminal.ts";
 import { FLEET_FLAGS, JSON_FLAG, REF } from "./command.ts";
-import { anyTerminal, locate, onTheirHosts, runThere } from "./fleet.ts";
+import { anyTerminal, locateOne, runThere } from "./fleet.ts";
 import { print } from "./output.ts";
 
 export const show = defineCommand({
@@ -18,18 +17,11 @@ export const show = defineCommand({
   },
   args: { ref: REF, json: JSON_FLAG, ...FLEET_FLAGS },
   async run({ args }) {
-    const { ref, json } = args;
-    return onTheirHosts(
-      await locate([ref], args, loadSettings()),
-      (commands) => commands.every((stored) => printOne(stored, json)),
-      (host, ids) => runThere(host, ["show", json && "--json", ...ids], json ? undefined : anyTerminal()),
-    );
+    const found = await locateOne(args.ref, args, loadSettings(), "to read");
+    const { command } = found;
+    if (args.json) print(safeJson(command));
+    else if (found.host !== undefined) return runThere(found.host, ["show", command.id], anyTerminal());
+    else print(detailLines({ ...command, host: askedAs() }, commandLogPath(found.stored), stdoutScreen()));
+    return true;
   },
 });
-
-function printOne(stored: StoredCommand, json = false): boolean {
-  for (const command of describe([stored])) {
-    print(json ? safeJson(command) : detailLines(command, commandLogPath(stored), stdoutScreen()));
-  }
-  return true;
-}

@@ -34,14 +34,14 @@ export const stop = defineCommand({
     const settings = loadSettings();
     if (!all) {
       return onTheirHosts(
-        await locate(refs, args, settings),
+        await locate(refs, args, settings, "to act"),
         (commands) => stopEach(commands, { settings, warn }),
         (host, ids) => runThere(host, ["stop", ...ids]),
       );
     }
     const hosts = hostsOf(args, settings);
-    if (hosts.length === 0) return stopAll({ settings, warn });
-    return (await Promise.all(hosts.map((host) => runThere(host, ["stop", "--all"])))).every(Boolean);
+    const here = args.host && !args.fleet ? [] : [stopAll({ settings, warn })];
+    return (await Promise.all([...here, ...hosts.map((host) => runThere(host, ["stop", "--all"]))])).every(Boolean);
   },
 });
 
@@ -50,7 +50,8 @@ async function stopAll(listeners: Listeners): Promise<boolean> {
   complain(`Pickup is paused on ${hostname()}. To go on, run there: thirdshift pickup --unpause`);
   await stopEach(ownOpenCommands(listeners.settings, []), listeners);
   // A pass that was under way may have started more.
-  using _pass = await waitForLock([lockPath("pickup")], new AbortController().signal);
+  const onWait = (): void => complain("Waiting for a pass of Pickup to end, in case it starts another Run.");
+  using _pass = await waitForLock([lockPath("pickup")], new AbortController().signal, onWait);
   return await stopEach(ownOpenCommands(listeners.settings, []), listeners);
 }
 

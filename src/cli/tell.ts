@@ -22,7 +22,7 @@ export const tell = defineCommand({
   },
   async run({ args }) {
     const settings = loadSettings();
-    const whereabouts = await locate([args.ref], args, settings);
+    const whereabouts = await locate([args.ref], args, settings, "to act");
     const text = await messageIn(args._.slice(1));
     return onTheirHosts(
       whereabouts,

@@ -30,7 +30,7 @@ export const wait = defineCommand({
     const seconds = timeout ? numberFlag("timeout", timeout, "a number of seconds", (value) => value >= 0) : Infinity;
     const deadline = performance.now() + seconds * SECOND;
     return onTheirHosts(
-      await locate(args._, args, loadSettings()),
+      await locate(args._, args, loadSettings(), "to act"),
       (commands) => waitForAll(commands, deadline),
       (host, ids) => runThere(host, ["wait", timeout && `--timeout=${timeout}`, ...ids]),
     );

@@ -1,8 +1,9 @@
 // Each route runs one of thirdshift's own commands, so the page can show and do nothing that they can't.
 
-import { MINUTE } from "../base/time.ts";
+import { DAY, MINUTE, timestamp } from "../base/time.ts";
 import { type ExecResult, exec } from "../proc/exec.ts";
 import { selfCommand } from "../proc/self.ts";
+import { parseSince } from "../status/since.ts";
 
 const DEADLINE = 5 * MINUTE;
 const MOST_RUNS = "500";
@@ -22,7 +23,7 @@ export function refusal(status: number, error: string): Response {
 
 export class Api {
   /** Several tabs share a reading that is under way. */
-  readonly #readings = new Map<string, Promise<ExecResult>>();
+  #readings = new Map<string, Promise<ExecResult>>();
 
   constructor(private readonly hosts: string[]) {}
 
@@ -30,7 +31,7 @@ export class Api {
     const url = new URL(request.url);
     const call = await this.#callFor(request, url);
     if (!call) return refusal(404, "There is no such thing here.");
-    const { code, stdout, stderr } = await (request.method === "GET" ? this.#read(call) : runSelf(call));
+    const { code, stdout, stderr } = await (request.method === "GET" ? this.#read(call) : this.#act(call));
     const said = stderr.trim().replace(/^thirdshift: /gm, "");
     if (call.isReport && stdout) return new Response(stdout, { headers: { "content-type": "application/json" } });
     return code === 0 ? Response.json({ output: stdout, said }) : refusal(422, said || stdout || "It did not finish.");
@@ -38,7 +39,7 @@ export class Api {
 
   async #callFor(request: Request, { pathname, searchParams }: URL): Promise<Call | undefined> {
     const [, id, part = "show"] = RUN_ROUTE.exec(pathname) ?? [];
-    const [host, since] = [searchParams.get("host"), `--since=${searchParams.get("since") ?? "24h"}`];
+    const [host, since] = [searchParams.get("host"), searchParams.get("since") ?? "24h"];
     if (host !== null && !this.hosts.includes(host)) return undefined;
     const hosts = (id && host ? [host] : this.hosts).map((one) => `--host=${one}`);
     const report = (...args: string[]): Call => ({ args: [...args, "--json", ...hosts], isReport: true });
@@ -47,9 +48,9 @@ export class Api {
       case "GET /api/status":
         return report("status");
       case "GET /api/night":
-        return report("status", "--all", since, "--limit", MOST_RUNS);
+        return report("status", "--all", `--since=${withRunsUnderWay(since)}`, "--limit", MOST_RUNS);
       case "GET /api/inbox":
-        return report("inbox", since);
+        return report("inbox", `--since=${since}`);
       case "GET show":
         return report("show", `${id}`);
       case "GET work":
@@ -67,9 +68,22 @@ export class Api {
   }
 
   #read(call: Call): Promise<ExecResult> {
-    const key = JSON.stringify(call.args);
-    return this.#readings.getOrInsertComputed(key, () => runSelf(call).finally(() => this.#readings.delete(key)));
+    const [key, readings] = [JSON.stringify(call.args), this.#readings];
+    return readings.getOrInsertComputed(key, () => runSelf(call).finally(() => readings.delete(key)));
   }
+
+  async #act(call: Call): Promise<ExecResult> {
+    const result = await runSelf(call);
+    // Those under way began before it.
+    this.#readings = new Map();
+    return result;
+  }
+}
+
+/** A Run that began the day before may have ended in the period. */
+function withRunsUnderWay(since: string): string {
+  const from = parseSince(since);
+  return from === undefined ? since : timestamp(from - DAY);
 }
 
 function runSelf({ args, input }: Call): Promise<ExecResult> {

@@ -8,8 +8,14 @@ import { type Answers, Refusal, type Request, rateLimited, Transport } from "./t
 /** The newest that Enterprise Server 3.19 has. github.com supports it until 2028-03-10. */
 const API_VERSION = "2022-11-28";
 
+interface GraphqlError {
+  type?: string;
+  path?: (string | number)[];
+  message: string;
+}
+
 interface GraphqlFailure {
-  errors?: { type?: string; message: string }[];
+  errors?: GraphqlError[];
   headers?: Record<string, string>;
   data?: unknown;
 }
@@ -73,21 +79,23 @@ export class Client {
     return checked(schema, await this.mutate(query, variables), "GraphQL");
   }
 
-  /** With a null for each part that is not there or not allowed. */
-  queryInPart(query: string, variables: object): Promise<unknown> {
-    return this.mutate(query, variables, "in part");
+  async mutate(query: string, variables: object): Promise<unknown> {
+    const { data, errors } = await this.queryInPart(query, variables);
+    if (errors[0]) throw new Refusal(422, errors[0].message);
+    return data;
   }
 
-  async mutate(query: string, variables: object, inPart?: "in part"): Promise<unknown> {
+  /** With a null, and an error, for each part that is not there or not allowed. */
+  async queryInPart(query: string, variables: object): Promise<{ data: unknown; errors: GraphqlError[] }> {
     try {
-      return await this.#octokit.graphql(query, { ...variables });
+      return { data: await this.#octokit.graphql(query, { ...variables }), errors: [] };
     } catch (error) {
       // GraphQL fails with status 200 and a list of errors.
       const { errors = [], headers, data } = error as GraphqlFailure;
       if (errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw rateLimited(new Headers(headers));
       const [first] = errors;
       if (first?.message.startsWith("Something went wrong")) throw new Transient("GitHub's GraphQL service failed");
-      if (inPart && first && data) return data;
+      if (first && data) return { data, errors };
       throw first ? new Refusal(422, first.message) : error;
     }
   }

@@ -39,7 +39,7 @@ export interface Subject {
   pull: number | undefined;
 }
 
-/** By issue. */
+/** By issue. One that the token may not read is left out. */
 export async function readPulses(repo: Repo, subjects: Subject[], extent?: "states only"): Promise<Map<number, Pulse>> {
   const batches = await inBatches(batchesOf(subjects, SUBJECTS_AT_ONCE), 1, (batch) =>
     readBatch(repo, batch, extent ? STATES : FRAGMENTS),
@@ -57,9 +57,13 @@ async function readBatch(repo: Repo, subjects: Subject[], fragments: typeof FRAG
     repository(owner: $owner, name: $name) { ${fields.join("\n")} }
   }
   ${fragments.issue} ${subjects.some(({ pull }) => pull) ? fragments.pull : ""}`;
-  const { repository } = checked(Reply, await repo.client.queryInPart(query, { owner, name }), "GraphQL");
+  const { data, errors } = await repo.client.queryInPart(query, { owner, name });
+  const { repository } = checked(Reply, data, "GraphQL");
+  const isWithheld = (field: string): boolean =>
+    !repository[field] && errors.some(({ type, path }) => path?.[1] === field && type !== "NOT_FOUND");
 
-  return subjects.map((subject) => {
+  const readable = subjects.filter(({ issue, pull }) => !isWithheld(`issue${issue}`) && !isWithheld(`pull${pull}`));
+  return readable.map((subject) => {
     const [issue, pull] = [repository[`issue${subject.issue}`], repository[`pull${subject.pull}`]];
     const pulse = {
       digest: String(Bun.hash(JSON.stringify([issue, { ...pull, mergeable: undefined }]))),

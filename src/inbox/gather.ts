@@ -1,24 +1,39 @@
 // What needs a person, from this host's records or from the fleet's own Inboxes.
 
 import { hostname } from "node:os";
-import { Failure, messageOf } from "../base/errors.ts";
-import { oneLine, shellQuote } from "../base/text.ts";
-import { SECOND, timestamp } from "../base/time.ts";
+import { messageOf } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import { DAY, SECOND, timestamp } from "../base/time.ts";
 import { within } from "../base/wait.ts";
+import { readHomeId } from "../config/home-id.ts";
 import { logsDir, type Settings } from "../config/settings.ts";
+import { wasClosed } from "../record/awaiting.ts";
 import { awaitingCommands, idsWithin } from "../record/history.ts";
-import { logsOfAllRepos, type RepoLogs, type Unreadable } from "../record/layout.ts";
+import { issueInId, logsOfAllRepos, type RepoLogs, startInId, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import { readEach } from "../record/reader.ts";
-import { type CommandRecord, totalUsage } from "../record/schema.ts";
 import { whyPickupIsPaused } from "../run/pause.ts";
+import { stepOn } from "../status/next-step.ts";
 import { describe } from "../status/report.ts";
-import { askEach, askHost } from "../status/ssh.ts";
-import { inOrderOfUrgency, itemOf, keyOfIssue, latestStarts, totalsOf } from "./items.ts";
-import { Inbox, type InboxItem, type Totals } from "./schema.ts";
+import type { Command } from "../status/schema.ts";
+import { askEach, askedAs, askHost } from "../status/ssh.ts";
+import {
+  inOrderOfUrgency,
+  itemOf,
+  keyOfIssue,
+  latestStarts,
+  type Start,
+  startOf,
+  sumsOf,
+  totalsOf,
+  wasAtWork,
+} from "./items.ts";
+import { Inbox, type InboxItem } from "./schema.ts";
 
 /** So that the answer comes within three seconds, whatever GitHub does. */
 const GITHUB_DEADLINE = 2.2 * SECOND;
+/** How far back this host's Runs outdate another's items. */
+const MEMORY = 30 * DAY;
 
 export async function localInbox(settings: Settings, since: number, unreadable: Unreadable[]): Promise<Inbox> {
   const allLogs = logsOfAllRepos(logsDir(settings), unreadable);
@@ -27,87 +42,91 @@ export async function localInbox(settings: Settings, since: number, unreadable: 
     .flatMap((repoLogs) => readEach(repoLogs, idsWithin(repoLogs, "ended", { since }, []), []))
     .map(({ record }) => record)
     .filter(({ ended_at }) => Date.parse(ended_at ?? "") >= since);
-  const latest = latestStarts([...recent, ...open].map((one) => [keyOfIssue(one), one.started_at]));
 
-  const unchecked: Inbox["unchecked"] = [];
-  const awaiting = await Promise.all(
-    allLogs.map(async (repoLogs) => {
-      const commands = [
-        ...describe(awaitingCommands(repoLogs, unreadable)),
-        ...open.filter((one) => one.repository === repoLogs.repository),
-      ];
-      const newest = latestStarts([
-        ...Object.entries(latest),
-        ...commands.map((one): [string, string] => [keyOfIssue(one), one.started_at]),
-      ]);
-      const items = inOrderOfUrgency(
-        commands.flatMap((command) => itemOf(command) ?? []),
-        newest,
-      );
-      return withoutThoseOver(items, repoLogs, settings).catch((error) => {
-        unchecked.push({ repository: repoLogs.repository, reason: oneLine(messageOf(error)) });
-        return items;
-      });
-    }),
+  const ofRepositories = await Promise.all(
+    allLogs.map((repoLogs) => withoutThoseOver(itemsOf(repoLogs, open, unreadable), repoLogs, settings)),
   );
-
-  const items = inOrderOfUrgency(awaiting.flat(), {});
-  const totals = totalsOf(since, items, [...recent, ...open].map(sumsOf));
+  const items = inOrderOfUrgency(
+    ofRepositories.flatMap((one) => one.items),
+    {},
+  );
   const reason = whyPickupIsPaused(settings);
-  const paused = reason ? [{ hostname: hostname(), reason }] : [];
-  return { version: 1, items, totals, unreachable: [], unchecked, paused, latest };
+  return {
+    version: 1,
+    items,
+    totals: totalsOf(since, items, [...recent, ...open.filter((one) => wasAtWork(one, since))].map(sumsOf)),
+    unreachable: [],
+    unchecked: ofRepositories.flatMap((one) => one.unchecked),
+    paused: reason ? [{ hostname: hostname(), reason }] : [],
+    home_id: readHomeId(),
+    latest: askedAs() ? latestStarts([...allLogs.flatMap(startsIn), ...[...recent, ...open].map(startOf)]) : {},
+  };
 }
 
 export async function inboxOfHosts(hosts: string[], since: number): Promise<Inbox> {
   const question = { args: ["inbox", "--json", "--since", timestamp(since)], schema: Inbox, telltale: "totals" };
   const { answers, unreachable } = await askEach(hosts, (host) => askHost(host, question));
-  const inboxes = answers.map(({ answer }) => answer);
-  const latest = latestStarts(inboxes.flatMap((inbox) => Object.entries(inbox.latest)));
+  // One host may go by two names.
+  const homes = [...new Map(answers.toReversed().map((one) => [one.answer.home_id ?? one.host, one])).values()];
+  const inboxes = homes.map(({ answer }) => answer);
   const items = inOrderOfUrgency(
-    answers.flatMap(({ host, answer }) => answer.items.map((item) => onHost(host, item))),
-    latest,
+    homes.flatMap(({ host, answer }) =>
+      answer.items.map((item) => ({ ...item, host, next_step: stepOn(host, item.next_step) })),
+    ),
+    latestStarts(inboxes.flatMap(({ latest }) => Object.entries(latest))),
   );
-  const totals = totalsOf(
-    since,
-    items,
-    inboxes.map((inbox) => inbox.totals),
-  );
-  const unchecked = [
-    ...new Map(inboxes.flatMap((inbox) => inbox.unchecked).map((one) => [one.repository, one])).values(),
-  ];
-  return { version: 1, items, totals, unreachable, unchecked, paused: inboxes.flatMap(({ paused }) => paused), latest };
-}
-
-/** A Run has to start on the host that has its conversation. The other commands find their own way there. */
-function onHost(host: string, item: InboxItem): InboxItem {
-  const { need, next_step, id } = item;
-  const there =
-    need === "failure"
-      ? `ssh ${host} ${shellQuote(`.local/bin/${next_step}`)}`
-      : next_step.replace(id, `${id} --host ${host}`);
-  return { ...item, host, next_step: there };
-}
-
-function sumsOf({
-  outcome,
-  sessions = [],
-}: CommandRecord): Pick<Totals, "merged" | "cost_usd" | "runs_of_unknown_cost"> {
-  const isUnknown = sessions.some(
-    ({ usage }) => usage.cost_usd === null && (outcome !== null || usage.output_tokens > 0),
-  );
+  const unchecked = new Map(inboxes.flatMap((inbox) => inbox.unchecked).map((one) => [one.repository, one]));
   return {
-    merged: Number(outcome === "merged"),
-    cost_usd: totalUsage(sessions).cost_usd ?? 0,
-    runs_of_unknown_cost: Number(isUnknown),
+    version: 1,
+    items,
+    totals: totalsOf(
+      since,
+      items,
+      inboxes.map(({ totals }) => totals),
+    ),
+    unreachable,
+    unchecked: [...unchecked.values()],
+    paused: inboxes.flatMap(({ paused }) => paused),
+    latest: {},
   };
 }
 
+function itemsOf(repoLogs: RepoLogs, open: Command[], unreadable: Unreadable[]): InboxItem[] {
+  const commands = [
+    ...describe(awaitingCommands(repoLogs, unreadable)),
+    ...open.filter(({ repository }) => repository === repoLogs.repository),
+  ];
+  return inOrderOfUrgency(
+    commands.flatMap((command) => itemOf(command) ?? []),
+    latestStarts(commands.map(startOf)),
+  );
+}
+
+/** From the ids alone, so only to the second. */
+function startsIn(repoLogs: RepoLogs): Start[] {
+  return idsWithin(repoLogs, "started", { since: Date.now() - MEMORY }, []).map((id) => [
+    keyOfIssue(repoLogs.repository, issueInId(id)),
+    timestamp(startInId(id) ?? 0),
+  ]);
+}
+
 /** A person may have merged or closed it on GitHub. A Command that died has to be closed all the same. */
-async function withoutThoseOver(items: InboxItem[], repoLogs: RepoLogs, settings: Settings): Promise<InboxItem[]> {
+async function withoutThoseOver(
+  items: InboxItem[],
+  repoLogs: RepoLogs,
+  settings: Settings,
+): Promise<Pick<Inbox, "items" | "unchecked">> {
   const ended = items.filter(({ need }) => need !== "restore");
-  if (ended.length === 0) return items;
+  if (ended.length === 0) return { items, unchecked: [] };
   const { askWhichAreOver } = await import("./over.ts");
-  const over = await within(GITHUB_DEADLINE, askWhichAreOver(ended, repoLogs, settings));
-  if (!over) throw new Failure(`no answer within ${GITHUB_DEADLINE / SECOND} s`);
-  return items.filter((item) => item.need === "restore" || !over.has(item.issue.number));
+  const answers = new Map<number, boolean>();
+  const reason = await within(GITHUB_DEADLINE, askWhichAreOver(ended, { repoLogs, settings }, answers)).then(
+    (isDone) => (isDone ? undefined : `no answer within ${GITHUB_DEADLINE / SECOND} s`),
+    (error) => oneLine(messageOf(error)),
+  );
+  const isOver = ({ issue }: InboxItem): boolean => answers.get(issue.number) ?? wasClosed(repoLogs, issue.number);
+  return {
+    items: items.filter((item) => item.need === "restore" || !isOver(item)),
+    unchecked: reason ? [{ repository: repoLogs.repository, reason }] : [],
+  };
 }

@@ -2,12 +2,15 @@
 
 import { clip, oneLine, shellQuote } from "../base/text.ts";
 import { timestamp } from "../base/time.ts";
-import { needOf } from "../record/schema.ts";
+import { type CommandRecord, needOf, totalUsage } from "../record/schema.ts";
 import { stateOf } from "../status/phrases.ts";
 import type { Command } from "../status/schema.ts";
 import { type Inbox, type InboxItem, NEEDS, type Totals } from "./schema.ts";
 
 const LONGEST_TEXT = 2000;
+
+export type Start = [issue: string, startedAt: string];
+type Sums = Pick<Totals, "merged" | "cost_usd" | "runs_of_unknown_cost">;
 
 export function itemOf(command: Command): InboxItem | undefined {
   const { id, repository, issue, pull_request, started_at, ended_at, stage } = command;
@@ -22,6 +25,7 @@ export function itemOf(command: Command): InboxItem | undefined {
     issue,
     pull_request,
     text: clip(oneLine(text), LONGEST_TEXT),
+    question: need === "answer" ? (command.explanation ?? undefined) : undefined,
     next_step,
     started_at,
     since,
@@ -61,33 +65,53 @@ function failureOf({ cause, outcome, failing_output }: Command): string {
 /** One for each issue, the most urgent first and then those that have waited longest. */
 export function inOrderOfUrgency(items: InboxItem[], latest: Inbox["latest"]): InboxItem[] {
   const oldestFirst = items.toSorted((a, b) => a.started_at.localeCompare(b.started_at));
-  const newest = new Map(oldestFirst.map((item) => [keyOfIssue(item), item]));
+  const newest = new Map(oldestFirst.map((item) => [keyOfIssue(item.repository, item.issue.number), item]));
   const rank = ({ need }: InboxItem): number => (NEEDS.includes(need) ? NEEDS.indexOf(need) : NEEDS.length);
   return [...newest]
     .flatMap(([key, item]) => ((latest[key] ?? "") > item.started_at ? [] : item))
     .sort((a, b) => rank(a) - rank(b) || a.since.localeCompare(b.since));
 }
 
-export function keyOfIssue({ repository, issue }: Pick<InboxItem, "repository" | "issue">): string {
-  return `${repository.toLowerCase()}#${issue.number}`;
+export function keyOfIssue(repository: string, issue: number): string {
+  return `${repository.toLowerCase()}#${issue}`;
 }
 
-export function latestStarts(starts: [key: string, startedAt: string][]): Inbox["latest"] {
-  return Object.fromEntries(starts.toSorted((a, b) => a[1].localeCompare(b[1])));
+export function startOf({ repository, issue, started_at }: CommandRecord): Start {
+  return [keyOfIssue(repository, issue.number), started_at];
+}
+
+export function latestStarts(starts: Start[]): Inbox["latest"] {
+  return Object.fromEntries(starts.toSorted((a, b) => (a[1] < b[1] ? -1 : 1)));
+}
+
+/** For an open Command. One that died long ago is no part of last night's cost. */
+export function wasAtWork({ state, stage, activity, started_at }: Command, since: number): boolean {
+  return state !== "died" || [activity?.at, stage?.began_at, started_at].some((at) => Date.parse(at ?? "") >= since);
+}
+
+export function sumsOf({ outcome, sessions = [] }: CommandRecord): Sums {
+  const isUnknown = sessions.some(
+    ({ usage }) => usage.cost_usd === null && (outcome !== null || usage.output_tokens > 0),
+  );
+  return {
+    merged: Number(outcome === "merged"),
+    cost_usd: totalUsage(sessions).cost_usd ?? 0,
+    runs_of_unknown_cost: Number(isUnknown),
+  };
 }
 
 /** What was spent and merged, and how many of the items have come up, since then. */
-export function totalsOf(
-  since: number,
-  items: InboxItem[],
-  sums: Pick<Totals, "merged" | "cost_usd" | "runs_of_unknown_cost">[],
-): Totals {
-  const sum = (key: keyof (typeof sums)[number]): number => sums.reduce((total, one) => total + one[key], 0);
+export function totalsOf(since: number, items: InboxItem[], sums: Sums[]): Totals {
+  const sum = (key: keyof Sums): number => sums.reduce((total, one) => total + one[key], 0);
   const count = (need: string): number =>
     items.filter((one) => one.need === need && Date.parse(one.since) >= since).length;
   return {
-    ...{ since: timestamp(since), merged: sum("merged") },
-    ...{ questions: count("answer"), reviews: count("review"), failures: count("failure") },
-    ...{ cost_usd: Number(sum("cost_usd").toFixed(8)), runs_of_unknown_cost: sum("runs_of_unknown_cost") },
+    since: timestamp(since),
+    merged: sum("merged"),
+    questions: count("answer"),
+    reviews: count("review"),
+    failures: count("failure"),
+    cost_usd: Number(sum("cost_usd").toFixed(8)),
+    runs_of_unknown_cost: sum("runs_of_unknown_cost"),
   };
 }

@@ -15,6 +15,8 @@ const InboxItem = v.object({
   issue: publicFields.issue,
   pull_request: v.nullable(text),
   text,
+  /** With its line breaks. */
+  question: v.optional(text),
   next_step: text,
   started_at: text,
   /** When its Command ended, or was last heard of. */
@@ -46,7 +48,8 @@ export const Inbox = v.object({
   unchecked: v.array(v.object({ repository: text, reason: text })),
   /** The hosts whose Pickup is paused. */
   paused: v.array(v.object({ hostname: text, reason: text })),
-  /** By `owner/repo#7`, when the newest of its recent Commands started. It outdates another host's item. */
+  home_id: v.optional(text),
+  /** For a host that asks: by `owner/repo#7`, when its newest Command here started, which outdates items elsewhere. */
   latest: v.record(text, text),
 });
 export type Inbox = v.InferOutput<typeof Inbox>;

@@ -1,7 +1,8 @@
 // The issues whose last Command left something for a person: one file each, which holds that Command's id.
 
-import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { makeFolder, PRIVATE_FILE, readIfPresent } from "../base/files.ts";
+import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { makeFolder, PRIVATE_FILE, readIfPresent, unlessMissing } from "../base/files.ts";
+import { DAY } from "../base/time.ts";
 import { issueInId, listOrReport, type RepoLogs } from "./layout.ts";
 import type { StoredCommand } from "./reader.ts";
 import { needOf } from "./schema.ts";
@@ -9,48 +10,64 @@ import { needOf } from "./schema.ts";
 /** A few of their numbers, so that `status` can tell whether there are any without listing them all. */
 const SAMPLE = ".sample";
 const SAMPLE_SIZE = 100;
+/** Ends the name of one that was closed on GitHub. */
+const CLOSED = ".closed";
+export const MAY_BE_REOPENED_FOR = 7 * DAY;
 
 export function hasAwaitingIndex(repoLogs: RepoLogs): boolean {
-  return existsSync(`${folderOf(repoLogs)}/${SAMPLE}`);
+  return existsSync(pathOf(repoLogs, SAMPLE));
 }
 
 export function someAwaiting(repoLogs: RepoLogs): number[] {
-  return (readIfPresent(`${folderOf(repoLogs)}/${SAMPLE}`) ?? "").split(" ").flatMap((word) => Number(word) || []);
+  return (readIfPresent(pathOf(repoLogs, SAMPLE)) ?? "").split(" ").flatMap((word) => Number(word) || []);
 }
 
+/** With those that were closed, and may be reopened. */
 export function awaitingIds(repoLogs: RepoLogs): string[] {
-  return issuesIn(repoLogs).flatMap((issue) => readIfPresent(`${folderOf(repoLogs)}/${issue}`) ?? []);
+  return markersIn(repoLogs).flatMap((name) => readIfPresent(pathOf(repoLogs, name)) ?? []);
+}
+
+export function wasClosed(repoLogs: RepoLogs, issue: number): boolean {
+  return existsSync(pathOf(repoLogs, issue + CLOSED));
 }
 
 /** Each is the newest of its issue. */
 export function noteNeeds(repoLogs: RepoLogs, commands: StoredCommand[]): void {
-  makeFolder(folderOf(repoLogs));
-  const marked = new Set(issuesIn(repoLogs));
+  makeFolder(pathOf(repoLogs, ""));
+  const marked = new Set(markersIn(repoLogs).map((name) => Number.parseInt(name, 10)));
   for (const { id, record } of commands) {
-    const issue = String(issueInId(id));
-    if (needOf(record)) writeFileSync(`${folderOf(repoLogs)}/${issue}`, id, { mode: PRIVATE_FILE });
-    else if (marked.has(issue)) rmSync(`${folderOf(repoLogs)}/${issue}`, { force: true });
+    const issue = issueInId(id);
+    if (marked.has(issue)) forget(repoLogs, issue);
+    if (needOf(record)) writeFileSync(pathOf(repoLogs, issue), id, { mode: PRIVATE_FILE });
   }
   takeSample(repoLogs);
 }
 
-/** For issues that GitHub says are over. */
-export function forgetNeeds(repoLogs: RepoLogs, issues: number[]): void {
-  if (issues.length === 0 || !hasAwaitingIndex(repoLogs)) return;
-  for (const issue of issues) rmSync(`${folderOf(repoLogs)}/${issue}`, { force: true });
+/** What GitHub says of these issues and their pull requests. */
+export function noteFates(repoLogs: RepoLogs, fates: Map<number, { isOver: boolean; isMerged: boolean }>): void {
+  if (fates.size === 0 || !hasAwaitingIndex(repoLogs)) return;
+  for (const [issue, { isOver, isMerged }] of fates) {
+    const [open, closed] = [pathOf(repoLogs, issue), pathOf(repoLogs, issue + CLOSED)];
+    const closedAt = statSync(closed, { throwIfNoEntry: false })?.ctimeMs ?? Infinity;
+    if (isMerged || (isOver && Date.now() - closedAt > MAY_BE_REOPENED_FOR)) forget(repoLogs, issue);
+    else unlessMissing(() => (isOver ? renameSync(open, closed) : renameSync(closed, open)));
+  }
   takeSample(repoLogs);
 }
 
+function forget(repoLogs: RepoLogs, issue: number): void {
+  for (const name of [issue, issue + CLOSED]) rmSync(pathOf(repoLogs, name), { force: true });
+}
+
 function takeSample(repoLogs: RepoLogs): void {
-  writeFileSync(`${folderOf(repoLogs)}/${SAMPLE}`, issuesIn(repoLogs).slice(0, SAMPLE_SIZE).join(" "), {
-    mode: PRIVATE_FILE,
-  });
+  const open = markersIn(repoLogs).filter((name) => !name.endsWith(CLOSED));
+  writeFileSync(pathOf(repoLogs, SAMPLE), open.slice(0, SAMPLE_SIZE).join(" "), { mode: PRIVATE_FILE });
 }
 
-function issuesIn(repoLogs: RepoLogs): string[] {
-  return listOrReport(folderOf(repoLogs), []).filter((name) => name !== SAMPLE);
+function markersIn(repoLogs: RepoLogs): string[] {
+  return listOrReport(pathOf(repoLogs, ""), []).filter((name) => name !== SAMPLE);
 }
 
-function folderOf(repoLogs: RepoLogs): string {
-  return `${repoLogs.history}/awaiting`;
+function pathOf(repoLogs: RepoLogs, name: string | number): string {
+  return `${repoLogs.history}/awaiting/${name}`;
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { count, oneLine, plainText, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
 import { issueLabel, type Session, stoppedShort, totalUsage } from "../record/schema.ts";
+import { stepOn } from "./next-step.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
 import type { Command } from "./schema.ts";
 import { pad, type Screen, widest, wrap } from "./terminal.ts";
@@ -57,7 +58,7 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     ]),
     ...part(
       "Next",
-      [nextStep(command)].flatMap((step) => (step ? oneLine(step) : [])),
+      [nextStep(command)].flatMap((step) => (step ? oneLine(stepOn(command.host, step)) : [])),
     ),
   ];
 }

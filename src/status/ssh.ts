@@ -10,17 +10,22 @@ import { exec } from "../proc/exec.ts";
 const ANSWER_TIMEOUT = 15 * SECOND;
 const HOST = /^[\w[][\w.@:%/[\]+-]*$/;
 
-/** Set where one host asks another, which must then not ask its own fleet. */
-export const ASKED_VARIABLE = "THIRDSHIFT_ASKED";
+const ASKED_VARIABLE = "THIRDSHIFT_ASKED_AS";
+const SSH_OPTIONS = ["BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=15", "LogLevel=ERROR"];
 
 export type Unreachable = { host: string; reason: string };
+
+/** The name by which another host is asking this one, which must then not ask its own fleet. */
+export function askedAs(): string | undefined {
+  return process.env[ASKED_VARIABLE];
+}
 
 /** Through sh, whatever the login shell is, and with the folder that ssh's bare PATH lacks. Text belongs on stdin. */
 export function sshCommand(host: string, args: string[], terminal?: "with a terminal"): string[] {
   if (!HOST.test(host)) throw new Failure("not an ssh destination; write it as host or user@host");
-  const options = [terminal ? "-t" : "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR"];
+  const options = [terminal ? "-t" : "-T", ...SSH_OPTIONS.flatMap((option) => ["-o", option])];
   const words = ["thirdshift", ...args].map(shellQuote).join(" ");
-  const script = `PATH="$PATH:$HOME/.local/bin"; export ${ASKED_VARIABLE}=1; exec ${words}`;
+  const script = `PATH="$PATH:$HOME/.local/bin"; export ${ASKED_VARIABLE}=${shellQuote(host)}; exec ${words}`;
   return ["ssh", ...options, "--", host, `sh -c ${shellQuote(script)}`];
 }
 

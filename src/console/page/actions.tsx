@@ -1,12 +1,17 @@
 // Tell, stop and restore. What the command said is shown as it said it.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { MINUTE } from "../../base/time.ts";
+import type { Command } from "../../status/schema.ts";
+import { labelOf } from "./parts.tsx";
 import { pathOf, type RunAddress } from "./route.ts";
 import { call } from "./server.ts";
 
+const DEADLINE = 5 * MINUTE;
+
 interface Acting {
   run: RunAddress;
-  onDone(output: string): void;
+  onDone(lastLine: string): void;
 }
 
 interface Action {
@@ -22,7 +27,10 @@ function useAction({ run, onDone }: Acting, name: string): Action {
     setBusy(true);
     setError("");
     try {
-      onDone((await call<{ output: string }>(pathOf(run, name), { method: "POST", body })).output.trim());
+      const signal = AbortSignal.timeout(DEADLINE);
+      const { output } = await call<{ output: string }>(pathOf(run, name), { method: "POST", body, signal });
+      // A login script on the host may have printed before it.
+      onDone(output.trim().split("\n").at(-1) ?? "");
       return true;
     } catch (trouble) {
       setError((trouble as Error).message);
@@ -42,18 +50,28 @@ function useAction({ run, onDone }: Acting, name: string): Action {
   };
 }
 
-export function TellForm({ label, verb, ...acting }: Acting & { label: string; verb: string }): VNode {
+interface Telling extends Acting {
+  about: Pick<Command, "repository" | "issue">;
+  isAnswer: boolean;
+}
+
+export function TellForm({ about, isAnswer, ...acting }: Telling): VNode {
   const { act, isBusy, complaint } = useAction(acting, "tell");
-  const [text, setText] = useState("");
+  const [label, verb] = isAnswer ? ["Your answer", "Answer"] : ["Tell the agent", "Tell"];
+  const [text, setText] = useDraft(labelOf(about));
+  const [wasSent, setSent] = useState(false);
   const send = async (event: Event): Promise<void> => {
     event.preventDefault();
-    if (!isBusy && text.trim() && (await act(text))) setText("");
+    if (isBusy || !text.trim()) return;
+    const isSent = await act(text);
+    setSent(isSent);
+    if (isSent) setText("");
   };
   return (
     <form class="tell" onSubmit={send}>
       <textarea
         aria-label={label}
-        placeholder={`${label}…`}
+        placeholder={wasSent ? "Sent." : `${label}…`}
         required
         rows={1}
         value={text}
@@ -68,11 +86,22 @@ export function TellForm({ label, verb, ...acting }: Acting & { label: string; v
   );
 }
 
+/** It outlasts a reload, a visit to the Run's page, and a host that is out of reach for a moment. */
+function useDraft(issue: string): [string, (text: string) => void] {
+  const key = `thirdshift-draft ${issue}`;
+  const [text, setText] = useState(sessionStorage.getItem(key) ?? "");
+  const change = (typed: string): void => {
+    sessionStorage.setItem(key, typed);
+    setText(typed);
+  };
+  return [text, change];
+}
+
 export function RestoreButton(acting: Acting): VNode {
   const { act, isBusy, complaint } = useAction(acting, "restore");
   return (
     <>
-      <button type="button" class="button primary" aria-disabled={isBusy} onClick={() => isBusy || act()}>
+      <button type="button" class="button primary" aria-disabled={isBusy} onClick={isBusy ? undefined : () => act()}>
         {isBusy ? "Restoring…" : "Restore"}
       </button>
       {complaint}
@@ -80,11 +109,14 @@ export function RestoreButton(acting: Acting): VNode {
   );
 }
 
-/** It takes two presses, since a stopped Run is never restored. */
+/** It takes two presses that are no double click, since a stopped Run is never restored. */
 export function StopButton(acting: Acting): VNode {
   const { act, isBusy, complaint } = useAction(acting, "stop");
   const [isArmed, setArmed] = useState(false);
-  const press = (): unknown => (isArmed ? isBusy || act() : setArmed(true));
+  const press = ({ detail: clicks }: MouseEvent): void => {
+    if (!isArmed) setArmed(true);
+    else if (clicks < 2 && !isBusy) act();
+  };
   return (
     <>
       <button

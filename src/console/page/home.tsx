@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { SECOND } from "../../base/time.ts";
+import { wasAtWork } from "../../inbox/items.ts";
 import type { Inbox } from "../../inbox/schema.ts";
 import type { Report } from "../../status/schema.ts";
+import { parseSince } from "../../status/since.ts";
 import { InboxList, Tiles } from "./inbox.tsx";
 import { LiveRuns } from "./live.tsx";
 import { Notice } from "./parts.tsx";
@@ -12,15 +14,15 @@ import { Timeline } from "./timeline.tsx";
 const PERIODS = { "12h": "12 hours", "24h": "24 hours", "3d": "3 days", "7d": "7 days" };
 const MOST_RUNS_OF_A_HOST = 500;
 
-export function Home({
-  status,
-  since,
-  onChange,
-}: {
+interface HomeProps {
   status: Report | undefined;
   since: string;
+  /** Otherwise the page says so already. */
+  isInTouch: boolean;
   onChange(): void;
-}): VNode {
+}
+
+export function Home({ status, since, isInTouch, onChange }: HomeProps): VNode {
   const query = new URLSearchParams({ since });
   const statesIn = (report: Report | undefined): string =>
     report?.commands.map(({ id, state }) => id + state).join() ?? "";
@@ -33,11 +35,14 @@ export function Home({
   }, [waiting]);
 
   const all = [...(night.answer?.commands ?? []), ...(status?.commands ?? [])];
-  const runs = night.answer && [...new Map(all.map((command) => [command.id, command])).values()];
+  const from = parseSince(since) ?? 0;
+  const inPeriod = all.filter((one) => (one.ended_at ? Date.parse(one.ended_at) >= from : wasAtWork(one, from)));
+  const runs = night.answer && [...new Map(inPeriod.map((command) => [command.id, command])).values()];
   const isCut = [...Map.groupBy(night.answer?.commands ?? [], ({ host }) => host).values()].some(
     ({ length }) => length >= MOST_RUNS_OF_A_HOST,
   );
-  const trouble = [inbox.trouble, night.trouble].find((one) => one?.kind === "refused");
+  const trouble = isInTouch ? (inbox.trouble ?? night.trouble) : undefined;
+  const isNews = ({ host }: { host: string }): boolean => !status?.unreachable.some((one) => one.host === host);
   return (
     <>
       <div class="heading">
@@ -51,6 +56,11 @@ export function Home({
         </nav>
       </div>
       {trouble && <Notice>{trouble.message}</Notice>}
+      {inbox.answer?.unreachable.filter(isNews).map(({ host, reason }) => (
+        <Notice key={host}>
+          The Inbox of {host} is missing here: {reason}
+        </Notice>
+      ))}
       <Tiles totals={inbox.answer?.totals} />
       <InboxList inbox={inbox.answer} onChange={onChange} />
       <LiveRuns commands={status?.commands} />

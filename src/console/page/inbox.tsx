@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { count } from "../../base/text.ts";
 import { formatDuration } from "../../base/time.ts";
 import type { Inbox, InboxItem, Totals } from "../../inbox/schema.ts";
-import { RestoreButton, TellForm } from "./actions.tsx";
+import { RestoreButton, StopButton, TellForm } from "./actions.tsx";
 import { Badge, dollars, Empty, Notice, OutLink, RunLink, Section } from "./parts.tsx";
 
 const MOST_ITEMS = 200;
@@ -29,7 +29,11 @@ export function Tiles({ totals }: { totals: Totals | undefined }): VNode {
 }
 
 export function InboxList({ inbox, onChange }: { inbox: Inbox | undefined; onChange(): void }): VNode {
-  const { items = [], paused = [], unchecked = [] } = inbox ?? {};
+  const { items = [], paused = [], unchecked = [], unreachable = [] } = inbox ?? {};
+  const nothing =
+    unreachable.length > 0
+      ? "Nothing needs you on the hosts that answered."
+      : "Nothing needs you. Questions, reviews and failures will show here.";
   return (
     <Section title="Inbox" aside={items.length > 0 && <span class="count">{items.length}</span>}>
       {paused.map(({ hostname, reason }) => (
@@ -40,9 +44,7 @@ export function InboxList({ inbox, onChange }: { inbox: Inbox | undefined; onCha
       {unchecked[0] && (
         <Notice>GitHub could not be asked, so some of this may have been seen to: {unchecked[0].reason}</Notice>
       )}
-      {items.length === 0 && (
-        <Empty>{inbox ? "Nothing needs you. Questions, reviews and failures will show here." : "Looking…"}</Empty>
-      )}
+      {items.length === 0 && <Empty>{inbox ? nothing : "Looking…"}</Empty>}
       {items.length > 0 && (
         <ul class="card rows">
           {items.slice(0, MOST_ITEMS).map((item) => (
@@ -60,21 +62,26 @@ export function InboxList({ inbox, onChange }: { inbox: Inbox | undefined; onCha
 }
 
 function Item({ item, onChange }: { item: InboxItem; onChange(): void }): VNode {
-  const { need, text, issue, pull_request, next_step, since, host } = item;
+  const { need, text, question, issue, pull_request, next_step, since, host } = item;
   return (
     <li class="item">
       <Badge word={need} />
       <div class="what">
         <RunLink run={item} />
-        <p class={need === "answer" ? "question" : "muted"}>{text}</p>
-        {need === "answer" && <TellForm run={item} label="Your answer" verb="Answer" onDone={onChange} />}
+        <p class={need === "answer" ? "question" : "muted"}>{question ?? text}</p>
+        {need === "answer" && <TellForm run={item} about={item} isAnswer={true} onDone={onChange} />}
         {need === "failure" && <code class="step">{next_step}</code>}
       </div>
       <div class="side">
         <span class="muted small">
           {[host, `${formatDuration(Date.now() - Date.parse(since))} ago`].filter(Boolean).join(" · ")}
         </span>
-        {need === "restore" && <RestoreButton run={item} onDone={onChange} />}
+        {need === "restore" &&
+          (next_step.startsWith("thirdshift stop") ? (
+            <StopButton run={item} onDone={onChange} />
+          ) : (
+            <RestoreButton run={item} onDone={onChange} />
+          ))}
         {need === "review" && <OutLink href={pull_request ?? issue.url}>Review</OutLink>}
         {(need === "answer" || need === "failure") && <OutLink href={issue.url}>Issue</OutLink>}
       </div>

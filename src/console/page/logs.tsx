@@ -28,7 +28,7 @@ export function Logs({ run, hasSessions, pauseMs }: { run: RunAddress; hasSessio
         <Log key={part} path={pathOf(run, part)} name={PARTS[part]} pauseMs={pauseMs} />
       )}
       <p class="muted small">
-        This is the end of it. For the whole:{" "}
+        A long log is cut at its start. For the whole:{" "}
         <code>
           thirdshift logs {run.id}
           {part === "work" && " --session"}

@@ -60,9 +60,9 @@ function Console(): VNode {
         {isLocked && <Locked />}
         {!isLocked &&
           (route.run ? (
-            <RunPage key={route.run.id} run={route.run} />
+            <RunPage key={route.run.id} run={route.run} isInTouch={!trouble} />
           ) : (
-            <Home status={status} since={route.since} onChange={noteChange} />
+            <Home status={status} since={route.since} isInTouch={!trouble} onChange={noteChange} />
           ))}
       </main>
     </>

@@ -99,6 +99,10 @@ export function clock(time: number | string): string {
   return new Date(time).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 }
 
+export function dayOf(time: number | string): string {
+  return new Date(time).toLocaleDateString([], { month: "short", day: "numeric" });
+}
+
 /** What it is doing or waiting for, or why it ended. */
 export function noteOn({ state, state_reason, cause, waiting, activity }: Command): string {
   if (state === "ended") return cause ?? "";

@@ -1,16 +1,17 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatDuration, MINUTE, SECOND } from "../../base/time.ts";
+import { stepOn } from "../../status/next-step.ts";
 import type { Command } from "../../status/schema.ts";
 import { RestoreButton, StopButton, TellForm } from "./actions.tsx";
 import { Logs } from "./logs.tsx";
-import { clock, costOf, dollars, Empty, labelOf, Notice, noteOn, OutLink, Section, State } from "./parts.tsx";
+import { clock, costOf, dayOf, dollars, Empty, labelOf, Notice, noteOn, OutLink, Section, State } from "./parts.tsx";
 import { pathOf, type RunAddress } from "./route.ts";
 import { useReading } from "./server.ts";
 import { spansOf } from "./stages.ts";
 import { Bar, periodOf } from "./timeline.tsx";
 
-export function RunPage({ run }: { run: RunAddress }): VNode {
+export function RunPage({ run, isInTouch }: { run: RunAddress; isInTouch: boolean }): VNode {
   const [acts, setActs] = useState(0);
   const { answer: command, trouble } = useReading<Command>(pathOf(run), 2 * SECOND, acts);
   const title = command && labelOf(command);
@@ -18,6 +19,7 @@ export function RunPage({ run }: { run: RunAddress }): VNode {
     document.title = `${title ?? run.id} · thirdshift`;
   }, [title, run.id]);
 
+  const isQuestion = command?.outcome === "needs answer";
   const refresh = (): void => setActs(acts + 1);
   // A message to a Run that has ended is taken by a new one.
   const afterTell = (id: string): void => (id === run.id ? refresh() : location.assign(`#/${pathOf({ ...run, id })}`));
@@ -29,7 +31,7 @@ export function RunPage({ run }: { run: RunAddress }): VNode {
       <h1 tabIndex={-1}>
         <span class="ref">{title ?? run.id}</span> {command?.issue.title}
       </h1>
-      {trouble?.kind === "refused" && <Notice>{trouble.message}</Notice>}
+      {trouble && isInTouch && <Notice>{trouble.message}</Notice>}
       {!command && !trouble && <Empty>Looking…</Empty>}
       {command && (
         <>
@@ -39,15 +41,15 @@ export function RunPage({ run }: { run: RunAddress }): VNode {
               <div class="side">
                 <OutLink href={command.issue.url}>Issue</OutLink>
                 <OutLink href={command.pull_request}>Pull request</OutLink>
-                {command.state === "died" && <RestoreButton run={run} onDone={refresh} />}
+                {command.state === "died" && command.home_id && <RestoreButton run={run} onDone={refresh} />}
                 {command.state !== "ended" && <StopButton run={run} onDone={refresh} />}
               </div>
             </div>
             {noteOn(command) && <p>{noteOn(command)}</p>}
-            {command.next_step && <code class="step">{command.next_step}</code>}
+            {command.next_step && !isQuestion && <code class="step">{stepOn(run.host, command.next_step)}</code>}
             <Facts command={command} host={run.host} />
             {command.outcome !== "merged" && (
-              <TellForm run={run} label="Tell the agent" verb="Tell" onDone={afterTell} />
+              <TellForm run={run} about={command} isAnswer={isQuestion} onDone={afterTell} />
             )}
           </div>
           <Holds command={command} />
@@ -72,7 +74,7 @@ function Facts({ command, host }: { command: Command; host: string | undefined }
     Host: host ?? command.hostname,
     Harness: [harness, model, effort].filter(Boolean).join(" · "),
     Sandbox: confined ? "confined" : "not confined",
-    Started: `${clock(started_at)}${began_for ? ` · ${began_for}` : ""}`,
+    Started: `${dayOf(started_at)} ${clock(started_at)}${began_for ? ` · ${began_for}` : ""}`,
     Time: end ? formatDuration(end - Date.parse(started_at)) : "–",
     Cost: costOf([command]) === null ? "unknown" : dollars(costOf([command])),
   };

@@ -43,7 +43,7 @@ export interface Reading<Answer> {
 
 /** Asks again after each pause, and at once when `cue` changes. A hidden tab asks nothing. */
 export function useReading<Answer>(path: string, pauseMs: number, cue?: unknown): Reading<Answer> {
-  const [reading, setReading] = useState<Reading<Answer>>({});
+  const [reading, setReading] = useState<Reading<Answer> & { path: string }>({ path });
   useEffect(() => {
     const done = new AbortController();
     let timer: number | undefined;
@@ -54,7 +54,7 @@ export function useReading<Answer>(path: string, pauseMs: number, cue?: unknown)
         (trouble: Trouble) => ({ trouble }),
       );
       if (done.signal.aborted) return;
-      setReading((last) => ({ ...last, ...news }));
+      setReading((last) => ({ ...(last.path === path && last), ...news, path }));
       timer = window.setTimeout(readOnceSeen, news.trouble?.kind === "lost" ? 2000 : pauseMs);
     };
     const readOnceSeen = (): void => {
@@ -67,5 +67,5 @@ export function useReading<Answer>(path: string, pauseMs: number, cue?: unknown)
       clearTimeout(timer);
     };
   }, [path, pauseMs, cue]);
-  return reading;
+  return reading.path === path ? reading : {};
 }

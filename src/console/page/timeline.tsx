@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { count } from "../../base/text.ts";
 import { DAY, formatDuration, HOUR, MINUTE } from "../../base/time.ts";
 import type { Command } from "../../status/schema.ts";
-import { clock, costOf, dollars, Empty, RunLink, Section, State } from "./parts.tsx";
+import { clock, costOf, dayOf, dollars, Empty, RunLink, Section, State } from "./parts.tsx";
 import { KINDS, type Kind, kindOf, type Span, spansOf } from "./stages.ts";
 
 const TICK_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY];
@@ -18,7 +18,7 @@ export function Timeline({ commands, isCut }: { commands: Command[] | undefined;
   if (!commands?.length) {
     return (
       <Section title="The night">
-        <Empty>{commands ? "No Run began in this time. Choose a longer one above." : "Looking…"}</Empty>
+        <Empty>{commands ? "No Run worked in this time. Choose a longer one above." : "Looking…"}</Empty>
       </Section>
     );
   }
@@ -112,13 +112,12 @@ function Axis({ period }: { period: Period }): VNode {
   const midnight = new Date(period.from).setHours(0, 0, 0, 0);
   const first = midnight + Math.ceil((period.from - midnight) / step) * step;
   const ticks = Array.from({ length: Math.floor((period.to - first) / step) + 1 }, (_, at) => first + at * step);
-  const nameOf = (tick: number): string =>
-    step < DAY ? clock(tick) : new Date(tick).toLocaleDateString([], { month: "short", day: "numeric" });
+  const nameOf = (tick: number): string => (step < DAY ? clock(tick) : dayOf(tick));
   return (
     <div class="lane" aria-hidden="true">
       <div class="axis">
         {ticks.map((tick) => (
-          <span key={tick} style={{ left: share(tick - period.from, period) }}>
+          <span key={tick} style={{ left: `clamp(16px, ${share(tick - period.from, period)}, 100% - 16px)` }}>
             {nameOf(tick)}
           </span>
         ))}

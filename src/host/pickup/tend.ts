@@ -3,7 +3,7 @@
 import { statSync } from "node:fs";
 import { inBatches } from "../../base/batches.ts";
 import { Failure, Unavailable } from "../../base/errors.ts";
-import { DAY, MINUTE } from "../../base/time.ts";
+import { MINUTE } from "../../base/time.ts";
 import { readClaims } from "../../claim/refs.ts";
 import { optionsFor, requestLike } from "../../command/start/request.ts";
 import { ledgerPath } from "../../config/paths.ts";
@@ -20,7 +20,7 @@ import type { Delivery } from "../../pull/delivery.ts";
 import { trustedEdit } from "../../pull/feedback/read.ts";
 import { type Need, needOfPull } from "../../pull/need.ts";
 import { readAnswers } from "../../pull/question.ts";
-import { forgetNeeds } from "../../record/awaiting.ts";
+import { MAY_BE_REOPENED_FOR, noteFates } from "../../record/awaiting.ts";
 import { repoLogsOf } from "../../record/layout.ts";
 import { stoppedShort } from "../../record/schema.ts";
 import { isOutOfTending } from "../../run/sessions.ts";
@@ -34,9 +34,6 @@ import type { Place, Start, Starter } from "./starter.ts";
 const LOOK_ANYWAY_AFTER = 15 * MINUTE;
 const MOST_DOUBTS = 3;
 const LOOKS_AT_ONCE = 4;
-
-/** A pull request is often closed and opened again. */
-const ASK_ABOUT_CLOSED_FOR = 7 * DAY;
 
 interface Tended {
   issue: number;
@@ -70,13 +67,13 @@ export async function tend(place: Place, awaiting: Tended[], starter: Starter): 
     place.repo,
     idle.map(({ issue, ledger }) => ({ issue, pull: ledger.pull?.number })),
   );
-  const over = [...pulses].flatMap(([issue, { isOver }]) => (isOver ? issue : []));
-  if (!starter.isDryRun) forgetNeeds(repoLogsOf(logsDir(starter.listeners.settings), place.repo.name), over);
+  if (!starter.isDryRun) noteFates(repoLogsOf(logsDir(starter.listeners.settings), place.repo.name), pulses);
 
   await inBatches(idle, LOOKS_AT_ONCE, async (tended) => {
     const pulse = pulses.get(tended.issue);
     try {
-      if (pulse) await tendIfChanged(place, tended, pulse, starter);
+      if (!pulse) throw new Failure("the token may not read it");
+      await tendIfChanged(place, tended, pulse, starter);
     } catch (error) {
       // One pull request that can't be read must not keep the rest waiting.
       if (error instanceof Unavailable || !(error instanceof Failure)) throw error;
@@ -88,7 +85,7 @@ export async function tend(place: Place, awaiting: Tended[], starter: Starter): 
 async function tendIfChanged(place: Place, tended: Tended, pulse: Pulse, starter: Starter): Promise<void> {
   const { issue, written } = tended;
   const last = place.memory.tended[issue];
-  const closedUntil = pulse.isMerged ? 0 : (last?.asked_until ?? Date.now() + ASK_ABOUT_CLOSED_FOR);
+  const closedUntil = pulse.isMerged ? 0 : (last?.asked_until ?? Date.now() + MAY_BE_REOPENED_FOR);
   const now: LastTended = {
     written,
     pulse: pulse.digest,

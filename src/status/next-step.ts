@@ -1,0 +1,9 @@
+import { shellQuote } from "../base/text.ts";
+
+/** The same step, typed on another machine. A Run has to start on the host that has its conversation. */
+export function stepOn(host: string | undefined, step: string): string {
+  if (!host || !step.startsWith("thirdshift ")) return step;
+  const [, command, rest] = /^(thirdshift [a-z]+) (.*)$/s.exec(step) ?? [];
+  if (command) return `${command} --host ${shellQuote(host)} ${rest}`;
+  return `ssh ${shellQuote(host)} ${shellQuote(`PATH=$PATH:~/.local/bin ${step} --detach`)}`;
+}
