@@ -47,6 +47,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** From the file system or SQLite, and so no fault of the program. */
+export function isSystemError(error: unknown): boolean {
+  return error instanceof Error && "errno" in error;
+}
+
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }

@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { hasCode } from "./errors.ts";
+import { hasCode, isSystemError } from "./errors.ts";
 import { parseJson } from "./json.ts";
 
 export const PRIVATE_FILE = 0o600;
@@ -54,17 +54,28 @@ export async function replaceFile(path: string, text: string): Promise<void> {
 
 /** So that a file which a crash cut short never passes for the whole. */
 export function writeThenRename(path: string, write: (temporary: string) => void, temporary = `${path}.tmp`): void {
-  write(temporary);
-  renameSync(temporary, path);
+  try {
+    write(temporary);
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { recursive: true, force: true });
+    throw error;
+  }
 }
 
 /** For what can be done without, as on a full disk. A reader must expect a file that is cut short. */
 export function keepIfPossible(path: string, text: string): void {
-  try {
+  ifWritable(() => {
     makeFolder(dirname(path));
     writeFileSync(path, text, { mode: PRIVATE_FILE });
+  });
+}
+
+export function ifWritable(write: () => void): void {
+  try {
+    write();
   } catch (error) {
-    if (!hasCode(error, "ENOSPC", "EDQUOT", "EROFS", "EACCES", "EPERM")) throw error;
+    if (!isSystemError(error)) throw error;
   }
 }
 

@@ -2,26 +2,32 @@
 
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
 import type { ArgsDef } from "citty";
-import { hasCode, messageOf, UsageError } from "../base/errors.ts";
+import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
+
+interface Flag {
+  name: string;
+  rawName: string;
+  value?: string;
+  inlineValue?: boolean;
+}
 
 /** Gives the arguments in one plain form, with the values of a repeated flag joined by commas. */
 export function strictly(name: string, defined: ArgsDef, typed: string[]): string[] | "help" {
   const mistake = (what: string): UsageError => new UsageError(`${what} See: thirdshift ${name} --help`);
   const options = optionsOf(defined);
   const args = "message..." in defined ? withMessageLast(typed, options) : typed;
-  const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
-  if (tokens.some((token) => token.kind === "option" && token.name === "help")) return "help";
+  const { tokens, values, positionals } = parseArgs({ args, options, strict: false, tokens: true });
+  const flagTokens = tokens.filter((token) => token.kind === "option");
+  const asksForHelp = ({ name, value, inlineValue }: Flag): boolean =>
+    name === "help" || (value === "--help" && !inlineValue);
+  if (flagTokens.some(asksForHelp)) return "help";
 
-  const { values, positionals } = parseOrExplain(args, options, mistake);
+  const [fault] = flagTokens.flatMap((token) => faultOf(token, args[token.index] ?? "", options, defined) ?? []);
+  if (fault) throw mistake(fault);
   const flags = Object.entries(values).map(([flag, value]) => {
     if (value === true && values[`no-${flag}`]) throw mistake(`--${flag} and --no-${flag} contradict each other.`);
-    const text = [value]
-      .flat()
-      .map((one) => String(one).trim())
-      .join(",");
-    if (/^(-|$)/.test(text)) throw mistake(needsValue(`--${flag}`));
-    return value === true ? `--${flag}` : `--${flag}=${text}`;
+    return value === true ? `--${flag}` : `--${flag}=${[value].flat().join(",").trim()}`;
   });
 
   const operands = Object.entries(defined).filter(([, { type }]) => type === "positional");
@@ -43,24 +49,20 @@ function optionsOf(defined: ArgsDef): ParseArgsOptionsConfig {
   return options;
 }
 
-function parseOrExplain(
-  args: string[],
+function faultOf(
+  { name, rawName, value }: Flag,
+  typed: string,
   options: ParseArgsOptionsConfig,
-  mistake: (what: string) => UsageError,
-): ReturnType<typeof parseArgs> {
-  try {
-    return parseArgs({ args, options, strict: true, allowPositionals: true });
-  } catch (error) {
-    const flag = /'(?:-\w, )?(-[^\s']+)/.exec(messageOf(error))?.[1] ?? "";
-    const known = Object.keys(options).map((name) => `--${name}`);
-    if (hasCode(error, "ERR_PARSE_ARGS_UNKNOWN_OPTION"))
-      throw mistake(`Unknown flag ${flag}.${didYouMean(flag, known)}`);
-    throw mistake(options[flag.slice(2)]?.type === "boolean" ? `${flag} takes no value.` : needsValue(flag));
+  defined: ArgsDef,
+): string | undefined {
+  const [word = ""] = typed.split("=");
+  if (!Object.hasOwn(options, name)) {
+    const known = Object.keys(options).map((one) => `--${one}`);
+    return name === "=" ? `${word} takes no value.` : `Unknown flag ${word}.${didYouMean(word, known)}`;
   }
-}
-
-function needsValue(flag: string): string {
-  return `${flag} needs a value that doesn't start with "-".`;
+  if (options[name]?.type === "boolean") return value === undefined ? undefined : `${rawName} takes no value.`;
+  if (/^[^-]/.test(value?.trim() ?? "")) return undefined;
+  return `${rawName} needs a value that doesn't start with "-": ${rawName} ${defined[name]?.valueHint}.`;
 }
 
 /** A message's words are text whatever they look like. Only the command's own flags may come before or after it. */

@@ -32,5 +32,5 @@ export function hostsOf({ host, fleet }: FleetFlags, settings: Settings): string
   if (fleet && settings.fleet.hosts.length === 0) {
     throw new Failure(`There is no fleet. List ssh destinations as fleet.hosts in ${configPath()}.`);
   }
-  return [...new Set([...(host?.split(",") ?? []), ...(fleet ? settings.fleet.hosts : [])])];
+  return [...new Set([...(host?.split(/\s*,\s*/) ?? []), ...(fleet ? settings.fleet.hosts : [])])];
 }

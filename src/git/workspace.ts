@@ -162,6 +162,8 @@ export class Workspace {
 
   /** False only where that is plain without asking git. */
   mayHaveHooks(): boolean {
+    // Unconfined, git also reads whatever the user's settings include for this folder or branch.
+    if (!this.git.context.launcher.isConfined) return true;
     const settings = `${this.#read(".git/config") ?? "include"} ${this.git.context.user.config}`;
     const places = [".git/hooks", ".git/commondir", ".husky"].map((name) => join(this.path, name));
     return (

@@ -16,18 +16,9 @@ import { whyPickupIsPaused } from "../run/pause.ts";
 import { stepOn } from "../status/next-step.ts";
 import { describe } from "../status/report.ts";
 import type { Command } from "../status/schema.ts";
+import { wasAtWork } from "../status/since.ts";
 import { askEach, askedAs, askHost } from "../status/ssh.ts";
-import {
-  inOrderOfUrgency,
-  itemOf,
-  keyOfIssue,
-  latestStarts,
-  type Start,
-  startOf,
-  sumsOf,
-  totalsOf,
-  wasAtWork,
-} from "./items.ts";
+import { inOrderOfUrgency, itemOf, keyOfIssue, latestStarts, type Start, startOf, sumsOf, totalsOf } from "./items.ts";
 import { Inbox, type InboxItem } from "./schema.ts";
 
 /** So that the answer comes within three seconds, whatever GitHub does. */

@@ -84,11 +84,6 @@ export function latestStarts(starts: Start[]): Inbox["latest"] {
   return Object.fromEntries(starts.toSorted((a, b) => (a[1] < b[1] ? -1 : 1)));
 }
 
-/** For an open Command. One that died long ago is no part of last night's cost. */
-export function wasAtWork({ state, stage, activity, started_at }: Command, since: number): boolean {
-  return state !== "died" || [activity?.at, stage?.began_at, started_at].some((at) => Date.parse(at ?? "") >= since);
-}
-
 export function sumsOf({ outcome, sessions = [] }: CommandRecord): Sums {
   const isUnknown = sessions.some(
     ({ usage }) => usage.cost_usd === null && (outcome !== null || usage.output_tokens > 0),

@@ -5,8 +5,8 @@ import { serverOf, signIn } from "../github/account.ts";
 import { parseIssueRef } from "../github/issue-ref.ts";
 import { readPulses, SUBJECTS_AT_ONCE } from "../github/pulse.ts";
 import { noteFates } from "../record/awaiting.ts";
+import { withListsLocked } from "../record/ended-index.ts";
 import type { RepoLogs } from "../record/layout.ts";
-import { ifWritable } from "../record/open-index.ts";
 import type { InboxItem } from "./schema.ts";
 
 /** Notes for each item, as the answers come, whether its issue is closed or its pull request is merged or closed. */
@@ -25,7 +25,7 @@ export async function askWhichAreOver(
   // Each batch is kept as it comes, so that a long history is worked off even if time runs out.
   for (const batch of batchesOf(subjects, SUBJECTS_AT_ONCE)) {
     const pulses = await readPulses({ client, name: repository }, batch, "states only");
-    ifWritable(() => noteFates(repoLogs, pulses));
+    withListsLocked(repoLogs, () => noteFates(repoLogs, pulses));
     for (const [issue, pulse] of pulses) isOver.set(issue, pulse.isOver);
   }
   const withheld = subjects.find(({ issue }) => !isOver.has(issue));

@@ -1,4 +1,4 @@
-import { Database } from "bun:sqlite";
+import type { Database } from "bun:sqlite";
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { hasCode } from "../base/errors.ts";
@@ -15,7 +15,9 @@ const held = new Set<Database>();
 export function tryLock(path: string, patienceMs = 50): Lock | undefined {
   createOnce(path);
   const file = inodeOf(path);
-  const database = new Database(path);
+  // Loaded only now, since `status` seldom needs a lock.
+  const sqlite: typeof import("bun:sqlite") = require("bun:sqlite");
+  const database = new sqlite.Database(path);
   try {
     // With its journal in memory, the lock works on a full disk.
     database.run(`PRAGMA busy_timeout=${patienceMs}; PRAGMA journal_mode=MEMORY; BEGIN EXCLUSIVE`);

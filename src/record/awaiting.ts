@@ -1,9 +1,10 @@
 // The issues whose last Command left something for a person: one file each, which holds that Command's id.
 
 import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { makeFolder, PRIVATE_FILE, readIfPresent, unlessMissing } from "../base/files.ts";
+import { makeFolder, PRIVATE_FILE, readIfPresent, syncFolder, unlessMissing } from "../base/files.ts";
 import { DAY } from "../base/time.ts";
 import { issueInId, listOrReport, type RepoLogs } from "./layout.ts";
+import { BrokenIndex } from "./lists.ts";
 import type { StoredCommand } from "./reader.ts";
 import { needOf } from "./schema.ts";
 
@@ -24,7 +25,10 @@ export function someAwaiting(repoLogs: RepoLogs): number[] {
 
 /** With those that were closed, and may be reopened. */
 export function awaitingIds(repoLogs: RepoLogs): string[] {
-  return markersIn(repoLogs).flatMap((name) => readIfPresent(pathOf(repoLogs, name)) ?? []);
+  const ids = markersIn(repoLogs).flatMap((name) => readIfPresent(pathOf(repoLogs, name)) ?? []);
+  // As a power cut may leave one.
+  if (!ids.every(issueInId)) throw new BrokenIndex();
+  return ids;
 }
 
 export function wasClosed(repoLogs: RepoLogs, issue: number): boolean {
@@ -41,6 +45,7 @@ export function noteNeeds(repoLogs: RepoLogs, commands: StoredCommand[]): void {
     if (needOf(record)) writeFileSync(pathOf(repoLogs, issue), id, { mode: PRIVATE_FILE });
   }
   takeSample(repoLogs);
+  syncFolder(pathOf(repoLogs, ""));
 }
 
 /** What GitHub says of these issues and their pull requests. */

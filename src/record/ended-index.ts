@@ -1,91 +1,108 @@
-// Ended Commands are found through short lists of their ids: by issue, by pull request, and by the days of their start
-// and end. Lists are only added to, so writers need no lock. They may name a Command that has since been pruned.
-import { appendFileSync, statSync, writeFileSync } from "node:fs";
-import { makeFolder, PRIVATE_FILE, readIfPresent } from "../base/files.ts";
+// Keeps the lists of ended Commands in step with the records. They are read and written under a lock, and count only
+// while their seal is newer than any change to their folder. The seal names the Commands that were open at the time.
+
+import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { isSystemError } from "../base/errors.ts";
+import { ifWritable, PRIVATE_FILE, readIfPresent } from "../base/files.ts";
+import { tryLock } from "../proc/lock.ts";
 import { hasAwaitingIndex, noteNeeds } from "./awaiting.ts";
-import { issueInId, listOrReport, type RepoLogs, startInId } from "./layout.ts";
-import type { StoredCommand } from "./reader.ts";
-import type { CommandRecord } from "./schema.ts";
+import { idsOn, openIds, type RepoLogs, recordPath, type Unreadable } from "./layout.ts";
+import { addToLists, BrokenIndex, keysOfLists, newestOfEachIssue, readList } from "./lists.ts";
+import { readEach, type StoredCommand } from "./reader.ts";
 
-const COMPLETE = ".complete";
-const BUCKETS = 100;
+const LOCK_PATIENCE = 200;
 
-export type ListKind = "issue" | "pull" | "started" | "ended";
-
-export class BrokenIndex extends Error {}
-
-export function bucketOf(number: number): string {
-  return String(number % BUCKETS);
+/** Undefined if another process is at work on the lists, or they can't be written. The records then have the answer. */
+export function withListsLocked<T>(repoLogs: RepoLogs, work: () => T): T | undefined {
+  if (!existsSync(repoLogs.records)) return undefined;
+  try {
+    using lock = tryLock(`${repoLogs.history}.lock`, LOCK_PATIENCE);
+    return lock && work();
+  } catch (error) {
+    if (error instanceof BrokenIndex) ifWritable(() => rmSync(sealOf(repoLogs), { force: true }));
+    else if (!isSystemError(error)) throw error;
+    return undefined;
+  }
 }
 
-export function dayOf(time: number | undefined): string {
-  return new Date(time ?? Number.NaN).toJSON()?.slice(0, 10) ?? "undated";
+export function addEnded(command: StoredCommand): void {
+  const { repoLogs, id } = command;
+  const wasSound = isSealed(repoLogs) && !hasUnlistedEnding(repoLogs);
+  add(repoLogs, [command]);
+  if (wasSound)
+    seal(
+      repoLogs,
+      openIds(repoLogs).filter((other) => other !== id),
+    );
 }
 
-/** Those of the lists of one kind, in order. */
-export function keysOfLists(repoLogs: RepoLogs, kind: ListKind): string[] {
-  const names = listOrReport(repoLogs.history, []).filter((name) => name.startsWith(`${kind}-`));
-  return names.map((name) => name.slice(kind.length + 1)).sort();
+/** Copying a record in changes the ctime of its folder. So does a driver, whose last write is always its open record. */
+export function areListsCurrent(repoLogs: RepoLogs): boolean {
+  if (!isSealed(repoLogs) || hasUnlistedEnding(repoLogs)) return false;
+  const folderChanged = changedAt(repoLogs.records);
+  const explainsChange = (id: string): boolean => changedAt(recordPath({ repoLogs, id })) >= folderChanged;
+  return changedAt(sealOf(repoLogs)) >= folderChanged || openIds(repoLogs).some(explainsChange);
 }
 
-/** In the order in which they ended. */
-export function readList(repoLogs: RepoLogs, kind: ListKind, key: string): string[] {
-  const text = readIfPresent(`${repoLogs.history}/${kind}-${key}`);
-  if (text === undefined) return [];
-  if (!text.endsWith("\n") || /^(?!\d+-)./m.test(text)) throw new BrokenIndex();
-  return [...new Set(text.slice(0, -1).split("\n"))];
+/** Lists every ended Command, and gives the ids of the rest. `known` spares reading records again. */
+export function updateLists(repoLogs: RepoLogs, known: StoredCommand[] = []): string[] {
+  const [open, unreadable]: [string[], Unreadable[]] = [openIds(repoLogs), []];
+  const ids = new Set(idsOn(repoLogs, unreadable));
+  if (unreadable[0]) throw new BrokenIndex();
+  let listed = listedIds(repoLogs);
+  if (!listed?.isSubsetOf(ids)) {
+    rmSync(repoLogs.history, { recursive: true, force: true });
+    listed = new Set();
+  }
+
+  const unlisted = ids.difference(listed);
+  const atHand = known.filter(({ id, record }) => record.outcome && unlisted.has(id));
+  const unread = unlisted.difference(idsOf(atHand));
+  const ended = [...atHand, ...readEach(repoLogs, [...unread], []).filter(({ record }) => record.outcome)];
+  add(repoLogs, ended);
+  const rest = unlisted.difference(idsOf(ended));
+  seal(
+    repoLogs,
+    open.filter((id) => rest.has(id)),
+  );
+  return [...rest];
 }
 
-/** Adding a Command twice does no harm. */
-export function addEnded(repoLogs: RepoLogs, commands: StoredCommand[]): void {
-  const wasWhole = stateOfLists(repoLogs) === "whole";
+/** The seal is off meanwhile, so that a write that is cut short is not believed. */
+function add(repoLogs: RepoLogs, commands: StoredCommand[]): void {
   const oldestFirst = commands.toSorted((a, b) => (a.record.started_at < b.record.started_at ? -1 : 1));
-  const entries = oldestFirst.flatMap(({ id, record }) => listsOf(id, record).map((list) => ({ id, list })));
-  makeFolder(repoLogs.history);
-  for (const [list, added] of Map.groupBy(entries, ({ list }) => list)) {
-    const text = added.map(({ id }) => `${id}\n`).join("");
-    appendFileSync(`${repoLogs.history}/${list}`, text, { mode: PRIVATE_FILE });
-  }
+  rmSync(sealOf(repoLogs), { force: true });
+  addToLists(repoLogs, oldestFirst);
   noteNeeds(repoLogs, newestOfEachIssue(repoLogs, oldestFirst));
-  if (wasWhole) markListsWhole(repoLogs);
 }
 
-/** `doubtful` if something other than thirdshift has made or removed a list. */
-export function stateOfLists(repoLogs: RepoLogs): "whole" | "doubtful" {
-  const isWhole = listsWholeAt(repoLogs) >= changedAt(repoLogs.history) && hasAwaitingIndex(repoLogs);
-  return isWhole ? "whole" : "doubtful";
+function listedIds(repoLogs: RepoLogs): Set<string> | undefined {
+  if (!isSealed(repoLogs)) return undefined;
+  return new Set(keysOfLists(repoLogs, "issue").flatMap((key) => readList(repoLogs, "issue", key)));
 }
 
-export function listsWholeAt(repoLogs: RepoLogs): bigint {
-  return changedAt(`${repoLogs.history}/${COMPLETE}`);
+function isSealed(repoLogs: RepoLogs): boolean {
+  return changedAt(sealOf(repoLogs)) >= changedAt(repoLogs.history) && hasAwaitingIndex(repoLogs);
 }
 
-export function markListsWhole(repoLogs: RepoLogs): void {
-  writeFileSync(`${repoLogs.history}/${COMPLETE}`, "\n", { mode: PRIVATE_FILE });
+/** A driver of 0.1.0 ends without listing its Command. */
+function hasUnlistedEnding(repoLogs: RepoLogs): boolean {
+  const wereOpen = new Set(readIfPresent(sealOf(repoLogs))?.split("\n").filter(Boolean));
+  return !wereOpen.isSubsetOf(new Set(openIds(repoLogs)));
 }
 
-export function changedAt(path: string): bigint {
+function seal(repoLogs: RepoLogs, open: string[]): void {
+  writeFileSync(sealOf(repoLogs), `${open.join("\n")}\n`, { mode: PRIVATE_FILE });
+}
+
+function sealOf(repoLogs: RepoLogs): string {
+  return `${repoLogs.history}/.seal`;
+}
+
+function idsOf(commands: StoredCommand[]): Set<string> {
+  return new Set(commands.map(({ id }) => id));
+}
+
+function changedAt(path: string): bigint {
   return statSync(path, { bigint: true, throwIfNoEntry: false })?.ctimeNs ?? -1n;
-}
-
-function listsOf(id: string, { ended_at, pull_request }: CommandRecord): string[] {
-  const pull = Number(/\/pull\/(\d+)$/.exec(pull_request ?? "")?.[1]);
-  return [
-    `issue-${bucketOf(issueInId(id))}`,
-    `started-${dayOf(startInId(id))}`,
-    `ended-${dayOf(Date.parse(ended_at ?? ""))}`,
-    ...(pull ? [`pull-${bucketOf(pull)}`] : []),
-  ];
-}
-
-/** Those of these Commands that no listed Command of their issue began after. */
-function newestOfEachIssue(repoLogs: RepoLogs, oldestFirst: StoredCommand[]): StoredCommand[] {
-  const latestStart = new Map<number, number>();
-  for (const bucket of new Set(oldestFirst.map(({ id }) => bucketOf(issueInId(id))))) {
-    for (const id of (readIfPresent(`${repoLogs.history}/issue-${bucket}`) ?? "").split("\n")) {
-      latestStart.set(issueInId(id), Math.max(latestStart.get(issueInId(id)) ?? 0, startInId(id) ?? 0));
-    }
-  }
-  const newest = new Map(oldestFirst.map((command) => [issueInId(command.id), command]));
-  return [...newest].flatMap(([issue, one]) => ((startInId(one.id) ?? 0) >= (latestStart.get(issue) ?? 0) ? one : []));
 }

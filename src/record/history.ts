@@ -1,18 +1,11 @@
-import { rmSync } from "node:fs";
+// Finding ended Commands without reading them all.
+
 import { SECOND } from "../base/time.ts";
 import { awaitingIds } from "./awaiting.ts";
-import {
-  BrokenIndex,
-  bucketOf,
-  changedAt,
-  dayOf,
-  keysOfLists,
-  listsWholeAt,
-  readList,
-  stateOfLists,
-} from "./ended-index.ts";
-import { type CommandAddress, idsOn, type RepoLogs, recordPath, startInId, type Unreadable } from "./layout.ts";
-import { ifWritable, mendIndexes, openIds } from "./open-index.ts";
+import { areListsCurrent, updateLists, withListsLocked } from "./ended-index.ts";
+import { type CommandAddress, idsOn, openIds, type RepoLogs, startInId, type Unreadable } from "./layout.ts";
+import { bucketOf, dayOf, keysOfLists, readList } from "./lists.ts";
+import { markAllOpen, readAndMend } from "./open-index.ts";
 import { readEach, readOrReport, type StoredCommand } from "./reader.ts";
 
 export interface Window {
@@ -23,17 +16,7 @@ export interface Window {
 
 /** Every Command, ended or not, in no order. Having read them all, it mends the indexes. */
 export function allCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): StoredCommand[] {
-  const before = unreadable.length;
-  const ids = idsOn(repoLogs, unreadable);
-  if (unreadable.length > before) return [];
-  const commands = readEach(repoLogs, ids, unreadable);
-  const unlisted = new Set(unlistedAmong(repoLogs, ids));
-  mendIndexes(
-    repoLogs,
-    [...unlisted],
-    commands.filter(({ id }) => unlisted.has(id)),
-  );
-  return commands;
+  return readAndMend(repoLogs, unreadable).commands;
 }
 
 /** The ids, open ones too, among which an issue's or a pull request's Commands are. */
@@ -67,59 +50,17 @@ export function idsWithin(
 
 /** Those of the issues that may await a person. */
 export function awaitingCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): StoredCommand[] {
-  const ids = updateLists(repoLogs, unreadable) ? awaitingIds(repoLogs) : idsOn(repoLogs, unreadable);
+  const ids = fromLists(repoLogs, unreadable, () => awaitingIds(repoLogs));
   return readEach(repoLogs, ids, unreadable).filter(({ record }) => record.outcome);
 }
 
-export function rebuildLists(repoLogs: RepoLogs): void {
-  ifWritable(() => rmSync(repoLogs.history, { recursive: true, force: true }));
-  updateLists(repoLogs, []);
-}
-
-/** Where the lists can't be made whole, every id is given. */
+/** With the open ones. Where the lists can't be used, every id is given. */
 function fromLists(repoLogs: RepoLogs, unreadable: Unreadable[], read: () => string[]): string[] {
-  // Before the lists, since a Command that ends is listed first.
-  const open = openIds(repoLogs);
-  try {
-    if (updateLists(repoLogs, unreadable)) return [...new Set([...read(), ...open, ...openIds(repoLogs)])];
-  } catch (error) {
-    if (!(error instanceof BrokenIndex)) throw error;
-    rebuildLists(repoLogs);
-  }
-  return idsOn(repoLogs, []);
-}
-
-/** False if that can't be done. */
-function updateLists(repoLogs: RepoLogs, unreadable: Unreadable[]): boolean {
-  if (areListsCurrent(repoLogs)) return true;
-  const before = unreadable.length;
-  const ids = idsOn(repoLogs, unreadable);
-  if (unreadable.length > before) return false;
-  const unlisted = unlistedAmong(repoLogs, ids);
-  const wholeAt = listsWholeAt(repoLogs);
-  mendIndexes(repoLogs, unlisted, readEach(repoLogs, unlisted, []));
-  return listsWholeAt(repoLogs) > wholeAt;
-}
-
-/** Records that were copied in show on their folder. A driver's own writes do too, but each ends with its record's. */
-function areListsCurrent(repoLogs: RepoLogs): boolean {
-  if (stateOfLists(repoLogs) !== "whole") return false;
-  const folderChanged = changedAt(repoLogs.records);
-  const explains = (id: string): boolean => changedAt(recordPath({ repoLogs, id })) >= folderChanged;
-  return listsWholeAt(repoLogs) >= folderChanged || openIds(repoLogs).some(explains);
-}
-
-function unlistedAmong(repoLogs: RepoLogs, ids: string[]): string[] {
-  try {
-    if (stateOfLists(repoLogs) !== "whole") throw new BrokenIndex();
-    const listed = new Set(keysOfLists(repoLogs, "issue").flatMap((key) => readList(repoLogs, "issue", key)));
-    const open = new Set(openIds(repoLogs));
-    return ids.filter((id) => !listed.has(id) || open.has(id));
-  } catch (error) {
-    if (!(error instanceof BrokenIndex)) throw error;
-    ifWritable(() => rmSync(repoLogs.history, { recursive: true, force: true }));
-    return ids;
-  }
+  const ids = withListsLocked(repoLogs, () => {
+    if (!areListsCurrent(repoLogs)) markAllOpen(repoLogs, updateLists(repoLogs));
+    return [...new Set([...read(), ...openIds(repoLogs)])];
+  });
+  return ids ?? idsOn(repoLogs, unreadable);
 }
 
 /** The newest of these Commands. The stamps in their ids spare reading those outside the window. */

@@ -58,6 +58,11 @@ export function idsOn(repoLogs: RepoLogs, unreadable: Unreadable[]): string[] {
     .map((name) => name.slice(0, -RECORD_SUFFIX.length));
 }
 
+/** Those with a marker, which may have just ended. */
+export function openIds(repoLogs: RepoLogs): string[] {
+  return listOrReport(repoLogs.index, []).filter((name) => !name.startsWith("."));
+}
+
 export function recordPath({ repoLogs, id }: CommandAddress): string {
   return `${repoLogs.records}/${id}${RECORD_SUFFIX}`;
 }

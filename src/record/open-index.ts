@@ -2,9 +2,9 @@
 // its record and removed after its outcome. A crash can leave a marker too many, never one too few.
 
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { makeFolder, PRIVATE_FILE, syncFolder } from "../base/files.ts";
-import { addEnded, markListsWhole } from "./ended-index.ts";
-import { type CommandAddress, idsOn, listOrReport, type RepoLogs, type Unreadable } from "./layout.ts";
+import { ifWritable, makeFolder, PRIVATE_FILE, syncFolder } from "../base/files.ts";
+import { addEnded, updateLists, withListsLocked } from "./ended-index.ts";
+import { type CommandAddress, idsOn, listOrReport, openIds, type RepoLogs, type Unreadable } from "./layout.ts";
 import { readEach, readOrReport, type StoredCommand } from "./reader.ts";
 
 const COMPLETE = ".complete";
@@ -21,13 +21,9 @@ export function openCommands(
   for (const id of wanted ? ids.filter(wanted) : ids) {
     const command = readOrReport({ repoLogs, id }, unreadable);
     if (command?.record.outcome === null) open.push(command);
-    else if (command) ifWritable(() => markEnded(command));
+    else if (command) markEnded(command);
   }
   return open;
-}
-
-export function openIds(repoLogs: RepoLogs): string[] {
-  return listOrReport(repoLogs.index, []).filter((name) => name !== COMPLETE);
 }
 
 export function markOpen({ repoLogs, id }: CommandAddress): void {
@@ -36,40 +32,44 @@ export function markOpen({ repoLogs, id }: CommandAddress): void {
   syncFolder(repoLogs.index);
 }
 
-/** Listed first, so that after a crash whoever meets the marker does both. */
+/** If it can't be listed now the marker stays, and whoever meets that tries again. */
 export function markEnded(command: StoredCommand): void {
-  addEnded(command.repoLogs, [command]);
-  rmSync(`${command.repoLogs.index}/${command.id}`, { force: true });
+  withListsLocked(command.repoLogs, () => {
+    addEnded(command);
+    rmSync(`${command.repoLogs.index}/${command.id}`, { force: true });
+  });
 }
 
-/** Brings both indexes in step with these records, which are all that they lack. The unreadable count as open, to stay in view. */
-export function mendIndexes(repoLogs: RepoLogs, ids: string[], commands: StoredCommand[]): string[] {
-  const ended = commands.filter(({ record }) => record.outcome);
-  const endedIds = new Set(ended.map(({ id }) => id));
-  const open = ids.filter((id) => !endedIds.has(id));
-  ifWritable(() => {
-    if (!existsSync(repoLogs.records)) return;
-    const markers = new Set(listOrReport(repoLogs.index, []));
-    addEnded(repoLogs, ended);
-    markListsWhole(repoLogs);
+/** Gives those of these Commands that lack one a marker. */
+export function markAllOpen(repoLogs: RepoLogs, ids: string[]): void {
+  const markers = new Set(listOrReport(repoLogs.index, []));
+  for (const id of ids) if (!markers.has(id)) markOpen({ repoLogs, id });
+}
+
+/** Reads every record, and mends both indexes. The unreadable count as open, to stay in view. */
+export function readAndMend(
+  repoLogs: RepoLogs,
+  unreadable: Unreadable[],
+): { commands: StoredCommand[]; open: string[] } {
+  const before = unreadable.length;
+  const ids = idsOn(repoLogs, unreadable);
+  if (unreadable.length > before || !existsSync(repoLogs.records)) return { commands: [], open: [] };
+  const commands = readEach(repoLogs, ids, unreadable);
+  const ended = new Set(commands.filter(({ record }) => record.outcome).map(({ id }) => id));
+  const open = ids.filter((id) => !ended.has(id));
+  ifWritable(() => markAllOpen(repoLogs, [...open, COMPLETE]));
+  withListsLocked(repoLogs, () => {
+    updateLists(repoLogs, commands);
     // A marker with no record yet belongs to a Run that is starting, so only those known to have ended go.
-    for (const id of markers) if (endedIds.has(id)) rmSync(`${repoLogs.index}/${id}`, { force: true });
-    for (const id of [...open, COMPLETE]) if (!markers.has(id)) markOpen({ repoLogs, id });
+    for (const id of openIds(repoLogs)) if (ended.has(id)) rmSync(`${repoLogs.index}/${id}`, { force: true });
   });
-  return open;
+  return { commands, open };
 }
 
 function rebuild(repoLogs: RepoLogs, unreadable: Unreadable[]): string[] {
-  const before = unreadable.length;
-  ifWritable(() => rmSync(repoLogs.history, { recursive: true, force: true }));
-  const ids = idsOn(repoLogs, unreadable);
-  return unreadable.length > before ? [] : mendIndexes(repoLogs, ids, readEach(repoLogs, ids, []));
-}
-
-export function ifWritable(write: () => void): void {
-  try {
-    write();
-  } catch {
-    // On a read-only or full disk the records themselves still give the right answer.
-  }
+  const faults: Unreadable[] = [];
+  const { open } = readAndMend(repoLogs, faults);
+  // The caller meets the unreadable records itself.
+  unreadable.push(...faults.filter(({ path }) => path === repoLogs.records));
+  return open;
 }

@@ -41,5 +41,6 @@ export function writePlainFile(path: string, text: string): void {
   if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) rmSync(path, { recursive: true });
   const write = (temporary: string): void =>
     writeFileSync(temporary, text, { flag: "wx", mode: PRIVATE_FILE, flush: true });
-  writeThenRename(path, write, `${path}.${crypto.randomUUID()}`);
+  // Among its refs, git takes any other leftover for a broken one.
+  writeThenRename(path, write, `${path}.${crypto.randomUUID()}.lock`);
 }

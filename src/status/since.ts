@@ -1,4 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../base/time.ts";
+import type { Command } from "./schema.ts";
 
 const UNITS: [RegExp, number][] = [
   [/^(s|secs?|seconds?)$/, SECOND],
@@ -23,4 +24,9 @@ export function parseSince(typed: string, now: number = Date.now()): number | un
   const parsed = date ? Date.parse(`${date}T${time.toUpperCase()}`) : Number.NaN;
   // Date.parse takes 31 February for a day in March.
   return Number.isNaN(parsed) || new Date(`${date}`).toJSON()?.slice(0, 10) !== date ? undefined : parsed;
+}
+
+/** For an open Command. One that died long ago is no part of last night's cost. */
+export function wasAtWork({ state, stage, activity, started_at }: Command, since: number): boolean {
+  return state !== "died" || [activity?.at, stage?.began_at, started_at].some((at) => Date.parse(at ?? "") >= since);
 }

@@ -1,10 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { SECOND } from "../../base/time.ts";
-import { wasAtWork } from "../../inbox/items.ts";
 import type { Inbox } from "../../inbox/schema.ts";
 import type { Report } from "../../status/schema.ts";
-import { parseSince } from "../../status/since.ts";
+import { parseSince, wasAtWork } from "../../status/since.ts";
 import { InboxList, Tiles } from "./inbox.tsx";
 import { LiveRuns } from "./live.tsx";
 import { Notice } from "./parts.tsx";

@@ -67,6 +67,9 @@ export async function labellingOf(repo: Repo, issue: number, name: string): Prom
   if (!(await isByWriter(repo, labelled)))
     return `the label was set by someone who can't write to ${repo.name}. ${SET_IT_AGAIN}`;
   if (later.some(({ event }) => event === "transferred")) return `it was moved here with its label. ${SET_IT_AGAIN}`;
+  const reopened = later.findLast(({ event }) => event === "reopened");
+  if (reopened && !(await isByWriter(repo, reopened)))
+    return `it was reopened by someone who can't write to ${repo.name}. ${SET_IT_AGAIN}`;
   return { name, issue, event: labelled.id, at: labelled.created_at };
 }
 

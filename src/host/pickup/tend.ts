@@ -21,6 +21,7 @@ import { trustedEdit } from "../../pull/feedback/read.ts";
 import { type Need, needOfPull } from "../../pull/need.ts";
 import { readAnswers } from "../../pull/question.ts";
 import { MAY_BE_REOPENED_FOR, noteFates } from "../../record/awaiting.ts";
+import { withListsLocked } from "../../record/ended-index.ts";
 import { repoLogsOf } from "../../record/layout.ts";
 import { stoppedShort } from "../../record/schema.ts";
 import { isOutOfTending } from "../../run/sessions.ts";
@@ -67,7 +68,8 @@ export async function tend(place: Place, awaiting: Tended[], starter: Starter): 
     place.repo,
     idle.map(({ issue, ledger }) => ({ issue, pull: ledger.pull?.number })),
   );
-  if (!starter.isDryRun) noteFates(repoLogsOf(logsDir(starter.listeners.settings), place.repo.name), pulses);
+  const repoLogs = repoLogsOf(logsDir(starter.listeners.settings), place.repo.name);
+  if (!starter.isDryRun) withListsLocked(repoLogs, () => noteFates(repoLogs, pulses));
 
   await inBatches(idle, LOOKS_AT_ONCE, async (tended) => {
     const pulse = pulses.get(tended.issue);

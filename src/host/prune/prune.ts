@@ -1,9 +1,10 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../base/errors.ts";
+import { Failure, messageOf } from "../../base/errors.ts";
 import { namesIn, removeTree } from "../../base/files.ts";
+import { isFirstFormat } from "../../command/first-format.ts";
 import { openCommandsOf, ownIssue } from "../../command/ownership.ts";
-import { readLedger } from "../../command/stored.ts";
+import { ledgerOfCommand, readLedger, runRecordOf } from "../../command/stored.ts";
 import {
   cachePath,
   home,
@@ -20,8 +21,10 @@ import { tagsInCache } from "../../git/cache.ts";
 import { borrowObjects } from "../../git/checkout.ts";
 import { uniqueWork } from "../../git/unique-work.ts";
 import { serverOf, signIn } from "../../github/account.ts";
+import { remember } from "../../ledger/ledger.ts";
 import { readEnding } from "../../pull/fate.ts";
-import { allCommands, rebuildLists } from "../../record/history.ts";
+import { updateLists, withListsLocked } from "../../record/ended-index.ts";
+import { allCommands } from "../../record/history.ts";
 import {
   idInFileName,
   idsOn,
@@ -63,10 +66,10 @@ export async function pruneHome(options: PruneOptions): Promise<Pruning> {
   const pruning: Pruning = { commands: [], workspaces: [], kept: [], failed: [] };
   for (const repoLogs of logsOfAllRepos(logs, pruning.kept)) {
     const old = allCommands(repoLogs, pruning.kept).filter((command) => endedAt(command) < cutoff);
-    await attempt(repoLogs.records, pruning, () => {
-      if (!dryRun) removeCommands(repoLogs, old);
-      if (!dryRun && old.length > 0) rebuildLists(repoLogs);
-      pruning.commands = pruning.commands.concat(old);
+    await attempt(repoLogs.records, pruning, async () => {
+      const spent = dryRun ? old : await withHoldsKept(old, settings, pruning);
+      if (!dryRun && spent.length > 0) removeCommands(repoLogs, spent);
+      pruning.commands = pruning.commands.concat(spent);
     });
   }
 
@@ -89,7 +92,8 @@ export async function pruneHome(options: PruneOptions): Promise<Pruning> {
         pruneWorkspace({ repoLogs, issue, branch }, options, pruning),
       );
     }
-    if (!dryRun) await attempt(repository, pruning, () => removeTraces(repoLogs, inUse, settings));
+    const keep = (reason: string): unknown => pruning.kept.push({ path: join(ledgersPath(), repository), reason });
+    if (!dryRun) await attempt(repository, pruning, () => removeTraces(repoLogs, inUse, settings, keep));
   }
   if (!dryRun) await attempt(home(), pruning, removeHomesTraces);
   return pruning;
@@ -114,6 +118,30 @@ function removeCommands(repoLogs: RepoLogs, commands: StoredCommand[]): void {
   const files = namesIn(repoLogs.records).map((name) => `${repoLogs.records}/${name}`);
   const logs = files.filter((path) => ids.has(idInFileName(path)) && !path.endsWith(".command.json"));
   for (const path of [...logs, ...records]) rmSync(path, { force: true });
+  withListsLocked(repoLogs, () => updateLists(repoLogs));
+}
+
+/** 0.1.0 kept Holds in its records alone, so those go only once they are in a Ledger. */
+async function withHoldsKept(
+  commands: StoredCommand[],
+  settings: Settings,
+  pruning: Pruning,
+): Promise<StoredCommand[]> {
+  const staying = new Set<number>();
+  for (const command of commands.filter(({ raw, record }) => record.outcome !== "merged" && isFirstFormat(raw))) {
+    const { repository, issue } = command.record;
+    try {
+      using lock = ownIssue(repository, issue.number);
+      const record = runRecordOf(command, settings);
+      if (!lock) throw new Failure("its issue is being run");
+      const ledger = typeof record === "string" ? undefined : ledgerOfCommand(command, record);
+      if (ledger?.on_github || ledger?.holds.length) await remember(ledger, {});
+    } catch (error) {
+      staying.add(issue.number);
+      pruning.kept.push({ path: recordPath(command), reason: messageOf(error) });
+    }
+  }
+  return commands.filter(({ record }) => !staying.has(record.issue.number));
 }
 
 async function pruneWorkspace(

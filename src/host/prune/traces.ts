@@ -24,7 +24,12 @@ import { removeOldSpending } from "../../session/budget.ts";
 const GITHUB_DEADLINE = MINUTE;
 const CLAIMS_AT_ONCE = 500;
 
-export async function removeTraces(repoLogs: RepoLogs, withCommands: Set<number>, settings: Settings): Promise<void> {
+export async function removeTraces(
+  repoLogs: RepoLogs,
+  withCommands: Set<number>,
+  settings: Settings,
+  keep: (reason: string) => void,
+): Promise<void> {
   const { repository } = repoLogs;
   const withWork = new Set(
     namesIn(join(workspacesPath(), repository)).map((name) => Number(/^issue-(\d+)/.exec(name)?.[1])),
@@ -32,9 +37,11 @@ export async function removeTraces(repoLogs: RepoLogs, withCommands: Set<number>
   const isInUse = (issue: number): boolean =>
     withCommands.has(issue) || withWork.has(issue) || openCommandsOf(repoLogs, issue).length > 0;
   // prune works without GitHub. What only that can tell is then left for the next.
-  await removeWhatIsOver(repository, isInUse, settings).catch((error) =>
-    error instanceof Failure ? undefined : Promise.reject(error),
-  );
+  await removeWhatIsOver(repository, isInUse, settings).catch((error) => {
+    if (!(error instanceof Failure)) throw error;
+    const idle = [...latestLedgerNames(repository).keys()].filter((issue) => !isInUse(issue));
+    if (idle.length > 0) keep(`GitHub could not say which of these issues are closed (${error.message})`);
+  });
 
   const withLedgers = latestLedgerNames(repository);
   const context = { env: childEnvironment(crypto.randomUUID()), signal: new AbortController().signal };
@@ -79,7 +86,9 @@ async function removeWhatIsOver(
     "states only",
   );
 
-  const over = issues.filter((issue) => pulses.get(issue)?.isAllClosed);
+  // What was closed unmerged can be reopened, and its Holds must then still stand.
+  const holdsOn = (issue: number): boolean => Boolean(ledgers.get(issue)?.holds.length) && !pulses.get(issue)?.isMerged;
+  const over = issues.filter((issue) => pulses.get(issue)?.isAllClosed && !holdsOn(issue));
   for (const issue of over) {
     using owned = ownIssue(repository, issue);
     const ledger = ledgers.get(issue);
