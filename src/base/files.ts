@@ -58,7 +58,7 @@ export function writeThenRename(path: string, write: (temporary: string) => void
     write(temporary);
     renameSync(temporary, path);
   } catch (error) {
-    rmSync(temporary, { recursive: true, force: true });
+    ifWritable(() => rmSync(temporary, { force: true }));
     throw error;
   }
 }

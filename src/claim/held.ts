@@ -10,7 +10,7 @@ import { type Lock, waitForLock } from "../proc/lock.ts";
 import { msSince, thisMoment } from "../proc/uptime.ts";
 import { type ClaimPlace, noteEnding, pushEnding } from "./end.ts";
 import type { Entries, Entry } from "./entries.ts";
-import { explain, type Pushed, pushEntries, renewAll, upToDate } from "./push.ts";
+import { type Pushed, pushEntries, renewAll, syncWithGitHub, upToDate } from "./push.ts";
 import { prepareSwap, type RefUpdate, readClaims } from "./refs.ts";
 import { blankClaim, type Claim, type FoundClaim } from "./schema.ts";
 import { workOf } from "./work.ts";
@@ -131,7 +131,7 @@ export class HeldClaim implements Disposable {
       await this.#entries.write({ ...entry, claim, id: update.id, renewed });
       return true;
     }
-    const now = await explain(this.#entries, entry, await this.find());
+    const now = await syncWithGitHub(this.#entries, entry, await this.find());
     if (now.is_lost) throw this.#lose();
     if (now.id !== entry.id) throw new Transient("its Claim had moved on");
     if (result.status === "rejected") throw result.reason;

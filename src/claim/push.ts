@@ -37,7 +37,7 @@ export async function pushEntries(remote: Remote, entries: Entries, wanted: Entr
     );
     left = [];
     for (const entry of failed) {
-      const now = await explain(entries, entry, found.get(entry.issue));
+      const now = await syncWithGitHub(entries, entry, found.get(entry.issue));
       if (now.is_lost) results.set(entry.issue, { is: "lost" });
       else if (now.id === entry.id || tries === MOST_TRIES) results.set(entry.issue, { is: "refused", complaint });
       else left.push(now);
@@ -47,7 +47,7 @@ export async function pushEntries(remote: Remote, entries: Entries, wanted: Entr
 }
 
 /** Brings an entry in step with what GitHub has. A Claim that someone has deleted is made again. */
-export async function explain(entries: Entries, entry: Entry, found: FoundClaim | undefined): Promise<Entry> {
+export async function syncWithGitHub(entries: Entries, entry: Entry, found: FoundClaim | undefined): Promise<Entry> {
   const isAnothers = found !== undefined && found.id !== entry.id && found.claim.holder !== entry.claim.holder;
   const now = isAnothers ? { ...entry, is_lost: true } : { ...entry, id: found?.id ?? null };
   await entries.write(now);
@@ -64,7 +64,11 @@ export function upToDate(entry: Entry): Entry {
 export async function renewAll(remote: Remote, entries: Entries): Promise<void> {
   using locks = new DisposableStack();
   if (!locks.use(tryLock(lockPath(`${entries.repository}/renewal`), 0))) return;
-  const free = entries.issues().filter((issue) => locks.use(tryLock(entries.lockPath(issue), 0)));
+  const free: number[] = [];
+  for (const issue of entries.issues()) {
+    const lock = locks.use(tryLock(entries.lockPath(issue), 0));
+    if (lock) free.push(issue);
+  }
   const live = free
     .flatMap((issue) => entries.read(issue) ?? [])
     .filter(({ claim, is_lost, driver }) => claim.state === "live" && !is_lost && isAtWork(driver));

@@ -33,7 +33,7 @@ export const Claim = v.object({
   /** An `ended` one keeps its home, which goes on tending. A `released` one is anybody's. */
   state: v.picklist(["live", "ended", "released"]),
   lease_minutes: v.number(),
-  /** The last setting of Pickup's label that is no call for another Run. */
+  /** The id of the newest `labeled` event that has had its Run. Only a later one starts another. */
   label_event: v.number(),
   outcome: v.nullable(text),
   /** What its Run was asked for. A home that takes over is no less careful. */

@@ -1,7 +1,7 @@
 // The part of a Ledger that travels with its Claim. Pure.
 
 import { oneLine, someOf } from "../base/text.ts";
-import { andHold } from "../ledger/ledger.ts";
+import { withHoldAdded } from "../ledger/ledger.ts";
 import type { Ledger } from "../ledger/schema.ts";
 import type { Work } from "./schema.ts";
 
@@ -16,7 +16,14 @@ export function workOf(ledger: Ledger, earlier: Work | null, pushing?: string): 
   const stillStands = !pushing && !question && unfinished?.kind !== "implement" && earlier?.head === head;
   const holds = [...ledger.holds.map(({ kind }) => kind), ...(ledger.dropped_tests.length > 0 ? ["deleted test"] : [])];
   return {
-    ...{ branch, base, first_base, head, red, drafted, first_approvals, enqueued },
+    branch,
+    base,
+    first_base,
+    head,
+    red,
+    drafted,
+    first_approvals,
+    enqueued,
     made: ledger.made.slice(-MOST_COMMITS),
     result: isSettled ? ledger.work : stillStands ? earlier.result : null,
     issue: isSettled && issue ? { digest: issue.digest, updated_at: issue.updated_at } : (earlier?.issue ?? null),
@@ -37,8 +44,13 @@ export function inheriting(ledger: Ledger, work: Work, hasPull: boolean): Ledger
   const isWhole = hasPull && !work.holds.includes("leftovers");
   return {
     ...ledger,
-    ...{ base: work.base, first_base: work.first_base, drafted: work.drafted },
-    ...{ on_github: true, head: work.head, delivered: work.head, question: null },
+    base: work.base,
+    first_base: work.first_base,
+    drafted: work.drafted,
+    on_github: true,
+    head: work.head,
+    delivered: work.head,
+    question: null,
     ...(!knowsOf(ledger, work) && {
       conversation: null,
       unfinished: null,
@@ -53,6 +65,6 @@ export function inheriting(ledger: Ledger, work: Work, hasPull: boolean): Ledger
     work: isWhole ? work.result : null,
     issue: work.issue && { ...work.issue, text: ledger.issue?.digest === work.issue.digest ? ledger.issue.text : "" },
     red: [...ledger.red, ...work.red],
-    holds: kinds.length > 0 ? andHold(ledger.holds, { kind: "inherited", reason }) : ledger.holds,
+    holds: kinds.length > 0 ? withHoldAdded(ledger.holds, { kind: "inherited", reason }) : ledger.holds,
   };
 }

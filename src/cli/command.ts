@@ -18,7 +18,7 @@ export const FLEET_FLAGS = {
   fleet: { type: "boolean", description: "Ask the hosts in fleet.hosts" },
 } as const;
 
-/** Ours are never lazy. */
+/** citty allows `args` to be a function or a promise. Ours are plain objects. */
 export function argsOf(command: CliCommand): ArgsDef {
   return command.args ?? {};
 }

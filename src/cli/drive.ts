@@ -1,5 +1,5 @@
 import { defineCommand } from "citty";
-import type { Order, Reply } from "../command/background.ts";
+import type { DriverRequest, Reply } from "../command/background.ts";
 import { drive } from "../command/drive.ts";
 import { ownIssue } from "../command/ownership.ts";
 import { takeOver } from "../command/restore/take-over.ts";
@@ -30,7 +30,7 @@ export const driveByOrder = defineCommand({
   },
 });
 
-async function obey(driver: Driver, order: Order): Promise<Run | undefined> {
+async function obey(driver: Driver, order: DriverRequest): Promise<Run | undefined> {
   if (!("restore" in order)) return start(driver, order);
   const lock = ownIssue(order.repository, order.issue);
   if (!lock) return undefined;

@@ -7,7 +7,7 @@ import type { Settings } from "../config/settings.ts";
 import type { StoredCommand } from "../record/reader.ts";
 import { issueLabel } from "../record/schema.ts";
 import { NoSuchCommand } from "../status/find.ts";
-import { describe } from "../status/report.ts";
+import { withLiveness } from "../status/report.ts";
 import { Command } from "../status/schema.ts";
 import { askEach, askedAs, askHost, sshCommand } from "../status/ssh.ts";
 import { warn } from "./output.ts";
@@ -128,7 +128,7 @@ function likeliest(ref: string, all: Found[]): Found | undefined {
 function findHere(ref: string, settings: Settings): Found | NoSuchCommand {
   try {
     const stored = findCommand(ref, settings);
-    return describe([stored]).map((command) => ({ command, stored }))[0] ?? new NoSuchCommand(ref);
+    return withLiveness([stored]).map((command) => ({ command, stored }))[0] ?? new NoSuchCommand(ref);
   } catch (error) {
     if (error instanceof NoSuchCommand) return error;
     throw error;

@@ -7,7 +7,7 @@ import type { CommandAddress } from "../record/layout.ts";
 import type { RunRequest } from "./start/request.ts";
 
 /** What a background driver reads on stdin. */
-export type Order =
+export type DriverRequest =
   RunRequest | { restore: CommandAddress; repository: string; issue: number; sweptMark: string | undefined };
 
 /** The one line that it writes on stdout, once it knows whether it will drive. */
@@ -21,7 +21,7 @@ export type Because = "host" | "GitHub" | "repository" | "lock" | "Claim" | "blo
 
 /** Starts a driver in a session of its own, which outlives this process and its terminal. Returns with its reply. */
 export async function driveInBackground(
-  order: Order,
+  order: DriverRequest,
   { env, deadlineMs = Infinity }: { env?: Environment; deadlineMs?: number } = {},
 ): Promise<Reply> {
   try {

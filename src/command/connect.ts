@@ -12,7 +12,7 @@ import type { Connection } from "../run/run.ts";
 /** Gets a token, and with it the repository under the name that it has now. */
 export async function connect(driver: Driver, settings: Settings, server: Server, name: string): Promise<Connection> {
   const account = await driver.connect({ settings, server, repository: name });
-  const repository = await driver.outlast(() => readRepository(account.client, name));
+  const repository = await driver.retryTransient(() => readRepository(account.client, name));
   return { driver, settings, account, repository };
 }
 

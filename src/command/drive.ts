@@ -59,7 +59,8 @@ export async function drive(run: Run): Promise<void> {
 
   try {
     const ending = run.ending && !driver.shuttingDown ? await cleanup(run, run.ending) : undefined;
-    await (ending && !driver.shuttingDown ? conclude(run, ending, isNews) : suspend(run, "shut down", "counts"));
+    if (ending && !driver.shuttingDown) await conclude(run, ending, isNews);
+    else await suspend(run, "shut down", "counts");
   } catch (error) {
     if (!(error instanceof TokenRejected)) throw error;
     await suspend(run, oneLine(run.log.redact(error.message)), "needs a login");
@@ -68,7 +69,7 @@ export async function drive(run: Run): Promise<void> {
 
 async function resumeClaim(run: Run): Promise<void> {
   const { driver, claim, ledger, connection, options } = run;
-  const pushed = await driver.outlast(() => claim.resume(ledger));
+  const pushed = await driver.retryTransient(() => claim.resume(ledger));
   if (pushed.is === "refused") await afterTaking(pushed, connection, run.issueNumber, options);
   if (!run.ending) run.statusComment?.show(run.statusText());
 }

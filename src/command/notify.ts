@@ -7,7 +7,7 @@ import type { Settings } from "../config/settings.ts";
 import { exec } from "../proc/exec.ts";
 import type { CommandAddress } from "../record/layout.ts";
 import { CommandRecord } from "../record/schema.ts";
-import { describe } from "../status/report.ts";
+import { withLiveness } from "../status/report.ts";
 
 const DEADLINE = 30 * SECOND;
 
@@ -23,7 +23,7 @@ export async function notify(
   record: CommandRecord,
   listeners: Listeners,
 ): Promise<void> {
-  await notifyOf(describe([{ repoLogs, id, record: v.parse(CommandRecord, record), raw: {} }])[0], listeners);
+  await notifyOf(withLiveness([{ repoLogs, id, record: v.parse(CommandRecord, record), raw: {} }])[0], listeners);
 }
 
 /** There is no Command to tell of, so this has only the fields that a script is likeliest to read. */

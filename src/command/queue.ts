@@ -46,7 +46,7 @@ async function planOnceFree(run: Run): Promise<Plan> {
     // Its place in the line is from when it began, but it stands there only once nothing else is in its way.
     await waitForBlockers(run);
     await run.slot.take(run.ledger.pull !== null);
-    const plan = await run.driver.outlast(() => planAgain(run));
+    const plan = await run.driver.retryTransient(() => planAgain(run));
     if (plan.blockers.length === 0) return plan;
     run.slot[Symbol.dispose]();
   }
@@ -66,11 +66,11 @@ async function planAgain(run: Run): Promise<Plan> {
 async function takeOverClaim(run: Run): Promise<void> {
   const { driver, claim, connection, options, address } = run;
   using waiting = driver.waitingLine();
-  const first = await driver.outlast(() => claim.find());
+  const first = await driver.retryTransient(() => claim.find());
   const lease = Math.max(options.lease_minutes, first?.claim.lease_minutes ?? 0) * MINUTE;
   waiting.set("for another host's Claim to expire", Date.now() + lease);
 
-  await driver.outlast(async () => {
+  await driver.retryTransient(async () => {
     for (const since = performance.now(); ; await sleep(Math.min(lease * LOOK_AT_CLAIM_EVERY, MINUTE), driver.signal)) {
       const hasExpired = performance.now() - since >= lease;
       const found = await claim.find();
@@ -109,7 +109,9 @@ async function waitForBlockers(run: Run): Promise<void> {
       LEASES_OF_PATIENCE * options.lease_minutes * MINUTE;
   for (;;) {
     const blockers = await driver
-      .outlast(async () => awaitedBlockers(connection, await readIssue(repo, run.issueNumber), ledger.base, options))
+      .retryTransient(async () =>
+        awaitedBlockers(connection, await readIssue(repo, run.issueNumber), ledger.base, options),
+      )
       .catch((error) =>
         error instanceof Blocked
           ? run.stop({ outcome: "interrupted", cause: error.message, needs_person: true })

@@ -8,16 +8,16 @@ import { sandboxPath } from "../config/paths.ts";
 import { type Ledger, SecretTrace } from "../ledger/schema.ts";
 import { andTraces, type Secrets } from "./secrets.ts";
 
-type Place = Pick<Ledger, "repository" | "branch">;
+type LedgerAddress = Pick<Ledger, "repository" | "branch">;
 
-export function attachedSecrets(place: Place): SecretTrace[] {
+export function attachedSecrets(place: LedgerAddress): SecretTrace[] {
   return readJsonIfValid(pathOf(place), v.array(SecretTrace)) ?? [];
 }
 
-export function noteAttachedSecrets(place: Place, secrets: Secrets): Promise<void> {
+export function noteAttachedSecrets(place: LedgerAddress, secrets: Secrets): Promise<void> {
   return replaceFile(pathOf(place), JSON.stringify(andTraces(attachedSecrets(place), secrets)));
 }
 
-function pathOf({ repository, branch }: Place): string {
+function pathOf({ repository, branch }: LedgerAddress): string {
   return join(sandboxPath(repository, branch), "attached-secrets");
 }

@@ -74,7 +74,7 @@ export class Driver implements GitContext {
     // A Restore has changed the environment since this driver began.
     this.env = childEnvironment(this.mark);
     const account = signIn({ ...request, onNewToken }, this);
-    await this.outlast(() => account.credential.token());
+    await this.retryTransient(() => account.credential.token());
     return account;
   }
 
@@ -106,7 +106,7 @@ export class Driver implements GitContext {
   }
 
   /** Calls `attempt` again after each Transient error. */
-  async outlast<T>(attempt: () => Promise<T>): Promise<T> {
+  async retryTransient<T>(attempt: () => Promise<T>): Promise<T> {
     for (let backoff = SECOND, waited = 0; ; backoff = Math.min(2 * backoff, LONGEST_BACKOFF)) {
       try {
         return await attempt();

@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from "../base/time.ts";
 import { workspacePath } from "../config/paths.ts";
 import { appKeyPath, logsDir, type Settings } from "../config/settings.ts";
 import type { GitContext } from "../git/git.ts";
-import { type Place, readUserGitSettings } from "../git/user-settings.ts";
+import { type RepositoryAddress, readUserGitSettings } from "../git/user-settings.ts";
 import { Workspace } from "../git/workspace.ts";
 import type { WorkspaceContext } from "../git/workspace-git.ts";
 import { UNCONFINED } from "../sandbox/launcher.ts";
@@ -15,7 +15,7 @@ import type { Options } from "./options.ts";
 export const SHORT_DEADLINE = 10 * SECOND;
 
 export interface WorkspaceRequest {
-  place: Place;
+  place: RepositoryAddress;
   branch: string;
   settings: Settings;
   options: Pick<Options, "sandbox" | "pass_env" | "session">;

@@ -146,6 +146,10 @@ export class Cache {
     throw transferError(args, result);
   }
 
+  hasCommit(commit: string): Promise<boolean> {
+    return this.contains(commit, commit);
+  }
+
   async contains(commit: string, ancestor: string): Promise<boolean> {
     return (await tryGit(this.context, this.path, ["merge-base", "--is-ancestor", ancestor, commit])).code === 0;
   }

@@ -76,7 +76,9 @@ async function shell(workspace: Workspace, script: string, args: string[]): Prom
       cwd: "/",
       // git-lfs's own hook would upload, which takes the token. The driver does that.
       env: { ...env, GIT_LFS_SKIP_PUSH: "1", GIT_TERMINAL_PROMPT: "0" },
-      ...{ signal, timeout, onlyEnd: true },
+      signal,
+      timeout,
+      onlyEnd: true,
     }),
   );
   throwIfNotStarted(result);

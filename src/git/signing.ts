@@ -74,8 +74,11 @@ async function write({ context, workspace, identity }: Signer, repository: strin
       input: `${commit.message}\n`,
       config: remotes,
       env: {
-        ...{ GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date },
-        ...{ GIT_COMMITTER_NAME: identity.name, GIT_COMMITTER_EMAIL: identity.email },
+        GIT_AUTHOR_NAME: name,
+        GIT_AUTHOR_EMAIL: email,
+        GIT_AUTHOR_DATE: date,
+        GIT_COMMITTER_NAME: identity.name,
+        GIT_COMMITTER_EMAIL: identity.email,
       },
       timeout: Math.min(workspace.deadlineMs(), SIGNING_DEADLINE),
     });

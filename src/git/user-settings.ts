@@ -22,7 +22,7 @@ const CARRIED = [
 const READ = [...CARRIED, "author.name", "author.email", "init.templatedir", "commit.gpgsign"];
 
 /** A repository on GitHub. `includeIf` may give it settings of its own, such as a work address. */
-export interface Place {
+export interface RepositoryAddress {
   host: string;
   repository: string;
   cloneUrl?: string;
@@ -46,7 +46,7 @@ export interface GitIdentity {
   email: string;
 }
 
-export async function readUserGitSettings(context: GitContext, place?: Place): Promise<UserGitSettings> {
+export async function readUserGitSettings(context: GitContext, place?: RepositoryAddress): Promise<UserGitSettings> {
   const remotes = place ? remotesOf(place) : [];
   const settings = await readSettings(context, place, remotes);
   const carried: GitConfig = [...settings].filter(([key]) => CARRIED.includes(key));
@@ -74,7 +74,7 @@ export function noIdentity(): Failure {
 /** In the cache where there is one, so that a Restore needs no room on the disk for this. */
 async function readSettings(
   context: GitContext,
-  place: Place | undefined,
+  place: RepositoryAddress | undefined,
   config: GitConfig,
 ): Promise<Map<string, string>> {
   const cache = place && cachePath(place.repository);
@@ -93,7 +93,7 @@ async function readSettings(
 }
 
 /** Each address that the user's own clone may have. */
-function remotesOf({ host, repository, cloneUrl }: Place): GitConfig {
+function remotesOf({ host, repository, cloneUrl }: RepositoryAddress): GitConfig {
   const bare = [`https://${host}/${repository}`, `git@${host}:${repository}`, `ssh://git@${host}/${repository}`];
   const urls = [...bare, ...bare.map((url) => `${url}.git`), ...(cloneUrl ? [cloneUrl] : [])];
   return urls.map((url) => ["remote.as-cloned.url", url]);

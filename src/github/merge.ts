@@ -18,7 +18,7 @@ const STANDING_QUERY = `query($owner: String!, $name: String!, $number: Int!) {
   }
 }`;
 
-const Standing = v.object({
+const ReviewAndQueueState = v.object({
   reviewDecision: v.nullish(v.string()),
   isMergeQueueEnabled: v.nullish(v.boolean()),
   mergeQueueEntry: v.nullish(v.object({ state: v.string() })),
@@ -26,11 +26,11 @@ const Standing = v.object({
   timelineItems: v.nullish(v.object({ nodes: v.array(v.object({ reason: v.nullish(v.string()) })) })),
 });
 /** What only GraphQL tells about a pull request. Unlike the rest, this costs quota each time that it is read. */
-export type Standing = v.InferOutput<typeof Standing>;
+export type ReviewAndQueueState = v.InferOutput<typeof ReviewAndQueueState>;
 
-export async function readStanding(repo: Repo, number: number): Promise<Standing> {
+export async function readStanding(repo: Repo, number: number): Promise<ReviewAndQueueState> {
   const [owner, name] = repo.name.split("/");
-  const Reply = v.object({ repository: v.object({ pullRequest: Standing }) });
+  const Reply = v.object({ repository: v.object({ pullRequest: ReviewAndQueueState }) });
   try {
     return (await repo.client.query(STANDING_QUERY, { owner, name, number }, Reply)).repository.pullRequest;
   } catch (error) {

@@ -73,9 +73,9 @@ export interface HarnessFolder {
 export type Table = Record<string, unknown>;
 
 /** Takes out of a settings file what a Session must not have. */
-type SettingsEdit = (settings: Table, keep: Sieve) => Table;
+type SettingsEdit = (settings: Table, keep: SettingsFilter) => Table;
 
-export interface Sieve {
+export interface SettingsFilter {
   /** Of a table of MCP servers, those in `mcp_servers`. */
   servers(table: unknown): Table;
   /** Of a table of variables, those that a Session would get from the environment. */

@@ -9,7 +9,7 @@ import {
   kindOfStatus,
   type Launch,
   permissionFlags,
-  type Sieve,
+  type SettingsFilter,
   type Table,
   type Trouble,
   unlessAmong,
@@ -102,7 +102,7 @@ function flagsOf(launch: Launch): string[] {
   ];
 }
 
-function editConfig({ notify, projects, ...config }: Table, keep: Sieve): Table {
+function editConfig({ notify, projects, ...config }: Table, keep: SettingsFilter): Table {
   for (const provider of Object.values(config.model_providers ?? {})) {
     const headers = Object.values(field(provider, "env_http_headers") ?? {});
     for (const name of [text(provider, "env_key"), ...headers]) keep.needs(String(name));

@@ -11,7 +11,7 @@ import {
   type HarnessFolder,
   kindOfStatus,
   permissionFlags,
-  type Sieve,
+  type SettingsFilter,
   type Table,
   type Trouble,
   unlessAmong,
@@ -114,7 +114,7 @@ function namedConfig(path: string): HarnessFolder {
   };
 }
 
-function editConfig(config: Table, keep: Sieve): Table {
+function editConfig(config: Table, keep: SettingsFilter): Table {
   for (const [, name = ""] of JSON.stringify(config.provider ?? {}).matchAll(/\{env:(\w+)\}/g)) keep.needs(name);
   for (const [, path = ""] of JSON.stringify([config.provider, config.agent]).matchAll(/\{file:([^}]+)\}/g))
     keep.reads(path);

@@ -4,7 +4,7 @@ import { parseEnv } from "node:util";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { expandTilde } from "../config/paths.ts";
-import type { HarnessFolder, Sieve, Table } from "./adapter.ts";
+import type { HarnessFolder, SettingsFilter, Table } from "./adapter.ts";
 
 interface Format {
   parse(text: string): unknown;
@@ -25,7 +25,7 @@ const ENV_FILE: Format = {
 };
 
 /** The text of each of the folder's files that is to be copied in, by its name. */
-export function editedSettings({ path, copied = {} }: HarnessFolder, keep: Sieve): Map<string, string> {
+export function editedSettings({ path, copied = {} }: HarnessFolder, keep: SettingsFilter): Map<string, string> {
   const files = new Map<string, string>();
   for (const [name, edit] of Object.entries(copied)) {
     const text = readIfPresent(join(path, name));

@@ -16,7 +16,7 @@ import { Mailbox, type Message } from "../ledger/mailbox.ts";
 import type { StoredCommand } from "../record/reader.ts";
 import { issueLabel } from "../record/schema.ts";
 import { findByIssue } from "../status/find.ts";
-import { describe } from "../status/report.ts";
+import { withLiveness } from "../status/report.ts";
 
 /** A merge that has been decided on is over within this long, or GitHub is out of reach. */
 const LONGEST_MERGE = 90 * SECOND;
@@ -56,7 +56,7 @@ async function findListener(
   for (const deadline = performance.now() + LONGEST_MERGE; ; await sleep(POLL)) {
     const command = newest();
     checkCanHear(command);
-    const [{ state, stage } = {}] = describe([command]);
+    const [{ state, stage } = {}] = withLiveness([command]);
     const isEarly = performance.now() < deadline;
     const isEnding = stage?.name === "Self-merge" || stage?.name === "cleanup";
     if (state === "live" && !isEnding) return command;

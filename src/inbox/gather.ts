@@ -14,7 +14,7 @@ import { openCommands } from "../record/open-index.ts";
 import { readEach } from "../record/reader.ts";
 import { whyPickupIsPaused } from "../run/pause.ts";
 import { stepOn } from "../status/next-step.ts";
-import { describe } from "../status/report.ts";
+import { withLiveness } from "../status/report.ts";
 import type { Command } from "../status/schema.ts";
 import { wasAtWork } from "../status/since.ts";
 import { askEach, askedAs, askHost } from "../status/ssh.ts";
@@ -28,7 +28,7 @@ const MEMORY = 30 * DAY;
 
 export async function localInbox(settings: Settings, since: number, unreadable: Unreadable[]): Promise<Inbox> {
   const allLogs = logsOfAllRepos(logsDir(settings), unreadable);
-  const open = describe(allLogs.flatMap((repoLogs) => openCommands(repoLogs, unreadable)));
+  const open = withLiveness(allLogs.flatMap((repoLogs) => openCommands(repoLogs, unreadable)));
   const recent = allLogs
     .flatMap((repoLogs) => readEach(repoLogs, idsWithin(repoLogs, "ended", { since }, []), []))
     .map(({ record }) => record)
@@ -84,7 +84,7 @@ export async function inboxOfHosts(hosts: string[], since: number): Promise<Inbo
 
 function itemsOf(repoLogs: RepoLogs, open: Command[], unreadable: Unreadable[]): InboxItem[] {
   const commands = [
-    ...describe(awaitingCommands(repoLogs, unreadable)),
+    ...withLiveness(awaitingCommands(repoLogs, unreadable)),
     ...open.filter(({ repository }) => repository === repoLogs.repository),
   ];
   return inOrderOfUrgency(

@@ -108,16 +108,16 @@ export function withHolds(holds: Hold[], kind: Hold["kind"], reasons: string[]):
 }
 
 /** The Holds, with this one among them. */
-export function andHold(holds: Hold[], added: Hold): Hold[] {
+export function withHoldAdded(holds: Hold[], added: Hold): Hold[] {
   return holds.some((hold) => Bun.deepEquals(hold, added)) ? holds : [...holds, added];
 }
 
 /** The tips that have come from GitHub, with this one last among its branch's. */
-export function andReceived({ received }: Ledger, branch: string, tip: string): Ledger["received"] {
+export function withTipReceived({ received }: Ledger, branch: string, tip: string): Ledger["received"] {
   return { ...received, [branch]: [...receivedOf({ received }, branch).filter((other) => other !== tip), tip] };
 }
 
-export function andExchange({ exchange }: Ledger, ...said: string[]): string {
+export function withExchangeAdded({ exchange }: Ledger, ...said: string[]): string {
   const news = said.filter((text) => !exchange.includes(text));
   return [exchange, ...news].join("\n\n").trim().slice(-LONGEST_EXCHANGE).toWellFormed();
 }

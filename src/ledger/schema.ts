@@ -249,7 +249,7 @@ export const Ledger = v.object({
   tended: v.object({ count: v.number(), last_word: v.number() }),
   /** The fingerprint of the pull request as the last watch left it. */
   last_seen: maybeText,
-  /** The last setting of Pickup's label that is no call for another Run. */
+  /** The id of the newest `labeled` event that has had its Run. Only a later one starts another. */
   label_event: v.number(),
 
   /** How the last Run ended, in case its own record could not be written. */

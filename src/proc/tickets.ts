@@ -3,7 +3,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeFolder, namesIn, PRIVATE_FILE, readIfPresent } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
-import { ownIdentity, type ProcessIdentity, probe } from "./liveness.ts";
+import { type Liveness, ownIdentity, type ProcessIdentity, probe } from "./liveness.ts";
 
 export class Tickets {
   constructor(private readonly folder: string) {}
@@ -22,10 +22,16 @@ export class Tickets {
 
   /** One that a signal has stopped keeps its ticket, but holds nobody up. */
   isActive(name: string): boolean {
-    const path = join(this.folder, name);
-    const holder = parseJson(readIfPresent(path) ?? "") as ProcessIdentity | undefined;
-    const [liveness] = holder ? probe([holder]) : [];
-    if (liveness?.state === "died") rmSync(path, { force: true });
+    const liveness = this.#livenessOf(name);
     return liveness?.state === "live" && liveness.reason === null;
+  }
+
+  removeIfDead(name: string): void {
+    if (this.#livenessOf(name)?.state === "died") rmSync(join(this.folder, name), { force: true });
+  }
+
+  #livenessOf(name: string): Liveness | undefined {
+    const holder = parseJson(readIfPresent(join(this.folder, name)) ?? "") as ProcessIdentity | undefined;
+    return holder && probe([holder])[0];
   }
 }

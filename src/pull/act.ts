@@ -117,9 +117,9 @@ export async function act(
       return detour ?? startOver(watcher, watch);
     }
     case "merge":
-      return asking(watcher, watch, () => merge(watcher, watch, snapshot, action.method));
+      return notingRefusal(watcher, watch, () => merge(watcher, watch, snapshot, action.method));
     case "enqueue":
-      return asking(watcher, watch, () => enqueue(watcher, watch, situation));
+      return notingRefusal(watcher, watch, () => enqueue(watcher, watch, situation));
     case "dequeue":
       if (await leaveQueue(watcher)) driver.log.info(`Took the pull request out of the merge queue: ${action.because}`);
       return undefined;
@@ -169,13 +169,14 @@ async function rerun(watcher: Watcher, { id, attempt }: { id: number; attempt: n
 }
 
 /** The Run ends only on what the pull request then shows, never on the reply. */
-async function asking(watcher: Watcher, { attempts }: Watch, request: () => Promise<void>): Promise<undefined> {
+async function notingRefusal(watcher: Watcher, { attempts }: Watch, request: () => Promise<void>): Promise<undefined> {
   try {
     await request();
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const raced = error.httpStatus === 409 || /Base branch was modified/i.test(error.reason);
-    if (raced && attempts.races++ < MOST_RACES) return pause(watcher);
+    if (raced) attempts.races += 1;
+    if (raced && attempts.races <= MOST_RACES) return pause(watcher);
     attempts.answer = `GitHub refused the merge: ${error.reason}`;
   }
 }

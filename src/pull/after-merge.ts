@@ -47,8 +47,7 @@ export async function wasWorkMerged(
   const { delivered } = ledger;
   if (!delivered || pull.head.sha === delivered) return delivered !== null;
   const baseTip = await cache.fetch(pull.base.ref);
-  if (!baseTip || !(await cache.contains(delivered, delivered)) || (await cache.contains(baseTip, delivered)))
-    return true;
+  if (!baseTip || !(await cache.hasCommit(delivered)) || (await cache.contains(baseTip, delivered))) return true;
   const fork = await cache.mergeBase(delivered, baseTip);
   const ours = pathsOf(await cache.history.changesBetween(fork, delivered));
   return !new Set(ours).isDisjointFrom(new Set(pathsOf(await cache.history.changesBetween(fork, baseTip))));

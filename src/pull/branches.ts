@@ -1,7 +1,7 @@
 // The Base branch and the Issue branch as they are on GitHub, and what people may have done to them.
 import { Failure } from "../base/errors.ts";
 import { pullsFrom } from "../github/pulls.ts";
-import { andHold, andReceived, arrived, remember } from "../ledger/ledger.ts";
+import { arrived, remember, withHoldAdded, withTipReceived } from "../ledger/ledger.ts";
 import type { Delivery } from "./delivery.ts";
 
 type Fetching = Pick<Delivery, "cache" | "ledger">;
@@ -30,15 +30,15 @@ export async function followHead({ cache, ledger }: Fetching, tip: string): Prom
   // A crash may have come between a push and its note, and a person may have cut the branch back since.
   const { offered, branch } = ledger;
   if (offered && (await hasArrived({ cache, ledger }, offered, tip))) {
-    await remember(ledger, { ...arrived(offered), head: offered, received: andReceived(ledger, branch, offered) });
+    await remember(ledger, { ...arrived(offered), head: offered, received: withTipReceived(ledger, branch, offered) });
   }
   const rewritten = ledger.head !== null && !(await cache.contains(tip, ledger.head));
   const reason = `someone rewrote the history of ${branch}`;
   await remember(ledger, {
     head: tip,
     on_github: true,
-    received: andReceived(ledger, branch, tip),
-    holds: rewritten ? andHold(ledger.holds, { kind: "rewritten branch", reason }) : ledger.holds,
+    received: withTipReceived(ledger, branch, tip),
+    holds: rewritten ? withHoldAdded(ledger.holds, { kind: "rewritten branch", reason }) : ledger.holds,
   });
 }
 
@@ -55,7 +55,7 @@ export async function receive(
   branch: string,
   tip: string,
 ): Promise<void> {
-  await remember(ledger, { received: andReceived(ledger, branch, tip) });
+  await remember(ledger, { received: withTipReceived(ledger, branch, tip) });
   await workspace.track(branch, tip);
 }
 

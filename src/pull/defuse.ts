@@ -11,7 +11,7 @@ const CLOSING_KEYWORD = new RegExp(
   String.raw`(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?!\()([:*_]*) ?(?=[^a-z\d]{0,20}(?:${REFERENCE}))`,
   "gi",
 );
-/** Or an address, in which it is none. */
+/** An @mention, or a whole URL, so that an @ inside that is left alone. */
 const MENTION = /(?<=^|[\s(<])https?:\/\/[a-z\d-]+\.[a-z\d.-]+\/[\w./@:%#?=&~+-]*|(?<![a-z\d])@(?!\u2060)/gi;
 
 /** It can't close an issue, ping anyone or swallow what follows it. Code does none of that, and is left alone. */

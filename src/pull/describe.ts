@@ -29,7 +29,7 @@ export async function open(describing: Describing, draft: boolean): Promise<Pull
 }
 
 /** Changes only what thirdshift itself wrote. */
-export async function describe(describing: Describing, pull: Pull): Promise<void> {
+export async function updateDescription(describing: Describing, pull: Pull): Promise<void> {
   const { driver, repo, ledger } = describing;
   const description = descriptionOf(describing);
   const { body, posted: section } = withDescription(description, {

@@ -73,7 +73,7 @@ async function compare(looking: Looking): Promise<Comparison> {
   const head = ledger.head ?? "";
   const baseTip = await fetchBase(looking);
   // The cache may have been deleted, and a Run that only watches has had no other need of the branch.
-  if (!(await cache.contains(head, head))) await cache.fetch(ledger.branch);
+  if (!(await cache.hasCommit(head))) await cache.fetch(ledger.branch);
   const fork = await cache.mergeBase(head, baseTip);
   const [commits, changes, offBase] = await Promise.all([
     cache.history.commitsOnlyIn([head], [baseTip]),

@@ -39,8 +39,15 @@ export async function needOfPull(assessing: Assessing, pull: number): Promise<Ne
   for (let request: Look = { pull, depth: "glance" }; ; ) {
     const snapshot = await look({ ...assessing, ledger, feedbackReader }, request);
     const action = decide({
-      ...{ snapshot, ledger, options, methods: allowedMethods(repository) },
-      ...{ tried: nothingTried(), attempts: noAttempts(), elapsed: LONG_AGO, hasTurn: true, hasMessages: false },
+      snapshot,
+      ledger,
+      options,
+      methods: allowedMethods(repository),
+      tried: nothingTried(),
+      attempts: noAttempts(),
+      elapsed: LONG_AGO,
+      hasTurn: true,
+      hasMessages: false,
     });
     if (action.do !== "look closer") return needFor(action, snapshot, assessing);
     request = { pull, depth: action.depth, comparison: snapshot.detail };

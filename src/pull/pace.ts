@@ -24,8 +24,7 @@ export class Pace implements Disposable {
   constructor(private readonly client: Client) {
     this.#ticket = watchers().take(crypto.randomUUID());
     this.#sent = client.requestsSent;
-    // That removes the tickets of those that died.
-    for (const name of watchers().names()) watchers().isActive(name);
+    for (const name of watchers().names()) watchers().removeIfDead(name);
   }
 
   /** Sleeps for one poll, and then for as many more as the requests since the last sleep call for. */
@@ -35,7 +34,7 @@ export class Pace implements Disposable {
       await sleep(pollMs, signal);
       const crowd = watchers().names();
       if (crowd.length <= 1 || polls * REQUESTS_PER_POLL >= requests * crowd.length || isWoken()) break;
-      watchers().isActive(crowd[Math.floor(Math.random() * crowd.length)] ?? "");
+      watchers().removeIfDead(crowd[Math.floor(Math.random() * crowd.length)] ?? "");
     }
     this.#sent = this.client.requestsSent;
   }

@@ -8,7 +8,7 @@ import { fetchLfsFiles } from "../git/checkout.ts";
 import { PushRefused } from "../git/remote.ts";
 import { sign } from "../git/signing.ts";
 import { filesLeftOver } from "../ledger/commits.ts";
-import { andReceived, arrived, remember, withHolds } from "../ledger/ledger.ts";
+import { arrived, remember, withHolds, withTipReceived } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "./branches.ts";
 import type { Delivery, Result } from "./delivery.ts";
 import type { Finding } from "./inspection/finding.ts";
@@ -147,7 +147,7 @@ async function push(delivery: Delivery, { base, theirs }: Tips): Promise<boolean
     if (!hasLanded) return false;
     driver.log.info(`Pushed ${branch} at ${tip.slice(0, 7)}`);
   }
-  const received = andReceived(ledger, branch, tip);
+  const received = withTipReceived(ledger, branch, tip);
   await remember(ledger, { ...arrived(tip), head: tip, on_github: true, received });
   await workspace.track(branch, tip);
   return true;

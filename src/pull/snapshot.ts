@@ -3,7 +3,7 @@ import type { Check } from "../github/attempts.ts";
 import { latestAttempts } from "../github/attempts.ts";
 import type { Checks } from "../github/checks.ts";
 import { digestOf } from "../github/issues.ts";
-import type { Standing } from "../github/merge.ts";
+import type { ReviewAndQueueState } from "../github/merge.ts";
 import type { Pull } from "../github/pulls.ts";
 import type { Opinion } from "../github/reviews.ts";
 import type { Rules } from "../github/rules.ts";
@@ -29,7 +29,7 @@ export interface Snapshot {
   /** From `close`. */
   detail: Detail | undefined;
   /** From `final`. */
-  standing: Standing | undefined;
+  standing: ReviewAndQueueState | undefined;
 }
 
 /** What git tells of the head and its Base branch. */

@@ -30,7 +30,7 @@ export async function watchPull(watcher: Watcher, pull: number, waitedSeconds: n
   };
   for (;;) {
     // Here and not around the loop, so that an outage costs neither the turn nor the grace period.
-    const result = await driver.outlast(() => needingRoom(() => takeRound(watcher, watch, pull)));
+    const result = await driver.retryTransient(() => needingRoom(() => takeRound(watcher, watch, pull)));
     if (result) return result;
   }
 }

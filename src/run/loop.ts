@@ -24,7 +24,7 @@ export async function takeSteps(run: Run): Promise<void> {
   if (run.stage === "attached") await waitUntilDetached(run.record, driver);
   const prepareWorkspace = preparerOf(run);
   while (!run.ending) {
-    await driver.outlast(() => needingRoom(async () => advance(run, await take(run, prepareWorkspace))));
+    await driver.retryTransient(() => needingRoom(async () => advance(run, await take(run, prepareWorkspace))));
   }
 }
 
@@ -50,7 +50,7 @@ async function advance(run: Run, result: Result | { is: "lost" }): Promise<void>
     tried,
     mostRepairs: run.options.ci.max_repairs,
   });
-  // That may take long, and others need not wait for it.
+  // Other Runs must not wait for their turn to merge through a Revision or a cleanup.
   if (step.at === "Revision" || step.at === "end") leaveTurn(run.turn);
   if (step.at === "Repair") tried.repairs++;
   // No agent is going to work on the conflict.

@@ -110,7 +110,9 @@ export class Run implements Delivery {
     // Recorded at once, so that a Run that a person stopped stays stopped, whatever happens next.
     driver.onInterrupt = () => {
       this.end({ outcome: "interrupted", cause: `stopped by a person at ${this.stage}` });
-      this.save().then((saved) => saved || markStopped(address));
+      this.save().then((saved) => {
+        if (!saved) markStopped(address);
+      });
     };
     driver.onWaiting = (waiting) => {
       record.waiting = waiting;

@@ -71,7 +71,15 @@ export function isOutOfTending({ tended }: Ledger, lastWord: number): boolean {
 function hostOf(run: Run): SessionHost {
   const { driver, options, workspace, ledger, recorder, mailbox, slot, budget, claim } = run;
   return {
-    ...{ driver, options, workspace, ledger, recorder, mailbox, slot, budget, claim },
+    driver,
+    options,
+    workspace,
+    ledger,
+    recorder,
+    mailbox,
+    slot,
+    budget,
+    claim,
     executable: run.state.executable,
     ensureWanted: () => ensureWanted(run),
     inspect: (isWhole) => findingsToMend(run, isWhole),

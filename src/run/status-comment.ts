@@ -16,7 +16,7 @@ const LAST_WORD_DEADLINE = 4 * SECOND;
 /** It writes in the background, so that no stage waits for it. Trouble is only a warning. */
 export class StatusComment implements Disposable {
   readonly #repo: Repo;
-  /** Its own, because a request that is cut short may still make a comment that the next would not yet find. */
+  /** Not the driver's signal: an aborted request may still make the comment, and the next would post a second. */
   readonly #done = new AbortController();
   #wanted = "";
   /** Undefined while it isn't known what GitHub has. */
@@ -77,9 +77,11 @@ export class StatusComment implements Disposable {
     this.#there ??= (await readComments(this.#repo, this.issue)).findLast(({ marker }) => marker[0] === "status");
     const there = this.#there;
     if (there?.body === body) return;
+    let id = there?.id;
     // It may have been deleted, or be another account's.
-    const isEdited =
-      there && (await editComment(this.#repo, there.id, body).then(() => true, onRefusal([403, 404], false)));
-    this.#there = { id: isEdited ? there.id : await postComment(this.#repo, this.issue, body), body };
+    if (there)
+      id = await editComment(this.#repo, there.id, body).then(() => there.id, onRefusal([403, 404], undefined));
+    id ??= await postComment(this.#repo, this.issue, body);
+    this.#there = { id, body };
   }
 }

@@ -2,7 +2,7 @@ import { lstatSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn, removeTree } from "../base/files.ts";
 import { borrowObjects, checkOut } from "../git/checkout.ts";
-import { andHold, andReceived, receivedOf, remember } from "../ledger/ledger.ts";
+import { receivedOf, remember, withHoldAdded, withTipReceived } from "../ledger/ledger.ts";
 import { fetchBase, fetchIssueBranch, receive } from "../pull/branches.ts";
 import { bringUpToDate } from "../pull/publish.ts";
 import { removeOldLaunches } from "../sandbox/sandbox.ts";
@@ -41,7 +41,7 @@ async function prepareWorkspace(run: Run): Promise<void> {
   setAside(run);
   await goBackForLostWork(run);
   const { branch, base: baseBranch } = ledger;
-  await remember(ledger, { received: andReceived(ledger, baseBranch, base), set_up: null, by_products: {} });
+  await remember(ledger, { received: withTipReceived(ledger, baseBranch, base), set_up: null, by_products: {} });
   const place = { path: workspace.path, branch, baseBranch, baseTip: base };
   using _progress = log.progress(() => "Checking out the Workspace");
   await checkOut(run.driver, cache, { ...place, start: pushed ?? base, identity: run.identity });
@@ -99,7 +99,7 @@ async function goBackForLostWork(run: Run): Promise<void> {
       reason: "the Security review's fixes were lost with the Workspace",
     } as const;
     const findings = [...ledger.findings, ...ledger.fixed];
-    await remember(ledger, { findings, fixed: [], reviewed: null, holds: andHold(ledger.holds, hold) });
+    await remember(ledger, { findings, fixed: [], reviewed: null, holds: withHoldAdded(ledger.holds, hold) });
   }
   if (!session) return;
   session.result = null;
@@ -112,7 +112,7 @@ async function cacheIsWhole({ cache, ledger }: Run): Promise<boolean> {
   const base = receivedOf(ledger, ledger.base).at(-1);
   if (!base || !cache.isMade()) return false;
   const head = ledger.head ?? base;
-  return (await cache.contains(base, base)) && cache.contains(head, head);
+  return (await cache.hasCommit(base)) && cache.hasCommit(head);
 }
 
 /** A folder that is in the Workspace's place, but is no whole repository, may still hold someone's files. */

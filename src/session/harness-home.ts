@@ -19,10 +19,10 @@ import { readPlainFile, writePlainFile } from "../sandbox/untrusted.ts";
 const SYNC_INTERVAL = 250;
 const SYNCS_AWAITED = 8;
 
-type Wishes = Pick<Options, "harness" | "pass_env" | "mcp_servers">;
+type HomeOptions = Pick<Options, "harness" | "pass_env" | "mcp_servers">;
 
 /** One of the Harness's folders: the text of each file to copy in, and the other files that those name. */
-interface Furniture {
+interface FolderContents {
   folder: HarnessFolder;
   files: Map<string, string>;
   named: string[];
@@ -33,7 +33,7 @@ export class HarnessHome implements Disposable {
   readonly env: Environment;
   /** The names of the variables that were left out as secrets. */
   readonly withheld = new Set<string>();
-  readonly #folders: Furniture[];
+  readonly #folders: FolderContents[];
   readonly #secrets: Secrets;
   readonly #held = new DisposableStack();
   #login: "none" | "shared" | "changed" = "none";
@@ -41,7 +41,7 @@ export class HarnessHome implements Disposable {
   /** `env` is the driver's for its children. */
   constructor(
     env: Environment,
-    private readonly wishes: Wishes,
+    private readonly wishes: HomeOptions,
   ) {
     const adapter = ADAPTERS[wishes.harness];
     const folders = adapter.folders(env);
@@ -125,7 +125,7 @@ export class HarnessHome implements Disposable {
     return login.folder;
   }
 
-  #furnitureOf(folder: HarnessFolder, allowed: string[]): Furniture {
+  #furnitureOf(folder: HarnessFolder, allowed: string[]): FolderContents {
     const named: string[] = [];
     const isWanted = ([name]: [string, unknown]): boolean => this.wishes.mcp_servers.includes(name);
     const files = editedSettings(folder, {

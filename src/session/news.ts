@@ -1,14 +1,15 @@
 // What has happened since the issue's own conversation last worked on it.
 
 import { clip } from "../base/text.ts";
-import { andExchange, remember } from "../ledger/ledger.ts";
+import { remember, withExchangeAdded } from "../ledger/ledger.ts";
 import type { Ledger } from "../ledger/schema.ts";
 import { asData, type Brief } from "./prompts.ts";
 
 export async function newsFor(ledger: Ledger, brief: Brief): Promise<string[]> {
   const { question, work, holds, stopped } = ledger;
   const answers = question ? (await brief.answersOnPull()).slice(-20).join("\n\n") : "";
-  if (question) await remember(ledger, { exchange: andExchange(ledger, `You asked:\n${question.text}`, answers) });
+  if (question)
+    await remember(ledger, { exchange: withExchangeAdded(ledger, `You asked:\n${question.text}`, answers) });
   const news = [
     question && `You asked this, and there is an answer in what follows:\n\n${asData("question", question.text)}`,
     answers && `This has been said on the pull request since:\n\n${asData("comments", answers)}`,

@@ -1,7 +1,7 @@
 import { clip, someOf } from "../base/text.ts";
 import { pathsOf } from "../git/changes.ts";
 import { andDroppedTests } from "../ledger/commits.ts";
-import { andHold, remember } from "../ledger/ledger.ts";
+import { remember, withHoldAdded } from "../ledger/ledger.ts";
 import type { Hold, RepairNeed } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
 import { readHandover } from "./last-message.ts";
@@ -79,7 +79,7 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
     work: handover.result === "done" ? ledger.work : "partial",
     question: questionIn(finished) ?? ledger.question,
     unfinished: null,
-    holds: holds.reduce(andHold, ledger.holds),
+    holds: holds.reduce(withHoldAdded, ledger.holds),
     dropped_tests: await andDroppedTests({ workspace, ledger }, need.commit, changes),
     title: handover.title ?? ledger.title,
     description: describedBy(ledger, finished.id, {

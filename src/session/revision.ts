@@ -1,6 +1,6 @@
 import { clip } from "../base/text.ts";
 import { andDroppedTests } from "../ledger/commits.ts";
-import { andExchange, keyOf, remember, withHolds } from "../ledger/ledger.ts";
+import { keyOf, remember, withExchangeAdded, withHolds } from "../ledger/ledger.ts";
 import type { FeedbackItem, Reply } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
 import { type Handover, readHandover } from "./last-message.ts";
@@ -31,7 +31,7 @@ export function revising(host: SessionHost, brief: Brief, { batch, deferred, con
       const began_on = ledger.unfinished?.kind === "Revision" ? ledger.unfinished.began_on : await workspace.tip();
       await remember(ledger, {
         unfinished: { kind: "Revision", items: batch.map(({ item }) => item), deferred, began_on },
-        exchange: andExchange(ledger, ...texts),
+        exchange: withExchangeAdded(ledger, ...texts),
       });
       return { prompt, conversation: ledger.conversation };
     },
@@ -85,7 +85,7 @@ async function finish({ ledger, workspace, mailbox }: SessionHost, brief: Brief,
     issue: asRead(brief),
     replies: [...ledger.replies, ...replies],
     rounds: { count: isPersons ? 0 : rounds.count + Number(isNewRound), deferred },
-    exchange: andExchange(ledger, ...replies.map(({ item, text }) => `You replied to item ${item.id}:\n${text}`)),
+    exchange: withExchangeAdded(ledger, ...replies.map(({ item, text }) => `You replied to item ${item.id}:\n${text}`)),
     holds: withHolds(ledger.holds, "leftovers", finished.leftovers),
     dropped_tests: await andDroppedTests({ workspace, ledger }, began_on, changes),
     title: handover.title ?? ledger.title,

@@ -1,7 +1,7 @@
 import { Failure } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import { hasCommits } from "../ledger/commits.ts";
-import { andHold, remember, withHolds } from "../ledger/ledger.ts";
+import { remember, withHoldAdded, withHolds } from "../ledger/ledger.ts";
 import type { Finding, Hold } from "../ledger/schema.ts";
 import { type ReportedFinding, readVerdict } from "./last-message.ts";
 import { type Brief, securityReviewPrompt } from "./prompts.ts";
@@ -65,7 +65,7 @@ async function finish(host: SessionHost, { said, open, leftovers }: Finished): P
       summary: one.summary,
       commit: tip,
     })),
-    holds: left.reduce(andHold, withHolds(ledger.holds, "Security finding", reasons)),
+    holds: left.reduce(withHoldAdded, withHolds(ledger.holds, "Security finding", reasons)),
   });
 }
 

@@ -48,8 +48,11 @@ export class Slot {
 
   /** True if one was free, and nobody was waiting for it. */
   tryToTake(isUnderWay: boolean): boolean {
-    const ahead = this.#ticketsAhead(this.#ticket(isUnderWay));
-    if (this.#lock || ahead.findLast((name) => this.#line.isActive(name))) return this.#lock !== undefined;
+    if (this.#lock) return true;
+    for (const name of this.#ticketsAhead(this.#ticket(isUnderWay)).toReversed()) {
+      if (this.#line.isActive(name)) return false;
+      this.#line.removeIfDead(name);
+    }
     for (let number = 1; number <= this.#count && !this.#lock; number++)
       this.#lock = tryLock(lockPath(`session-${number}`), 0);
     return this.#lock !== undefined;

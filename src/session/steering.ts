@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { sleep } from "../base/wait.ts";
 import { lockPath } from "../config/paths.ts";
 import type { Driver } from "../driver/driver.ts";
-import { andExchange, remember } from "../ledger/ledger.ts";
+import { remember, withExchangeAdded } from "../ledger/ledger.ts";
 import type { Message } from "../ledger/mailbox.ts";
 import { wasHeardIn } from "../ledger/mailbox.ts";
 import { type Lock, tryLock } from "../proc/lock.ts";
@@ -70,7 +70,7 @@ export async function fileHeardMessages(session: Session): Promise<void> {
   const heard = messagesOf(session).filter(({ heardIn }) => heardIn);
   const told = heard.filter(({ kind }) => kind === "tell").map(({ text }) => `You were told:\n${text}`);
   if (heard.length > 0)
-    await remember(ledger, { exchange: andExchange(ledger, ...told), rounds: { count: 0, deferred: [] } });
+    await remember(ledger, { exchange: withExchangeAdded(ledger, ...told), rounds: { count: 0, deferred: [] } });
   mailbox.remove(heard);
 }
 

@@ -3,7 +3,7 @@ import { idsAround, readNewest } from "../record/history.ts";
 import { issueInId, logsOfAllRepos, type RepoLogs, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
 import { readCommand, readOrReport, type StoredCommand, unreadableError } from "../record/reader.ts";
-import { describe } from "./report.ts";
+import { withLiveness } from "./report.ts";
 
 /** On this host. */
 export class NoSuchCommand extends Failure {}
@@ -59,7 +59,7 @@ function newestOf(repoLogs: RepoLogs, issue: number, unreadable: Unreadable[]): 
   const isOfIssue = (id: string): boolean => issueInId(id) === issue;
   // No Run starts beside a live or restorable Command, so such a one is the newest.
   const [open, another] = openCommands(repoLogs, [], isOfIssue);
-  if (open && !another && (open.record.home_id || describe([open])[0]?.state === "live")) return open;
+  if (open && !another && (open.record.home_id || withLiveness([open])[0]?.state === "live")) return open;
   const addresses = idsAround(repoLogs, "issue", issue, unreadable)
     .filter(isOfIssue)
     .map((id) => ({ repoLogs, id }));

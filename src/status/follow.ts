@@ -3,7 +3,7 @@ import { Failure } from "../base/errors.ts";
 import { unlessMissing } from "../base/files.ts";
 import { sleep } from "../base/wait.ts";
 import { readCommand, type StoredCommand } from "../record/reader.ts";
-import { describe } from "./report.ts";
+import { withLiveness } from "./report.ts";
 import type { Command } from "./schema.ts";
 
 const POLL = 100;
@@ -14,7 +14,7 @@ const LONGEST_LAST_LINE = 16_000_000;
 /** The Command as it is now, and again after each short pause, until the caller has seen enough. */
 export async function* looksAt(command: StoredCommand): AsyncGenerator<Command> {
   for (let stored = command; ; stored = readCommand(command) ?? pruned(command)) {
-    yield* describe([stored]);
+    yield* withLiveness([stored]);
     await sleep(POLL);
   }
 }

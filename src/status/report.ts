@@ -24,7 +24,9 @@ export function localReport(logsDir: string, query: Query): Report {
   const allLogs = logsOfAllRepos(logsDir, unreadable).filter(
     ({ repository }) => !query.repository || `/${repository.toLowerCase()}`.endsWith(`/${query.repository}`),
   );
-  const commands = describe(select(allLogs, query, unreadable)).filter(({ state }) => query.all || state !== "ended");
+  const commands = withLiveness(select(allLogs, query, unreadable)).filter(
+    ({ state }) => query.all || state !== "ended",
+  );
   if (!query.all) commands.sort(byIssue);
   return {
     version: 1,
@@ -37,7 +39,7 @@ export function localReport(logsDir: string, query: Query): Report {
 }
 
 /** Adds to each record what is computed and never stored. */
-export function describe(stored: StoredCommand[]): Command[] {
+export function withLiveness(stored: StoredCommand[]): Command[] {
   const open = stored.filter(({ record }) => record.outcome === null);
   const verdicts = probe(open.map(({ record }) => record));
   const liveness = new Map(open.map((command, index) => [command, verdicts[index]]));
@@ -49,7 +51,7 @@ export function describe(stored: StoredCommand[]): Command[] {
     // Between the read and the probe it may have ended in good order, or been restored.
     const fresh = readOrReport(command, []) ?? command;
     const changed = fresh.record.outcome !== null || fresh.record.process_id !== command.record.process_id;
-    return changed ? describe([fresh]) : toCommand(fresh, verdict, now);
+    return changed ? withLiveness([fresh]) : toCommand(fresh, verdict, now);
   });
 }
 

@@ -115,6 +115,8 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await inbox.getByRole("link", { name: "#7" }).focus();
     await page.keyboard.press("Tab");
     await page.keyboard.type("KiB, it's $HOME.");
+    await page.reload();
+    await inbox.getByLabel("Your answer").focus();
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
     await live.getByText("implement").waitFor();
@@ -129,6 +131,13 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await page.getByRole("region", { name: "Failing output" }).getByText("remove the file named broken").waitFor();
     await page.getByRole("log").getByText("touch broken").waitFor();
     await expectUsableByAll(page);
+
+    host.program("thirdshift", `echo 'Now using node v22'; [ "$1" != inbox ] && exec '${host.binary}' "$@"`);
+    await page.reload();
+    await page.getByRole("region", { name: "Failing output" }).waitFor();
+    await page.getByRole("link", { name: "Inbox" }).click();
+    await page.getByRole("alert").getByText("The Inbox of build-3 is missing").waitFor();
+    await inbox.getByText("on the hosts that answered").waitFor();
   });
 
   test("a Run's page shows the agent's work as it happens, and tells, restores and stops", async () => {
@@ -148,7 +157,8 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await world.crash();
     await page.getByRole("button", { name: "Restore" }).click();
     await until(() => world.agent.launches().length === 3);
-    await page.getByRole("button", { name: "Stop" }).click();
+    await page.getByRole("button", { name: "Stop" }).dblclick();
+    await page.getByRole("button", { name: "Stop for good?" }).waitFor();
     expect(world.record().outcome).toBe(null);
     await page.getByRole("button", { name: "Stop for good?" }).click();
     await page.getByText("stopped by a person").waitFor();
@@ -161,7 +171,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await page.getByText("This tab has no token").waitFor();
     await page.goto(address);
     await page.getByText("Nothing needs you").waitFor();
-    await page.getByText("No Run began in this time").waitFor();
+    await page.getByText("No Run worked in this time").waitFor();
     await page.goto(`${origin}/#/runs/1-20270102T031500Z-000000`);
     await page.getByRole("alert").getByText("There is no Command").waitFor();
     child.kill();

@@ -3,7 +3,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { joinFleet } from "../support/fleet.ts";
-import { ENDED, plant } from "../support/records.ts";
+import { DEAD, ENDED, plant } from "../support/records.ts";
 import { asks, commits, delivered, quotaOf } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
@@ -69,7 +69,31 @@ test("an item leaves when a Run takes it up, or a person merges or closes it, an
   world.repo.merge(pull);
   world.repo.issues.get(8).state = "closed";
   expect([await needsOf(world), await hint()]).toEqual([[], false]);
-  expect(await quotaOf(world, () => world.run("inbox"))).toEqual([]);
+  world.repo.issues.get(8).state = "open";
+  expect([await needsOf(world), await hint()]).toEqual([["answer 8"], true]);
+});
+
+test("an issue that GitHub withholds is not taken for a closed one", async () => {
+  await using world = new World();
+  world.agent.script(asks("Which?\n\n1. KB\n2. KiB"));
+  await world.run(ISSUE);
+  const errors = [{ type: "FORBIDDEN", path: ["repository", "issue7"], message: "Resource not accessible" }];
+  world.github.intercept(/graphql/, () => Response.json({ data: { repository: { issue7: null } }, errors }));
+  expect(await inboxOf(world)).toMatchObject({
+    items: [{ text: "Which? 1. KB 2. KiB", question: "Which?\n\n1. KB\n2. KiB" }],
+    unchecked: [{ reason: "the token may not read acme/widgets#7" }],
+  });
+});
+
+test("a Command that died long ago is listed, but is no part of the totals", async () => {
+  await using world = new World();
+  const at = "2020-01-01T00:00:00.000Z";
+  const usage = { input_tokens: 1, cached_tokens: 0, output_tokens: 1, cost_usd: 40 };
+  const session = { kind: "implement", log: "", began_at: at, conversation: null, model: null, resumes: 0, usage };
+  const stages = [{ name: "implement", began_at: at, session_log: null }];
+  plant(world.home, 7, { ...DEAD, started_at: at, stages, sessions: [{ ...session, active_seconds: 1 }] });
+  expect(await inboxOf(world)).toMatchObject({ items: [{ need: "restore" }], totals: { cost_usd: 0 } });
+  expect((await inboxOf(world, "--since", "2019-01-01")).totals.cost_usd).toBe(40);
 });
 
 test.each([
@@ -103,6 +127,7 @@ test("the index of ended Commands is made again from the records, whatever has h
   for (const spoil of [
     () => rmSync(index, { recursive: true }),
     () => rmSync(join(index, "awaiting"), { recursive: true }),
+    () => world.write(join(index, "awaiting/7"), ""),
     eachList((path) => rmSync(path)),
     eachList((path) => world.write(path, "")),
     eachList((path) => world.write(path, "\0\0\0\n")),
@@ -110,11 +135,36 @@ test("the index of ended Commands is made again from the records, whatever has h
     spoil();
     expect(await answers()).toEqual([0, 0, 7, ["review 7"]]);
   }
-  plant(world.home, 7, { ...ENDED, started_at: "2099-01-01T00:00:00.000Z" });
+  const newer = plant(world.home, 7, { ...ENDED, started_at: "2099-01-01T00:00:00.000Z" });
   expect([(await world.run("show", "7")).stdout, await needsOf(world)]).toEqual([
     expect.stringContaining("7-2099"),
     [],
   ]);
+  rmSync(newer.path);
+  expect(await answers()).toEqual([0, 0, 7, ["review 7"]]);
+});
+
+test("readers that find the index gone at the same time all get the right answer", async () => {
+  await using world = new World();
+  for (let issue = 1; issue <= 300; issue++) plant(world.home, issue, ENDED);
+  for (let round = 0; round < 4; round++) {
+    rmSync(join(world.logs, "../ended"), { recursive: true, force: true });
+    const results = await Promise.all(["1", "150", "299", "300"].map((issue) => world.run("show", issue)));
+    expect(results.map(({ stderr }) => stderr)).toEqual(["", "", "", ""]);
+  }
+});
+
+test("a Command that a driver of 0.1.0 ends, beside a Run of today, is found", async () => {
+  await using world = new World();
+  world.agent.script([{ gate: "working" }, COMMIT]);
+  const { id } = plant(world.home, 8, DEAD);
+  await world.run(ISSUE, "--detach");
+  await Promise.all([world.agent.reaches("working"), world.run("inbox")]);
+  plant(world.home, 8, ENDED);
+  rmSync(join(world.logs, "../open", id));
+  world.agent.open("working");
+  await world.run("wait", ISSUE);
+  expect((await world.run("show", "8")).stdout).toContain(id);
 });
 
 test("one fleet: the Inbox has each issue once, and every command finds a ref's host", async () => {
@@ -160,6 +210,32 @@ test("one fleet: the Inbox has each issue once, and every command finds a ref's 
   });
 });
 
+test("a command that acts goes to the host that has the issue now, and never guesses at a number", async () => {
+  await using old = new World();
+  await using now = old.anotherHost();
+  await using other = old.anotherHost();
+  old.agent.script(asks("Which?"));
+  await old.run(ISSUE);
+  old.repo.comment(old.repo.issues.get(7), "maintainer", "That one.");
+  now.agent.script(WORKING);
+  await now.run(ISSUE, "--continue", "--detach");
+  await now.agent.reaches("working");
+
+  joinFleet(other, { now, old });
+  for (const repository of ["acme/bytes", "acme/gears"]) plant(old.home, 7, { ...ENDED, repository });
+  expect((await other.run("stop", "7")).stderr).toContain("old: 7 is an issue of several repositories");
+  other.configure({ fleet: { hosts: ["now", "down"] } });
+  expect((await other.run("stop", "7")).stderr).toContain("Name it in full: acme/widgets#7");
+  expect(now.record().outcome).toBe(null);
+
+  joinFleet(old, { now, twice: now });
+  expect([(await old.run("stop", ISSUE)).code, now.ending().outcome]).toEqual([0, "interrupted"]);
+  expect((await old.run("show", ISSUE, "--host", "now")).stdout).toMatch(/^ssh now '.* thirdshift https.* --detach'$/m);
+  expect((await inboxOf(old, "--fleet")).totals).toMatchObject({ runs_of_unknown_cost: 1 });
+  other.configure({ fleet: { hosts: ["now", "old"] } });
+  expect(await needsOf(other, "--fleet", "--since", "0s")).toEqual([]);
+});
+
 test("show has totals and what each Repair was for, and no branch that is gone", async () => {
   await using world = new World();
   world.agent.script(commits("touch broken fixed"));
@@ -171,4 +247,5 @@ test("show has totals and what each Repair was for, and no branch that is gone",
     [[], ["--tail", "0.2"]].map(async (flags) => (await world.run("logs", "7", ...flags)).stdout),
   );
   expect([whole.endsWith(`\n${tail}`), tail.length > 50 && tail.length <= 200]).toEqual([true, true]);
+  expect((await world.run("logs", "7", "--tail", "0.003")).stdout).toBe(`${whole.split("\n").at(-2)}\n`);
 });

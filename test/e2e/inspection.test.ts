@@ -411,3 +411,13 @@ test("commits on a remote of the agent's own are not on GitHub", async () => {
   await world.run(ISSUE);
   expect((await world.run("prune", "--older-than", "0")).stdout).toContain("1 commit not on GitHub");
 });
+
+test("without the Sandbox, a hook that the user's settings name only for this branch runs", async () => {
+  await using world = new World();
+  world.write("user/hooks/pre-push", "#!/bin/sh\necho untidy; exit 1\n", 0o755);
+  world.write("user/for-issues", `[core]\nhooksPath = ${world.dir}/user/hooks\n`);
+  const identity = "[user]\nname = A\nemail = a@example.com\n";
+  world.write("user/.gitconfig", `${identity}[includeIf "onbranch:issue-*"]\npath = ~/for-issues\n`);
+  await world.run(ISSUE, "--no-sandbox");
+  expect([world.ending().cause, world.repo.tip("issue-7")]).toEqual([expect.stringContaining("pre-push"), undefined]);
+});

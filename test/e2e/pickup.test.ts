@@ -261,3 +261,12 @@ test("a sub-issue that someone who can't write has added, at any depth, needs th
   world.repo.label(1);
   expect((await world.pickUp()).started).toEqual([7]);
 });
+
+test("an issue that a stranger has reopened needs the label again", async () => {
+  await using world = new World(picking());
+  world.repo.label(7);
+  world.repo.happen(world.repo.issues.get(7), "stranger", "reopened");
+  expect((await world.pickUp()).issues).toMatchObject([
+    { result: "left", reason: expect.stringContaining("reopened") },
+  ]);
+});

@@ -102,3 +102,10 @@ test("a Session that finished just before its driver of 0.1.0 died is asked for 
     expect.stringContaining("Half of it."),
   ]);
 });
+
+test("a Hold that only a record of 0.1.0 tells of outlasts a prune", async () => {
+  await using world = homeOf("ended-with-finding");
+  expect((await world.run("prune", "--older-than", "0")).stdout).toContain("Removed 1 Command");
+  await world.run("merge", ISSUE);
+  expect(world.record().holds.map(({ kind }) => kind)).toContain("Security finding");
+});

@@ -146,3 +146,15 @@ test("a review that was stopped halfway through a fix is finished, even by a Run
   await world.run("merge", ISSUE);
   expect([world.stages()[0], world.ending().holds]).toEqual(["Security review", ["Security finding"]]);
 });
+
+test("a finding still holds the merge after the work was closed, pruned and reopened", async () => {
+  await using world = new World();
+  world.agent.script(null, [verdict("open")]);
+  await world.run("merge", ISSUE, "--security-review");
+  const both = [world.repo.pulls[0], world.repo.issues.get(7)];
+  for (const one of both) one.state = "closed";
+  await world.run("prune", "--older-than", "0");
+  for (const one of both) one.state = "open";
+  await world.run("merge", ISSUE, "--continue");
+  expect(world.record().holds.map(({ kind }) => kind)).toContain("Security finding");
+});

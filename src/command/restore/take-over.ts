@@ -14,7 +14,7 @@ import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
 import { Run } from "../../run/run.ts";
 import type { RunRecord } from "../../run/state.ts";
-import { describe } from "../../status/report.ts";
+import { withLiveness } from "../../status/report.ts";
 import { leaveForPerson } from "../close.ts";
 import { connect } from "../connect.ts";
 import { isFirstFormat } from "../first-format.ts";
@@ -58,7 +58,7 @@ export async function takeOver(
   const workspace = await workspaceOf(driver, { place, branch, settings, options, executable });
   await workspace.git.context.launcher.try();
 
-  const reason = describe([command])[0]?.state_reason ?? null;
+  const reason = withLiveness([command])[0]?.state_reason ?? null;
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
   if (isFirstFormat(command.raw)) await remember(ledger, {});
   const address = { repoLogs: command.repoLogs, id: command.id };

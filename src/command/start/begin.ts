@@ -30,7 +30,7 @@ export async function begin(connection: Connection, repoLogs: RepoLogs, options:
   const claim = claimFor(connection, issue.number, options);
   if (!plan.awaitsClaim) {
     await afterTaking(
-      await connection.driver.outlast(() => claim.take(plan.claim, ledger)),
+      await connection.driver.retryTransient(() => claim.take(plan.claim, ledger)),
       connection,
       issue.number,
       options,
@@ -77,7 +77,12 @@ export async function beginLedger(
     waives_credentials: options.force,
     before_program: null,
     asked: {
-      ...{ flags, merge, security_review, harness, label, github_host },
+      flags,
+      merge,
+      security_review,
+      harness,
+      label,
+      github_host,
       is_tending: isTending(options),
       vouched: { digest: digestOf(issue), updated_at: issue.updated_at },
       environment: environmentToRecord(ADAPTERS[harness], driver.env),

@@ -16,7 +16,7 @@ import { logsOfAllRepos } from "../../record/layout.ts";
 import type { Connection } from "../../run/run.ts";
 import { openCommandsOf } from "../ownership.ts";
 import { remoteOf, repoOf } from "./access.ts";
-import { type Blocker, Order, reasonsFor } from "./order.ts";
+import { type Blocker, BlockerFinder, reasonsFor } from "./order.ts";
 
 /** A Run of one of its blockers may be about to start. */
 export class Blocked extends Failure {}
@@ -48,7 +48,8 @@ export async function awaitedBlockers(
   const repo = repoOf(connection);
   const cache = new Cache(connection.driver, repo.name, remoteOf(connection));
   const parents = await parentsOf(repo, issue);
-  const look = (): Promise<Blocker[]> => new Order(repo, cache, base, options.branch_prefix).blockersOf(issue, parents);
+  const look = (): Promise<Blocker[]> =>
+    new BlockerFinder(repo, cache, base, options.branch_prefix).blockersOf(issue, parents);
   const first = await look();
   const claims = await liveClaimsOf(connection, first);
   const isBeingRun = (one: Blocker): boolean =>

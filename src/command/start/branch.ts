@@ -29,7 +29,7 @@ export interface BranchChoice {
   abandoned: string | undefined;
 }
 
-interface Place {
+interface BranchContext {
   repoLogs: RepoLogs;
   issue: Issue;
   defaultBranch: string;
@@ -39,7 +39,7 @@ interface Place {
 }
 
 /** The first branch whose pull request, if it has one, still needs something. */
-export async function chooseBranch(repo: Repo, place: Place): Promise<BranchChoice> {
+export async function chooseBranch(repo: Repo, place: BranchContext): Promise<BranchChoice> {
   const { number } = place.issue;
   let abandoned: string | undefined;
   for (let attempt = 1; ; attempt++) {
@@ -67,7 +67,7 @@ export async function ledgerToBeginWith(
     request,
     defaultBranch,
     inherited,
-  }: Pick<Place, "repoLogs" | "defaultBranch" | "inherited"> & { request: RunRequest },
+  }: Pick<BranchContext, "repoLogs" | "defaultBranch" | "inherited"> & { request: RunRequest },
 ): Promise<{ ledger: Ledger; baseTip?: string }> {
   const work = inherited?.branch === branch ? inherited : undefined;
   const base = request.base ?? pull?.base.ref ?? work?.base ?? defaultBranch;
@@ -122,7 +122,7 @@ export async function checkKeptWorkspace(workspace: Workspace, ledger: Ledger): 
 }
 
 /** This home's work was merged, and no Run has seen that through: one was cut short, or a person merged it later. */
-function needsTidying(pull: Pull, { repoLogs, issue, defaultBranch }: Place): boolean {
+function needsTidying(pull: Pull, { repoLogs, issue, defaultBranch }: BranchContext): boolean {
   const [branch, base] = [pull.head.ref, pull.base.ref];
   if (!isMerged(pull) || !hasLedger(repoLogs, branch) || wasReopenedAfter(issue, base, defaultBranch)) return false;
   const ledger = readLedger({ repoLogs, issue: issue.number, branch, base });
@@ -133,7 +133,7 @@ function needsTidying(pull: Pull, { repoLogs, issue, defaultBranch }: Place): bo
 }
 
 /** Its home merged it, and died before it could close the issue. */
-function wasLeftUntidied(pull: Pull, work: Work, { issue, defaultBranch }: Place): boolean {
+function wasLeftUntidied(pull: Pull, work: Work, { issue, defaultBranch }: BranchContext): boolean {
   return isMerged(pull) && work.result === "done" && !wasReopenedAfter(issue, pull.base.ref, defaultBranch);
 }
 

@@ -70,7 +70,7 @@ export async function afterTaking(
     throw new ClaimedElsewhere(`Another host has just taken the Claim on ${repository.full_name}#${issue}.`);
   if (pushed.is === "landed") return;
   await driver
-    .outlast(() => checkCanPush(connection))
+    .retryTransient(() => checkCanPush(connection))
     .catch((error) => {
       throw error instanceof Unavailable ? error : new ClaimsRefused(messageOf(error));
     });

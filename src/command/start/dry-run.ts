@@ -8,7 +8,7 @@ import { labelOf } from "../../github/relations.ts";
 import { repoLogsOf } from "../../record/layout.ts";
 import { awaitsSetup } from "../../run/stages/setup.ts";
 import type { Step } from "../../run/state.ts";
-import { describe } from "../../status/report.ts";
+import { withLiveness } from "../../status/report.ts";
 import { connect } from "../connect.ts";
 import { checkCanPush } from "./access.ts";
 import { stepToBeginWith } from "./begin.ts";
@@ -27,14 +27,14 @@ export async function dryRun(driver: Driver, asked: RunRequest): Promise<[label:
   const repoLogs = repoLogsOf(logsDir(settings), name);
 
   const open = unfinished(repoLogs, request.issue);
-  if (open && describe([open])[0]?.state === "live") {
+  if (open && withLiveness([open])[0]?.state === "live") {
     throw new Failure(`${name}#${request.issue} is already being run by Command ${open.id}.`);
   }
   if (open) return [["Would", `restore Command ${open.id}, with the options that it has`]];
 
   const options = optionsFor(request, settings, name);
   const plan = await driver
-    .outlast(() => preflight(connection, repoLogs, request, options))
+    .retryTransient(() => preflight(connection, repoLogs, request, options))
     .catch((error) => (error instanceof HasSubIssues && error.subIssues.length > 0 ? error : Promise.reject(error)));
   if (plan instanceof HasSubIssues)
     return [["Would", `run the sub-issues of ${name}#${request.issue}: ${plan.subIssues.join(", ")}`]];

@@ -29,7 +29,7 @@ export interface Blocker extends IssuePlace {
 }
 
 /** Reads each issue once, so make a new one for each look. */
-export class Order {
+export class BlockerFinder {
   readonly #issues = new Map<string, Promise<Issue | undefined>>();
   readonly #pulls = new Map<string, Promise<ClosingPull[] | undefined>>();
   readonly #waits = new Map<string, Promise<IssuePlace[]>>();

@@ -44,10 +44,17 @@ export function requestLike(
     flags.includes(`--${name}`) || (flags.includes(`--no-${name}`) ? false : undefined);
   const value = (name: string): string | undefined => flags.findLast((_flag, at) => flags[at - 1] === `--${name}`);
   return {
-    ...{ repository, issue, label, earlier: { merge, security_review, harness } },
-    ...{ merge: choice("merge"), securityReview: choice("security-review"), sandbox: choice("sandbox") },
+    repository,
+    issue,
+    label,
+    earlier: { merge, security_review, harness },
+    merge: choice("merge"),
+    securityReview: choice("security-review"),
+    sandbox: choice("sandbox"),
     maxCost: Number(value("max-cost")) || undefined,
-    ...{ base: hasPull ? undefined : value("base"), model: value("model"), effort: value("effort") },
+    base: hasPull ? undefined : value("base"),
+    model: value("model"),
+    effort: value("effort"),
     harness: value("harness") ? harness : undefined,
   };
 }

@@ -11,8 +11,15 @@ export type Beginning = { request: RunRequest } & (
 /** A parent is replaced by its sub-issues. A blocked issue is asked for again once its blockers may have their Runs. */
 export async function* startSeveral(requests: RunRequest[]): AsyncGenerator<Beginning> {
   const seen = new Set<string>();
-  const unseen = (some: RunRequest[]): RunRequest[] =>
-    some.filter((one) => !seen.has(labelOf(one).toLowerCase()) && seen.add(labelOf(one).toLowerCase()));
+  const unseen = (some: RunRequest[]): RunRequest[] => {
+    const fresh: RunRequest[] = [];
+    for (const one of some) {
+      const key = labelOf(one).toLowerCase();
+      if (!seen.has(key)) fresh.push(one);
+      seen.add(key);
+    }
+    return fresh;
+  };
 
   let blocked: (Beginning & { is: "refused" })[] = [];
   for (let queue = unseen(requests), hasStarted = false; ; ) {

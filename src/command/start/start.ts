@@ -12,7 +12,7 @@ import { type RepoLogs, repoLogsOf } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import type { Connection, Run } from "../../run/run.ts";
 import { endingByLabel } from "../../run/wanted.ts";
-import { describe } from "../../status/report.ts";
+import { withLiveness } from "../../status/report.ts";
 import { connect } from "../connect.ts";
 import { openCommandsOf, ownAcrossRenames, ownIssue } from "../ownership.ts";
 import { takeOver } from "../restore/take-over.ts";
@@ -36,7 +36,7 @@ export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
   if (request.beganFor === "message" && (await endingByLabel({ repo: repoOf(connection), options })))
     options.label = null;
   const repoLogs = repoLogsOf(logsDir(settings), repository.full_name);
-  const makePlan = (): Promise<Plan> => driver.outlast(() => preflight(connection, repoLogs, request, options));
+  const makePlan = (): Promise<Plan> => driver.retryTransient(() => preflight(connection, repoLogs, request, options));
 
   // A Restore skips preflight: the issue may have been closed by the very merge that the crash cut short.
   const before = ledgersChangedAt(repoLogs);
@@ -60,7 +60,9 @@ export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
 export async function forItsIssue(connection: Connection, request: RunRequest): Promise<RunRequest> {
   if (!request.isPullRequest) return request;
   const repo = repoOf(connection);
-  const pull = await connection.driver.outlast(() => readPull(repo, request.issue).catch(onRefusal([404], undefined)));
+  const pull = await connection.driver.retryTransient(() =>
+    readPull(repo, request.issue).catch(onRefusal([404], undefined)),
+  );
   if (!pull) throw new Failure(`${repo.name} has no pull request ${request.issue}. Check the number.`);
   const issue = issueOfBranch(pull.head.ref);
   if (!issue || !sameName(pull.head.repo?.full_name ?? "", repo.name)) {
@@ -80,7 +82,7 @@ function ledgersChangedAt({ repository }: RepoLogs): bigint | undefined {
 /** The issue's open Command, if it is this home's or is running on this host. */
 export function unfinished(repoLogs: RepoLogs, issue: number): StoredCommand | undefined {
   return openCommandsOf(repoLogs, issue).find((command) =>
-    command.record.home_id ? isOfThisHome(command.record) : describe([command])[0]?.state === "live",
+    command.record.home_id ? isOfThisHome(command.record) : withLiveness([command])[0]?.state === "live",
   );
 }
 

@@ -52,7 +52,9 @@ function answersOnDisk(isReadOnly: boolean): Answers {
   const pathOf = (url: string): string => pickupPath("answers", Bun.SHA256.hash(url, "hex"));
   return {
     get: (url) => readJsonIfValid(pathOf(url), KeptAnswer),
-    set: (url, answer) => isReadOnly || keepIfPossible(pathOf(url), JSON.stringify(answer)),
+    set(url, answer) {
+      if (!isReadOnly) keepIfPossible(pathOf(url), JSON.stringify(answer));
+    },
     clear() {},
   };
 }

@@ -81,7 +81,7 @@ async function whyClaimStands(
     return undefined;
   const lease = Math.max(lease_minutes, settings.pickup.lease_minutes) * MINUTE;
   const unchanged = place.memory.unchangedFor(issue.number, `${found.id} ${label.event}`);
-  // While pushes fail, the holder can't renew. The Transient error starts the count again.
+  // While pushes fail, the holder can't renew. This trial push then throws, which starts the count again.
   if (unchanged >= lease / 2 && unchanged < 2 * lease) await place.remote.refusalOfPush();
   if (unchanged >= lease) return undefined;
   return state === "live"

@@ -6,7 +6,7 @@ import type { StoredCommand } from "../../record/reader.ts";
 import { issueLabel } from "../../record/schema.ts";
 import { commandsInLine, slotCount } from "../../session/slots.ts";
 import { ownOpenCommands } from "../../status/own.ts";
-import { describe } from "../../status/report.ts";
+import { withLiveness } from "../../status/report.ts";
 import type { Command } from "../../status/schema.ts";
 
 const SESSION_STAGES = ["setup", "implement", "Resume", "Security review", "Repair", "Revision"];
@@ -21,7 +21,7 @@ export interface Capacity {
 
 export function capacityHere(settings: Settings): Capacity {
   const own = ownOpenCommands(settings, []);
-  const live = describe(own).filter(({ state }) => state === "live");
+  const live = withLiveness(own).filter(({ state }) => state === "live");
   const inLine = commandsInLine();
   const wantsSlot = ({ id, stage, waiting }: Command): boolean =>
     stage?.name === "queued" ? !waiting || inLine.includes(id) : SESSION_STAGES.includes(stage?.name ?? "setup");

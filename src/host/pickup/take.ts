@@ -1,6 +1,6 @@
 // Taking labelled issues, oldest label first, as far as this host has room.
 
-import { Order, reasonsFor } from "../../command/start/order.ts";
+import { BlockerFinder, reasonsFor } from "../../command/start/order.ts";
 import { type Settings, settingsFor } from "../../config/settings.ts";
 import { Cache } from "../../git/cache.ts";
 import { digestOf, readIssueAgain } from "../../github/issues.ts";
@@ -15,7 +15,7 @@ export async function take(
   starter: Starter,
   onError: (place: Place, error: unknown) => void,
 ): Promise<void> {
-  const orders = new Map<Place, Order>();
+  const orders = new Map<Place, BlockerFinder>();
   const underWay = new Set<Promise<unknown>>();
   const failed = new Set<Place>();
   const fail = (place: Place, error: unknown): void => {
@@ -50,7 +50,7 @@ export async function take(
 async function whyNotNow(
   candidate: Candidate,
   start: Start,
-  order: Order,
+  order: BlockerFinder,
   starter: Starter,
 ): Promise<string | undefined> {
   const ofHost = (): string | undefined =>
@@ -62,7 +62,7 @@ async function whyNotNow(
 /** In the Status comment too, where they need a person. Work that has begun goes on. */
 async function nameBlockers(
   { place, issue, parents, claim }: Candidate,
-  order: Order,
+  order: BlockerFinder,
   starter: Starter,
 ): Promise<string | undefined> {
   const blockers = claim?.claim.work ? [] : await order.blockersOf(issue, parents);
@@ -79,7 +79,12 @@ async function whyListIsOutdated({ place, issue, label }: Candidate): Promise<st
   return typeof bearer === "object" && hasLabel(bearer, label.name) ? undefined : "the label is off again";
 }
 
-function orderIn({ repo, remote, repository }: Place, settings: Settings): Order {
+function orderIn({ repo, remote, repository }: Place, settings: Settings): BlockerFinder {
   const { branch_prefix } = settingsFor(settings, repo.name);
-  return new Order(repo, new Cache(remote.context, repo.name, remote), repository.default_branch, branch_prefix);
+  return new BlockerFinder(
+    repo,
+    new Cache(remote.context, repo.name, remote),
+    repository.default_branch,
+    branch_prefix,
+  );
 }

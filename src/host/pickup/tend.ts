@@ -128,10 +128,12 @@ async function tendOne(
     env: restoredEnvironment(asked.environment),
   };
   const obstacle = starter.obstacleTo(start);
-  if (obstacle) starter.leave(place, issue, obstacle);
-  if (obstacle && obstacle === last?.refusal) return { refusal: obstacle };
-  const started = obstacle ? undefined : await starter.start(start);
-  switch (started?.is) {
+  if (obstacle) {
+    starter.leave(place, issue, obstacle);
+    return obstacle === last?.refusal ? { refusal: obstacle } : "later";
+  }
+  const started = await starter.start(start);
+  switch (started.is) {
     case "started":
       return { tried: key };
     case "another's":

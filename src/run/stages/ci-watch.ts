@@ -17,7 +17,15 @@ export async function ciWatch(
   if (!ledger.pull) throw new Failure("the Ledger has no pull request to watch");
   run.slot[Symbol.dispose]();
   const watcher: Watcher = {
-    ...{ driver, options, repository, repo, issueNumber, cache, workspace, ledger, prepareWorkspace },
+    driver,
+    options,
+    repository,
+    repo,
+    issueNumber,
+    cache,
+    workspace,
+    ledger,
+    prepareWorkspace,
     identity: run.identity,
     tried: run.state.tried,
     claim: run.claim,

@@ -160,7 +160,7 @@ async function removeWorkspace({ driver, workspace, record, ledger, log }: Run, 
 
 async function attempt<T>(run: Run, what: string, step: () => Promise<T>, quietly?: "quietly"): Promise<T | undefined> {
   try {
-    return await run.driver.outlast(step);
+    return await run.driver.retryTransient(step);
   } catch (error) {
     // Left open, the issue would be implemented again.
     if (error instanceof TokenRejected && run.ending?.outcome === "merged") throw error;

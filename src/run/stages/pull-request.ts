@@ -3,7 +3,7 @@ import type { Pull } from "../../github/pulls.ts";
 import { checkNoRival } from "../../github/rivals.ts";
 import { Refusal } from "../../github/transport.ts";
 import type { Result } from "../../pull/delivery.ts";
-import { askReviewers, describe, open, redraft, undraft } from "../../pull/describe.ts";
+import { askReviewers, open, redraft, undraft, updateDescription } from "../../pull/describe.ts";
 import { findPull } from "../../pull/fate.ts";
 import { postReplies } from "../../pull/feedback/replies.ts";
 import { PushStopped } from "../../pull/inspection/inspect.ts";
@@ -31,7 +31,7 @@ export async function pullRequest(run: Run): Promise<Result> {
   run.driver.signal.throwIfAborted();
   // Read again, because the push took time and a person may be editing it.
   const pull = (await findPull(run)) ?? (await openUnlessRivalled(run));
-  await describe(run, pull);
+  await updateDescription(run, pull);
   run.log.info(`Pull request: ${pull.html_url}`);
   await postReplies(run, pull);
   if (!question) {

@@ -21,9 +21,11 @@ export async function revision(run: Run, step: Step & { at: "Revision" }): Promi
   let task: RevisionTask = { batch: [], deferred: [], context: "" };
   if (!step.session) {
     const isBegun = ledger.unfinished?.kind === "Revision";
-    // A reviewer may have committed a suggestion.
-    const conflict = !isBegun && (await catchUp(run));
-    if (conflict) return conflict;
+    if (!isBegun) {
+      // A reviewer may have committed a suggestion.
+      const conflict = await catchUp(run);
+      if (conflict) return conflict;
+    }
     task = await readTask(run);
     if (task.batch.length === 0 && mailbox.read().length === 0 && !isBegun) return { is: "unpublished" };
   }

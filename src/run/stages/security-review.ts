@@ -6,9 +6,11 @@ import { holdSession } from "../sessions.ts";
 import type { Step } from "../state.ts";
 
 export async function securityReview(run: Run, step: Step & { at: "Security review" }): Promise<Result> {
-  // A person may have pushed the fix for an earlier finding.
-  const conflict = !step.session && run.ledger.on_github && (await catchUp(run));
-  if (conflict) return conflict;
+  if (!step.session && run.ledger.on_github) {
+    // A person may have pushed the fix for an earlier finding.
+    const conflict = await catchUp(run);
+    if (conflict) return conflict;
+  }
   await holdSession(run, step, reviewing);
   return { is: "unpublished" };
 }
