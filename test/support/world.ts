@@ -5,11 +5,13 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  statfsSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { readIfPresent } from "../../src/base/files.ts";
 import { trySandbox } from "../../src/sandbox/bwrap.ts";
 import { FakeGitHub } from "../fakes/github/server.ts";
 import { FakeAgent } from "../fakes/harness/agent.ts";
@@ -39,6 +41,12 @@ export const CAN_CONFINE = await trySandbox().then(
 /** `scripts/test --thorough` confines every test's agent, and runs the large cases at their full size. */
 export const IS_THOROUGH = process.env.THIRDSHIFT_TEST_THOROUGH === "yes";
 
+/** A fifth of the suite's time is the disk's. In a container, /dev/shm is mostly small, and runs no programs. */
+const HAS_ROOM_IN_MEMORY =
+  /^\S+ \/dev\/shm tmpfs (?!.*noexec)/m.test(readIfPresent("/proc/mounts") ?? "") &&
+  statfsSync("/dev/shm").bavail * statfsSync("/dev/shm").bsize > 4e9;
+const SCRATCH = HAS_ROOM_IN_MEMORY && !IS_THOROUGH ? "/dev/shm" : tmpdir();
+
 /** A scratch host with the binary, a fake GitHub that has the issue acme/widgets#7, and fake Harnesses. */
 export class World {
   dir: string;
@@ -54,7 +62,7 @@ export class World {
   #timers = [];
   #isFirst: boolean;
 
-  constructor(settings = {}, parent = tmpdir(), first?: World) {
+  constructor(settings = {}, parent = SCRATCH, first?: World) {
     this.dir = realpathSync(mkdtempSync(join(parent, "thirdshift-")));
     this.home = join(this.dir, "user/.thirdshift");
     this.bin = join(this.dir, "bin");
@@ -89,7 +97,7 @@ export class World {
   /** Another host with the same GitHub and the same settings, but a home and agents of its own. */
   anotherHost() {
     const { sandbox, ...settings } = this.#settings;
-    return new World({ ...settings, sandbox: { enabled: sandbox.enabled } }, tmpdir(), this);
+    return new World({ ...settings, sandbox: { enabled: sandbox.enabled } }, dirname(this.dir), this);
   }
 
   /** One pass of Pickup, and what it reports by issue number. */
@@ -272,7 +280,7 @@ export class World {
 
 /** The Sandbox is a third of what a Run costs, so by default only the tests that it bears on have it. */
 export class ConfinedWorld extends World {
-  constructor({ sandbox = {}, ...settings } = {}, parent?) {
+  constructor({ sandbox = {}, ...settings } = {}, parent = tmpdir()) {
     super({ sandbox: { enabled: CAN_CONFINE, ...sandbox }, ...settings }, parent);
   }
 }

@@ -1,35 +1,39 @@
-/** Serves real git, through git's own CGI program. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+/** In version 2 of the protocol they are the same for every repository. */
+let capabilities = null;
+
+/** Serves real git, as its smart HTTP protocol says. */
 export async function serveGit(root: string, request: Request, url: URL) {
-  const backend = Bun.spawn(["git", "http-backend"], {
-    stdin: new Blob([await request.arrayBuffer()]),
-    stderr: "ignore",
-    env: {
-      PATH: process.env.PATH,
-      GIT_CONFIG_GLOBAL: "/dev/null",
-      GIT_PROJECT_ROOT: root,
-      GIT_CONFIG_PARAMETERS: "'core.fsync=none'",
-      GIT_HTTP_EXPORT_ALL: "1",
-      GIT_PROTOCOL: request.headers.get("git-protocol") ?? "",
-      REMOTE_USER: "token",
-      REQUEST_METHOD: request.method,
-      PATH_INFO: url.pathname,
-      QUERY_STRING: url.search.slice(1),
-      CONTENT_TYPE: request.headers.get("content-type") ?? "",
-      HTTP_CONTENT_ENCODING: request.headers.get("content-encoding") ?? "",
-    },
-  });
-  const output = Buffer.from(await backend.stdout.bytes());
-  const split = output.indexOf("\r\n\r\n");
-  const headers = new Headers(
-    output
-      .toString("latin1", 0, split)
-      .split("\r\n")
-      .map((line) => line.split(": ", 2)),
-  );
-  return new Response(output.subarray(split + 4), {
-    headers,
-    status: Number.parseInt(headers.get("status") ?? "200", 10),
-  });
+  const [, name, action] = /^\/(.+\.git)\/(.+)$/.exec(url.pathname) ?? [];
+  const service = url.searchParams.get("service") ?? action;
+  if (!/^git-(upload|receive)-pack$/.test(service) || !existsSync(join(root, name))) {
+    return new Response("Repository not found.", { status: 404 });
+  }
+  const GIT_PROTOCOL = request.headers.get("git-protocol") ?? "";
+  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_PARAMETERS: "'core.fsync=none'" };
+  const serve = (body, ...flags) =>
+    Bun.spawn(["git", service.slice("git-".length), "--stateless-rpc", ...flags, join(root, name)], {
+      stdin: body && new Blob([body]),
+      stderr: "ignore",
+      env: { ...env, GIT_PROTOCOL },
+    }).stdout.bytes();
+  const reply = (kind, ...parts) =>
+    new Response(new Blob(parts), { headers: { "content-type": `application/x-${service}-${kind}` } });
+
+  if (request.method === "POST") {
+    const body = await request.bytes();
+    return reply("result", await serve(request.headers.has("content-encoding") ? Bun.gunzipSync(body) : body));
+  }
+  // GitHub sends this line in every version.
+  const line = `# service=${service}\n`;
+  const header = `${(line.length + 4).toString(16).padStart(4, "0")}${line}0000`;
+  if (service === "git-receive-pack" || !GIT_PROTOCOL.includes("version=2")) {
+    return reply("advertisement", header, await serve(null, "--advertise-refs"));
+  }
+  capabilities ??= await serve(null, "--advertise-refs");
+  return reply("advertisement", header, capabilities);
 }
 
 /** The batch API of Git LFS, and its plain transfers. */

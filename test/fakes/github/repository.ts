@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { git, tryGit } from "../../support/git.ts";
 import { runWorkflows } from "./actions.ts";
@@ -51,7 +51,7 @@ export class FakeRepository {
     mkdirSync(this.gitDir, { recursive: true });
     git(this.gitDir, ["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
     // `tip` reads loose refs, which a newer git packs by itself.
-    git(this.gitDir, ["config", "receive.autogc", "false"]);
+    appendFileSync(join(this.gitDir, "config"), "[receive]\nautogc = false\n");
     this.push("main", { "README.md": "# Widgets\n" });
   }
 
