@@ -26,6 +26,9 @@ const OTHER_CI_FILES = [".circleci/config.yml", ".buildkite", "Jenkinsfile", "az
 
 type Looking = Pick<Delivery, "repo" | "issueNumber" | "cache" | "ledger"> & { feedbackReader: FeedbackReader };
 
+/** Commits don't change, and a Run looks closely at the same ones several times. */
+const lastComparisons = new WeakMap<Looking["cache"], { key: string; comparison: Comparison }>();
+
 export interface Look {
   pull: number;
   depth: Depth;
@@ -74,6 +77,15 @@ async function compare(looking: Looking): Promise<Comparison> {
   const baseTip = await fetchBase(looking);
   // The cache may have been deleted, and a Run that only watches has had no other need of the branch.
   if (!(await cache.hasCommit(head))) await cache.fetch(ledger.branch);
+  const key = [head, baseTip, ledger.base, ...receivedOf(ledger, ledger.base)].join(" ");
+  const last = lastComparisons.get(cache);
+  const comparison = last?.key === key ? last.comparison : await compareCommits(looking, head, baseTip);
+  lastComparisons.set(cache, { key, comparison });
+  return comparison;
+}
+
+async function compareCommits(looking: Looking, head: string, baseTip: string): Promise<Comparison> {
+  const { cache, ledger } = looking;
   const fork = await cache.mergeBase(head, baseTip);
   const [commits, changes, offBase] = await Promise.all([
     cache.history.commitsOnlyIn([head], [baseTip]),
