@@ -1,6 +1,7 @@
 // What the agent gets of the issue and of CI.
 import { expect, test } from "bun:test";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { commits } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -61,7 +62,7 @@ test("only so many are fetched", async () => {
   ]);
 });
 
-test.each([
+each([
   ["a 25 KB coverage table", 25_000, 0],
   ["more than a file keeps", 60_000_000, 1],
 ])("an error above %s is in a file that the agent can read", async (_name, size, cuts) => {

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { carryOn, commits, picking } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -41,7 +42,7 @@ test("a cap in tokens ends a launch as soon as the stream shows it", async () =>
   expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
 });
 
-test.each(["codex", "gemini"])("a cap in dollars alone is refused for %s", async (harness) => {
+each(["codex", "gemini"])("a cap in dollars alone is refused for %s", async (harness) => {
   await using world = new World({ harness: { default: harness } });
   expect((await world.run(ISSUE, "--max-cost", "5")).stderr).toContain("Set budget.run_tokens too");
   expect((await world.run(ISSUE, "--max-cost", "lots")).code).toBe(2);

@@ -1,13 +1,14 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { polls, requires, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 const NO_REPAIRS = { ci: { max_repairs: 0 } };
 
-test.each([
+each([
   [
     "a failure on the third page",
     (commit) => {
@@ -54,7 +55,7 @@ test.each([
   expect(world.repo.pulls[0]).toMatchObject({ draft: true, merged: false });
 });
 
-test.each([
+each([
   [
     "a failed attempt that was superseded",
     (commit) => [commit.workflow({ jobs: { test: "failure" } }), commit.workflow({ jobs: { test: "success" } })],
@@ -92,7 +93,7 @@ test.each([
   expect(world.record()).toMatchObject({ outcome: "ready for review", cause: null });
 });
 
-test.each([
+each([
   [
     "a queued workflow with no jobs yet",
     (world) => (world.repo.ci = (commit) => [commit.check("quick", "success"), commit.workflow({ result: "queued" })]),
@@ -128,7 +129,7 @@ test.each([
   expect(world.repo.merges).toEqual([]);
 });
 
-test.each(["action_required", "a_conclusion_from_the_future"])(
+each(["action_required", "a_conclusion_from_the_future"])(
   "%s needs a person, and costs no Repair",
   async (conclusion) => {
     await using world = new World();
@@ -203,7 +204,7 @@ test("a failure on the test merge commit counts", async () => {
   expect(world.record().cause).toContain("CI is red (jenkins)");
 });
 
-test.each([
+each([
   ["not asked to merge", [], () => {}, "ready for review"],
   ["no sign of CI", ["--merge"], () => {}, "merged"],
   [
@@ -246,7 +247,7 @@ test("polls of unchanged CI cost no quota, however many pages it has", async () 
   expect((await run.done).code).toBe(0);
 });
 
-test.each([
+each([
   ["5xx", () => refuse(502, "Bad Gateway"), /answered 502/],
   ["a secondary rate limit", () => refuse(403, "secondary rate limit", { "retry-after": "1" }), /rate limit/],
   [
@@ -276,7 +277,7 @@ test("a lost network is waited out", async () => {
   expect((await run.done).code).toBe(0);
 });
 
-test.each([/^POST .*\/pulls$/, /^PUT .*\/merge$/])("a write whose reply is lost is not repeated: %s", async (write) => {
+each([/^POST .*\/pulls$/, /^PUT .*\/merge$/])("a write whose reply is lost is not repeated: %s", async (write) => {
   await using world = new World();
   world.github.once(write, (_line, proceed) => proceed().then(() => refuse(502, "Bad Gateway")));
   expect((await world.run("merge", ISSUE)).code).toBe(0);

@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { carryOn, commits, delivered, picking, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
@@ -146,7 +147,7 @@ test("stop ends the Claim, and where GitHub is out of reach Pickup does that lat
   expect((await other.pickUp()).reasons[7]).toContain("has had its Run (interrupted)");
 });
 
-test.each(["before", "after"])("a kill just %s the Claim is taken leaves the issue to one Run", async (when) => {
+each(["before", "after"])("a kill just %s the Claim is taken leaves the issue to one Run", async (when) => {
   await using world = new World(picking());
   world.repo.label(7);
   const run = world.start([ISSUE]);

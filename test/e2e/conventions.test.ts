@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
@@ -32,7 +33,7 @@ test("its tables override the host's key by key, under a name in any letter case
   ]);
 });
 
-test.each([
+each([
   [{ acme: { widgets: { setup: "x" } } }, /repo\.acme must be named in quotes/],
   [{ "acme/widgets": { branch_prefix: "a b/" } }, /acme\/widgets\.branch_prefix must be the start of a branch name/],
   [{ "acme/widgets": { ci: { max_repairs: "many" } } }, /ci\.max_repairs must be a whole number/],

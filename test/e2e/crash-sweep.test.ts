@@ -1,9 +1,10 @@
 // Kills a merging Run that needs one Repair and one Revision at a chosen point, restores it, and checks that nothing came out differently.
 
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import { scan } from "../../src/proc/marks.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { marked } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
@@ -104,7 +105,7 @@ for (const kind of Object.keys(KINDS)) {
   const all = Array.from({ length: await runAndCrash(kind, 0) }, (_, index) => index + 1);
   const shuffled = all.toSorted((a, b) => Bun.hash.crc32(`${SEED} ${a}`) - Bun.hash.crc32(`${SEED} ${b}`));
   const points = process.env.THIRDSHIFT_TEST_SWEEP === "all" ? all : shuffled.slice(0, SAMPLE_PER_KIND);
-  test.each(points)(`killed at ${kind} point %d of ${all.length}`, async (at) => {
+  each(points)(`killed at ${kind} point %d of ${all.length}`, async (at) => {
     await runAndCrash(kind, at);
   });
 }

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { ACTIONS } from "../fakes/github/commit.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { atFirstPoll, carryOn, commits, polls, requires } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -26,7 +27,7 @@ function monorepo(world, event = "pull_request") {
   world.repo.addWorkflow("web.yml", { [event]: { paths: ["web/**"] } }, { web: "test ! -e web/broken" });
 }
 
-test.each([
+each([
   ["an ordinary change", (world) => world.repo.addWorkflow("ci.yml", ["push", "pull_request"]), "touch a"],
   ["a change to one package of a monorepo", monorepo, "mkdir api && touch api/a"],
   ["a change that no workflow is for", monorepo, "touch NOTES"],
@@ -83,7 +84,7 @@ test("a commit that skips another CI, which the Base commit has, is untested", a
   expect(await merge(world)).toEqual(held(["Inspection", "untested"], "ci/circle"));
 });
 
-test.each([
+each([
   ["a workflow", (repo) => repo.addWorkflow("ci.yml", "push")],
   ["another CI", (repo) => repo.commit(repo.tip("main")).status("jenkins", "success")],
   ["a required workflow", (repo) => repo.rules.push({ type: "workflows" })],
@@ -94,7 +95,7 @@ test.each([
   expect(await merge(world)).toEqual(held(["untested"]));
 });
 
-test.each([
+each([
   ["license/cla", "review required"],
   ["ci/circle", "merged"],
 ])("with every workflow skipped, a pass of %s alone ends as %s", async (status, outcome) => {
@@ -153,7 +154,7 @@ test("a check of the same name in another workflow, or one that is skipped, does
   expect(await merge(world)).toEqual(held(["vanished check"]));
 });
 
-test.each([
+each([
   ["one that was there", (world) => world.repo.push("main", { "test/retry.js": "x" }), "touch broken a"],
   ["one that the work added", () => {}, "mkdir test && touch broken a test/retry.js"],
 ])("a Repair that deletes a test, %s, is held and the description says what it did", async (_name, arrange, work) => {
@@ -167,7 +168,7 @@ test.each([
   expect(world.repo.pulls[0].body).toContain("**Repair of test.** Deleted broken, test/retry.js.\nAll green now.");
 });
 
-test.each([
+each([
   ["mkdir -p .github && touch .github/dependabot.yml", ".github/dependabot.yml"],
   ["mkdir docs && touch docs/CodeOwners", "docs/CodeOwners"],
   ["git mv Jenkinsfile old", "Jenkinsfile"],
@@ -206,7 +207,7 @@ test("a check that the Base commit has gets its grace period after the last one 
   expect(world.ending().cause).toContain("CI is red (ci/e2e)");
 });
 
-test.each([
+each([
   [[], MERGED],
   [[requires("nightly")], expect.objectContaining({ outcome: "failed" })],
 ])("a job that may fail isn't red, unless a rule requires it: %j", async (rules, ending) => {
@@ -217,7 +218,7 @@ test.each([
   expect(await merge(world)).toEqual(ending);
 });
 
-test.each([
+each([
   ["a status that is red", (commit) => commit.status("Codecov/patch", "failure"), "codecov/*", "failed"],
   ["a status that never ends", (commit) => commit.status("preview (eu)", "pending"), "Preview (??)", "review required"],
   [
@@ -269,7 +270,7 @@ test("a required check that a path filter left out is named once all else has lo
   expect(world.repo.pulls[0].draft).toBe(false);
 });
 
-test.each([
+each([
   ["a scheduled run", (commit) => commit.workflow({ event: "schedule", jobs: { test: "failure" } })],
   ["another workflow", (commit) => commit.workflow({ workflow: 2, event: "push", jobs: { test: "failure" } })],
   ["a status", (commit) => commit.status("test", "failure")],
@@ -281,7 +282,7 @@ test.each([
   expect([world.github.count(/rerun/), /red on `main`/.test(world.agent.launches()[1].prompt)]).toEqual([0, false]);
 });
 
-test.each([
+each([
   ["passes on its one re-run", "success", [], "merged", 1],
   ["is mended by the one Repair", "failure", [], "merged", 2],
   ["outlasts both", "failure", [[COMMIT]], "failed", 2],
@@ -320,7 +321,7 @@ test("a reporter's failure is red although its workflow run succeeds, and may pa
   expect([await merge(world), world.stages().includes("Repair")]).toEqual([MERGED, true]);
 });
 
-test.each([
+each([
   ["CodeRabbit", "review required"],
   ["jenkins/pr-merge", "merged"],
 ])("where the Base commit has jenkins/branch, a pass of %s alone ends as %s", async (status, outcome) => {
@@ -337,7 +338,7 @@ test("a settings file of another CI is a sign of it, where the Base commit has n
   expect(await merge(world)).toEqual(held(["untested"]));
 });
 
-test.each([
+each([
   ["passes beside skipped tests", { test: "skipped" }, "success", "review required"],
   ["is skipped, and no tests are due", null, "skipped", "merged"],
 ])("a workflow that only tends the pull request is no CI when it %s", async (_name, tests, result, outcome) => {
@@ -363,7 +364,7 @@ test("a run that is cancelled for its twin on another event costs no Repair", as
   expect(await merge(world)).toEqual(MERGED);
 });
 
-test.each([
+each([
   [{ test: "failure" }, { test: "neutral" }, "review required"],
   [{ changes: "success", test: "cancelled" }, { changes: "success", test: "skipped" }, "review required"],
   [{ test: "cancelled" }, { "test (linux)": "success" }, "merged"],
@@ -399,7 +400,7 @@ test("a workflow that comes to main after the push is taken in, and run", async 
   expect(await merge(world)).toEqual(MERGED);
 });
 
-test.each([
+each([
   ["git mv a.test.js a.test.js.skip", "review required"],
   [": > a.test.js", "review required"],
   ["git rm -q integration_tests/upload.py", "review required"],

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { asks, atFirstPoll, carryOn, delivered, justBefore, marked, PULL_GRAPHQL, polls } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
@@ -121,7 +122,7 @@ test("an owner who shares the account is answered, a quoted marker or a stranger
   expect(revisions(world)).toHaveLength(4);
 });
 
-test.each([
+each([
   ["resolves it", (_repo, _pull, thread) => Object.assign(thread, { resolved: true })],
   ["approves since", (repo, pull) => repo.review(pull, "ann", "APPROVED")],
 ])(
@@ -161,7 +162,7 @@ test("a missing reply is asked for once, and then counts as not done", async () 
   expect(world.ending().holds).toEqual(["disputed Feedback"]);
 });
 
-test.each([
+each([
   ["at the last look", PULL_GRAPHQL],
   ["while CI runs", /actions\/runs\?/],
 ])("Feedback that comes %s is answered before the merge", async (_name, call) => {
@@ -182,7 +183,7 @@ test("Feedback takes it out of the merge queue", async () => {
   expect(pull.queued).toBe(false);
 });
 
-test.each([
+each([
   ["ann", { outcome: "merged", holds: [] }, 2],
   ["stranger", { outcome: "review required", holds: ["edited issue"] }, 1],
 ])("an edit of the issue by %s while CI runs", async (by, ending, launches) => {

@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
@@ -76,7 +77,7 @@ test("the user's defaults for new repositories and for protocols don't matter", 
   expect(await world.run("merge", ISSUE)).toMatchObject({ code: 0, warnings: [] });
 });
 
-test.each(["died", "was stopped"])("a home that is moved after its Run %s carries on there", async (how) => {
+each(["died", "was stopped"])("a home that is moved after its Run %s carries on there", async (how) => {
   await using world = new ConfinedWorld();
   world.agent.script([COMMIT, { sh: "touch draft" }, { gate: "working" }]);
   const first = world.start(["merge", ISSUE]);
@@ -90,7 +91,7 @@ test.each(["died", "was stopped"])("a home that is moved after its Run %s carrie
   expect([world.repo.has("main", "draft"), existsSync(old)]).toEqual([true, false]);
 });
 
-test.each([
+each([
   ["deletes .git", "rm -rf .git", 2],
   ["starts a repository of its own", "rm -rf .git; git init -q; git add -A; git commit -qm Fresh", 2],
   ["deletes the remote", "git remote remove origin", 1],

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
@@ -161,7 +162,7 @@ test("a submodule on a host that is gone fails the Run, rather than being waited
   expect((await world.run(ISSUE)).stderr).toContain("a submodule can't be fetched");
 });
 
-test.each([
+each([
   ["an uncommitted file", "echo secret > .env", true],
   ["a stash", "echo more >> work.txt && git stash -q", true],
   ["a commit on another branch", "git branch spare $(git commit-tree -m Spare HEAD^{tree})", true],

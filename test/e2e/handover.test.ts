@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { carryOn, commits, justBefore } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
@@ -67,7 +68,7 @@ test("a Handover that comes alone, when asked for, keeps the words before it, an
   });
 });
 
-test.each([
+each([
   ["no commits", [], 0],
   ["commits", [COMMIT], 1],
 ])(
@@ -103,7 +104,7 @@ test("where drafts aren't to be had, a question's commits get an ordinary pull r
   expect([world.ending().outcome, world.repo.pulls.length, world.repo.merges]).toEqual(["needs answer", 1, []]);
 });
 
-test.each([
+each([
   ["done", "partial", "review required"],
   ["partial", "done", "review required"],
   ["done", "question", "needs answer"],
@@ -114,7 +115,7 @@ test.each([
   expect([world.ending().outcome, world.repo.pulls[0].body]).toEqual([outcome, expect.stringContaining("Part of #7")]);
 });
 
-test.each([
+each([
   ["uncommitted files", "touch half.js", "uncommitted files (half.js)"],
   [
     "a lockfile for a new dependency",
@@ -223,7 +224,7 @@ test("work that the agent has made look pushed is not deleted with its Workspace
   expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
 });
 
-test.each([
+each([
   ["{", "is damaged"],
   ['{"version": 3}', "Upgrade thirdshift"],
 ])("a Ledger that reads %s stops a Run before it begins", async (text, message) => {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { LOGINS } from "../fakes/harness/login.ts";
 import { TokenServer } from "../fakes/token-server.ts";
+import { each } from "../support/each.ts";
 import { carryOn } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { CAN_CONFINE, ConfinedWorld, ISSUE } from "../support/world.ts";
@@ -22,26 +23,23 @@ const printing = (command) => [{ sh: `{ ${command}; } > "$AGENT_DIR/printed" 2>&
 const printed = (world) => world.agent.lines("printed").join("\n");
 
 describe.skipIf(!CAN_CONFINE)("confined", () => {
-  test.each(Object.keys(LOGINS))(
-    "%s: four launches refresh one login, and the person's own keeps working",
-    async (name) => {
-      await using world = new ConfinedWorld({ harness: { default: name }, host: { max_sessions: 4 } });
-      using tokens = new TokenServer();
-      const own = logIn(world, name, tokens.current);
-      const refresh = { refresh: { url: tokens.url, expired: tokens.current } };
-      const issues = [1, 2, 3, 4].map((number) => world.repo.addIssue(number).number);
-      world.agent.script([{ gate: "together" }, refresh, { gate: "working" }, COMMIT], [refresh, COMMIT]);
-      const runs = issues.map((issue) => world.run(`acme/widgets#${issue}`));
-      await Promise.all(issues.map((issue) => world.agent.reaches("together", issue)));
-      world.agent.open("together");
+  each(Object.keys(LOGINS))("%s: four launches refresh one login, and the person's own keeps working", async (name) => {
+    await using world = new ConfinedWorld({ harness: { default: name }, host: { max_sessions: 4 } });
+    using tokens = new TokenServer();
+    const own = logIn(world, name, tokens.current);
+    const refresh = { refresh: { url: tokens.url, expired: tokens.current } };
+    const issues = [1, 2, 3, 4].map((number) => world.repo.addIssue(number).number);
+    world.agent.script([{ gate: "together" }, refresh, { gate: "working" }, COMMIT], [refresh, COMMIT]);
+    const runs = issues.map((issue) => world.run(`acme/widgets#${issue}`));
+    await Promise.all(issues.map((issue) => world.agent.reaches("together", issue)));
+    world.agent.open("together");
 
-      // While the Session is still at work.
-      await until(() => tokens.refreshes === 1 && own().includes(tokens.current));
-      world.agent.open("working");
-      expect((await Promise.all(runs)).map(({ code }) => code)).toEqual([0, 0, 0, 0]);
-      expect([tokens.refreshes, own().includes(tokens.current)]).toEqual([1, true]);
-    },
-  );
+    // While the Session is still at work.
+    await until(() => tokens.refreshes === 1 && own().includes(tokens.current));
+    world.agent.open("working");
+    expect((await Promise.all(runs)).map(({ code }) => code)).toEqual([0, 0, 0, 0]);
+    expect([tokens.refreshes, own().includes(tokens.current)]).toEqual([1, true]);
+  });
 
   test("a login that the person renews or ends reaches a Session that is at work", async () => {
     await using world = new ConfinedWorld({ harness: { default: "codex" } });
@@ -78,7 +76,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(await until(() => tokens.refreshes === 1 && own().includes(tokens.current))).toBe(true);
   });
 
-  test.each([
+  each([
     ["junk", "echo junk > $login"],
     ["an emptied token", `echo '{"anthropic": {"refresh": ""}}' > $login`],
     [
@@ -99,7 +97,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 
   const servers = { docs: { command: "docs-server" }, mail: { env: { TOKEN: "dummy-mail" } } };
-  test.each([
+  each([
     [
       "claude",
       {

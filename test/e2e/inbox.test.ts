@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { joinFleet } from "../support/fleet.ts";
 import { DEAD, ENDED, plant } from "../support/records.ts";
 import { asks, commits, delivered, quotaOf } from "../support/scenes.ts";
@@ -96,7 +97,7 @@ test("a Command that died long ago is listed, but is no part of the totals", asy
   expect((await inboxOf(world, "--since", "2019-01-01")).totals.cost_usd).toBe(40);
 });
 
-test.each([
+each([
   ["hangs", (world) => world.github.intercept(/./, () => new Promise(() => {}))],
   ["is down", (world) => world.github.stop()],
   ["has no token here", (world) => Object.assign(world.env, { GH_TOKEN: undefined })],

@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -24,7 +25,7 @@ function expectStopped(world, cause) {
   expect([world.repo.tip("issue-7"), existsSync(world.workspace())]).toEqual([undefined, true]);
 }
 
-test.each([
+each([
   ["a file", commits('printf "a\\nb=$ANTHROPIC_API_KEY\\n" > conf'), "conf:2 in commit"],
   [
     "a file that a later commit removes",
@@ -51,7 +52,7 @@ test.each([
   ]);
 });
 
-test.each([
+each([
   ["the GitHub token", {}, {}],
   ["a withheld variable", { SMTP_PASS: KEY }, {}],
   ["the password in an address", { DATABASE_URL: `mysql://app:${KEY}@db/app` }, {}],
@@ -78,7 +79,7 @@ test("an agent that is told may rewrite what isn't pushed, in that Run or in the
   }
 });
 
-test.each([
+each([
   ["fails", [{ fail: "login" }], (run) => run.done],
   ["is stopped", [{ gate: "working" }], (run, world) => world.agent.reaches("working").then(() => run.kill("SIGINT"))],
 ])("nor is it pushed by a Run that %s", async (_name, steps, end) => {
@@ -129,7 +130,7 @@ test("a file that GitHub would refuse stops the push, even if a later commit rem
   expectStopped(world, "is 101 MiB");
 });
 
-test.each([
+each([
   ["Fixes #9", "would close #9"],
   ["resolves: https://github.com/acme/gears/issues/7", "would close acme/gears#7"],
   ["Work [no ci]", "says to skip CI"],
@@ -150,7 +151,7 @@ test("partial work may not close its own issue from a commit", async () => {
   expect(world.agent.launches()[1].prompt).toContain("would close #7");
 });
 
-test.each([
+each([
   [STAYS, "review required"],
   [commits("echo both > work.txt"), "merged"],
 ])("conflict markers that a Repair commits are caught", async (afterwards, outcome) => {
@@ -171,7 +172,7 @@ test("a nested repository is caught, and its only copy is kept", async () => {
   expect(existsSync(join(world.workspace(), "lib/a"))).toBe(true);
 });
 
-test.each([
+each([
   ["maintainer", [], true],
   ["stranger", [], false],
   ["stranger", ["--force"], true],
@@ -212,7 +213,7 @@ test("the repository's and the user's pre-push hooks each run once, as git would
   expect(world.agent.lines("hooks")).toEqual([`repository ${update}`, `user ${update}`]);
 });
 
-test.each([
+each([
   [STAYS, "failed"],
   [commits("rm lint-error; touch a"), "merged"],
 ])("a hook that refuses is heard by the agent, and stops the push while it does", async (afterwards, outcome) => {
@@ -245,7 +246,7 @@ test("the description has no secret, short or long, and no path of this host", a
   expect(world.repo.pulls[0].body).toContain("Ran test.sh in . on [withheld] with [withheld].");
 });
 
-test.each([
+each([
   ["a source file that .gitignore matches", "mkdir lib && touch lib/new.js", true],
   ["a commit that only a tag keeps", "git tag spare $(git commit-tree -m Spare HEAD^{tree})", true],
   [
@@ -272,20 +273,17 @@ test.skipIf(process.platform !== "linux")("a 100 MB change is inspected to its e
   expect(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, "utf8"))[1])).toBeLessThan(150_000);
 });
 
-test.each(["a Restore", "a later Run"])(
-  "a secret that the agent was handed stays known to %s without it",
-  async (how) => {
-    await using world = new World({ harness: { pass_env: ["NPM_TOKEN"] } });
-    const says = [{ say: `It holds ${KEY}.` }];
-    world.agent.script([...commits("echo $NPM_TOKEN > conf"), { gate: "working" }], says, says);
-    const first = world.start(["merge", ISSUE], { env: { NPM_TOKEN: KEY } });
-    await world.agent.reaches("working");
-    await first.kill(how === "a Restore" ? "SIGKILL" : "SIGINT");
-    await world.run("merge", ISSUE, "--force");
-    expectStopped(world, "holds a secret (NPM_TOKEN)");
-    expect(readFileSync(join(world.home, "ledgers/acme/widgets/issue-7"), "utf8")).not.toContain(KEY.slice(-8));
-  },
-);
+each(["a Restore", "a later Run"])("a secret that the agent was handed stays known to %s without it", async (how) => {
+  await using world = new World({ harness: { pass_env: ["NPM_TOKEN"] } });
+  const says = [{ say: `It holds ${KEY}.` }];
+  world.agent.script([...commits("echo $NPM_TOKEN > conf"), { gate: "working" }], says, says);
+  const first = world.start(["merge", ISSUE], { env: { NPM_TOKEN: KEY } });
+  await world.agent.reaches("working");
+  await first.kill(how === "a Restore" ? "SIGKILL" : "SIGINT");
+  await world.run("merge", ISSUE, "--force");
+  expectStopped(world, "holds a secret (NPM_TOKEN)");
+  expect(readFileSync(join(world.home, "ledgers/acme/widgets/issue-7"), "utf8")).not.toContain(KEY.slice(-8));
+});
 
 test.skipIf(!Bun.which("ssh-keygen"))("a new key is found though the Base branch has another of its kind", async () => {
   await using world = new World();
@@ -390,7 +388,7 @@ test("a message that closes the issue holds nothing once the work is done", asyn
   expect((await carryOn(world)).code).toBe(0);
 });
 
-test.each([
+each([
   ["src/commands/build/index.ts", true],
   ["bin/cli.js", true],
   [".vscode/tasks.json", false],

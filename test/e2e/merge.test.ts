@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { atFirstPoll, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { IS_THOROUGH, ISSUE, PULL, World } from "../support/world.ts";
 
@@ -14,7 +15,7 @@ test("Self-merge merges the watched commit, deletes the branch and closes the is
   expect(world.record()).toMatchObject({ outcome: "merged", issue_branch: "issue-7" });
 });
 
-test.each([
+each([
   ["the setting", (world) => world.configure({ merge: { method: "Rebase" } }), "rebase"],
   ["the repository", (world) => (world.repo.settings.allow_merge_commit = false), "squash"],
   ["linear history", (world) => world.repo.rules.push({ type: "required_linear_history" }), "squash"],
@@ -40,7 +41,7 @@ test.each([
 
 const onceOpen = (happen) => (world) => atFirstPoll(world, happen);
 
-test.each([
+each([
   ["a required review", onceOpen((pull) => (pull.reviewDecision = "REVIEW_REQUIRED")), "requires a review"],
   [
     "a ruleset's review",
@@ -108,7 +109,7 @@ test("CI that turns red between the watch and the merge stops it", async () => {
   expect([world.record().outcome, world.repo.merges]).toEqual(["failed", []]);
 });
 
-test.each([
+each([
   ["merges it", (repo, pull) => repo.merge(pull, "squash"), "merged"],
   [
     "drops it",
@@ -130,7 +131,7 @@ test.each([
   expect(world.github.count(MERGE)).toBe(0);
 });
 
-test.each([
+each([
   [
     "a ruleset",
     IS_THOROUGH ? 20 : 4,
@@ -153,7 +154,7 @@ test.each([
   },
 );
 
-test.each([
+each([
   ["merging", (pull, repo) => repo.merge(pull), "merged", 0],
   ["closing", (pull) => (pull.state = "closed"), "failed", 1],
 ])("a person %s the pull request midway gives the right ending", async (_name, happen, outcome, code) => {
@@ -235,7 +236,7 @@ test("a commit that an agent left on a detached HEAD outlives an update of the b
   expect((await world.run("merge", ISSUE)).stderr).toContain("kept, with 1 commit not on GitHub");
 });
 
-test.each([
+each([
   [false, "merged"],
   [true, "review required"],
 ])("on a server whose GraphQL lacks merge queues, with blocked %p, the outcome is %s", async (blocked, outcome) => {

@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits, justBefore, MERGE, PULL_GRAPHQL, polls } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
@@ -25,7 +26,7 @@ async function meanwhile(world, stepIn, ...launches) {
   return run.done;
 }
 
-test.each([
+each([
   ["works", WORKING, (world) => world.agent.reaches("working").then(() => drop(world))],
   [
     "waits out a usage limit",
@@ -56,7 +57,7 @@ test.each([
   },
 );
 
-test.each([
+each([
   ["closed", drop],
   ["deleted", (world) => world.github.intercept(/issues\/7$/, () => refuse(410, "This issue was deleted"))],
   ["moved", (world) => (world.repo.issues.get(7).html_url = "https://github.com/acme/gears/issues/7")],
@@ -100,7 +101,7 @@ test("a ticked box, other line ends or a comment is no rewrite", async () => {
   expect(world.ending().outcome).toBe("merged");
 });
 
-test.each([
+each([
   ["do-not-merge", "pull request", true],
   ["Do Not Merge/Hold", "issue", true],
   ["⛔ WIP", "pull request", true],
@@ -117,7 +118,7 @@ test.each([
   expect(world.repo.merges).toHaveLength(1);
 });
 
-test.each([
+each([
   ["takes Closes out", (body) => body.replace("Closes #7", "See #7")],
   ["replaces all of it", () => "My own words."],
 ])("if a person %s of the body, the issue stays open, and a Repair only adds to it", async (_name, edit) => {
@@ -168,7 +169,7 @@ test("a retarget is remembered by the next Run", async () => {
   expect(world.ending().holds).toEqual(["retarget"]);
 });
 
-test.each([
+each([
   [true, "main", undefined],
   [false, "issue-7", expect.any(String)],
 ])("a pull request that targets the Issue branch stays open (can be retargeted: %p)", async (allowed, base, tip) => {
@@ -213,7 +214,7 @@ test("a colleague's branch that appears during the very push is left alone too",
   expect([world.ending().outcome, world.repo.tip("issue-7")]).toEqual(["failed", world.repo.tip("main")]);
 });
 
-test.each([
+each([
   ["Closes #7", "interrupted"],
   ["", "failed"],
 ])("another home's merge of its own issue-7, with the body %j, is not this Run's", async (body, outcome) => {
@@ -252,7 +253,7 @@ const TRACKS = [
   ["wipes its remote refs", () => ({ sh: "rm -rf .git/refs/remotes .git/logs .git/packed-refs.old" })],
 ];
 
-test.each(TRACKS)("a commit purged from the Issue branch never returns, if the agent %s", async (_name, step) => {
+each(TRACKS)("a commit purged from the Issue branch never returns, if the agent %s", async (_name, step) => {
   await using world = new World();
   const purge = (repo) => repo.force("issue-7", git(repo.gitDir, ["rev-parse", "issue-7~"]));
   const work = [...BREAK, ...commits("touch leaked")];
@@ -262,7 +263,7 @@ test.each(TRACKS)("a commit purged from the Issue branch never returns, if the a
   expect([world.ending().outcome, world.repo.has("issue-7", "leaked")]).toEqual(["failed", false]);
 });
 
-test.each(TRACKS)(
+each(TRACKS)(
   "a commit purged from main never returns, if the agent %s, and the ending's rebase works",
   async (_name, step) => {
     await using world = new World();
@@ -386,7 +387,7 @@ test("a Run that merged while its record couldn't be written is restored to that
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["merged", 1]);
 });
 
-test.each(["main", "release"])(
+each(["main", "release"])(
   "killed as its merge into %s lands and then stopped, it carries on with no agent",
   async (base) => {
     await using world = new World();
@@ -421,7 +422,7 @@ test("a restored Run whose login has expired tells once, backs off, and goes on 
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["ready for review", 4]);
 });
 
-test.each([
+each([
   ["rebases", "git rebase -q origin/main"],
   ["squashes", "git reset -q --soft origin/main && git commit -qm All"],
 ])("a purged commit doesn't return under another id, if the agent fetches and %s", async (_name, sh) => {

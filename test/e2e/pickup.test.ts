@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { commits, picking, quotaOf, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -205,7 +206,7 @@ test("under an App, an idle pass mints no token and costs one query", async () =
   await until(async () => (await world.pickUp()).code === 0);
 });
 
-test.each([
+each([
   ["a Harness that won't start", (world) => world.agent.script([{ stderr: "Segmentation fault" }])],
   ["a setup that fails", (world) => world.configureRepository({ setup: "npm ci" })],
   ["git with no identity", (world) => world.write("user/.gitconfig", "")],

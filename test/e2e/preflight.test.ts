@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -21,7 +22,7 @@ function signsWith(world, signer) {
   }
 }
 
-test.each([
+each([
   ["an account that can't push", (world) => Object.assign(world.repo, { isReadOnly: true }), /can't push/],
   [
     "a rule on names",
@@ -85,7 +86,7 @@ test("a rule that the prefix meets, or that the token may bypass, stops nothing"
   expect((await world.run(ISSUE)).code).toBe(0);
 });
 
-test.each([
+each([
   ["a colleague's", {}, 1],
   ["a writer's, from a fork", { fork: "maintainer/widgets", by: "maintainer" }, 1],
   ["a stranger's, from a fork", { fork: "stranger/widgets", by: "stranger" }, 0],

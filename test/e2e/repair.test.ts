@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
@@ -73,7 +74,7 @@ test("after a Repair that changes nothing, the jobs are re-run, and the old fail
   expect((await run.done).code).toBe(0);
 });
 
-test.each([
+each([
   ["fails again", () => {}],
   ["is refused", (world) => world.github.intercept(/rerun/, () => refuse(403, "This workflow run cannot be retried"))],
 ])("if the one re-run %s, the Run fails", async (_name, arrange) => {

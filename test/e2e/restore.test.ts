@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { DEAD, plant } from "../support/records.ts";
 import { isRunning, until } from "../support/until.ts";
@@ -113,7 +114,7 @@ test("survivors of the old Session are ended first, and a stranger is not", asyn
   expect([isRunning(survivor.pid), isRunning(stranger.pid)]).toEqual([false, true]);
 });
 
-test.each(
+each(
   [
     ["a changed hostname", { hostname: "old-name" }],
     ["a restarted container", { pid_namespace: "pid:[1]" }],
@@ -160,7 +161,7 @@ test("a Restore works from a boot environment, and the record holds no secret", 
   expect(world.agent.launches()[1].env.CLAUDE_CONFIG_DIR).toBe("/etc/claude-night");
 });
 
-test.each([
+each([
   ["network", (world) => [world.github.stop(), () => world.github.start()]],
   ["token", (world) => [delete world.env.GH_TOKEN, () => (world.env.GH_TOKEN = world.github.token)]],
   ["Harness", (world) => [world.program("claude", null), () => world.program("claude", world.agent.shim("claude"))]],
@@ -268,7 +269,7 @@ test("a pull request merged while the host was down is adopted, with no further 
 
 const cacheOf = (world) => join(world.home, "repos/acme/widgets.git");
 
-test.each([
+each([
   [
     "stale git locks",
     (world) =>
@@ -291,7 +292,7 @@ test.each([
   expect(world.repo.read("main", "draft.txt")).toBe("precious");
 });
 
-test.each([
+each([
   ["deleted", "", false],
   ["stripped of its .git", ".git", true],
 ])("a Workspace that was %s is made again, and the agent is told", async (_name, part, filesKept) => {

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { until } from "../support/until.ts";
 import { ConfinedWorld, ISSUE, PULL } from "../support/world.ts";
@@ -75,7 +76,7 @@ test("a live Run appears in status, and its stages advance", async () => {
   expect((await run.done).code).toBe(0);
 });
 
-test.each([
+each([
   "HTTPS://WWW.GitHub.com/Acme/WIDGETS/issues/7/?tab=x#issuecomment-1",
   "github.com/acme/widgets/issues/7",
   "acme/widgets#7",
@@ -88,7 +89,7 @@ test.each([
   expect(world.record().path).toStartWith(world.logs);
 });
 
-test.each([
+each([
   ["a closed issue", (world) => world.repo.addIssue(7, { state: "closed" }), /is closed\. Reopen/],
   ["a pull request", (world) => world.repo.addIssue(7, { pull_request: {} }), /is a pull request/],
   ["a missing issue", (world) => world.repo.issues.clear(), /was not found/],
@@ -154,7 +155,7 @@ test("a .env or bunfig.toml in the launch folder has no effect", async () => {
   expect(existsSync(join(world.dir, "preloaded"))).toBe(false);
 });
 
-test.each(["from the start", "from midway"])(
+each(["from the start", "from midway"])(
   "with logs unwritable %s, there is one warning and the same outcome",
   async (when) => {
     await using world = new ConfinedWorld({ sandbox: { enabled: false } });

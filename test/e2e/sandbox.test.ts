@@ -3,6 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
@@ -209,7 +210,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     ]);
   });
 
-  test.each([
+  each([
     [
       "the alternates",
       "ln -sf OUT/file .git/objects/info/alternates.tmp; ln -sf OUT/file .git/objects/info/alternates",
@@ -309,7 +310,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     ]);
   });
 
-  test.each([
+  each([
     ["claude", /bypassPermissions|acceptEdits --allowedTools Bash/, /--permission-mode auto/],
     ["codex", /danger-full-access/, /workspace-write/],
     ["opencode", /--auto/, /ERROR --extra/],
@@ -340,7 +341,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
   });
 });
 
-test.each([
+each([
   ["no bwrap", null, /needs (bubblewrap|Linux)/],
   ["a bwrap that is refused", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", /AppArmor/],
 ])("with %s there is no Session, and both ways out are named", async (_name, bwrap, cure) => {

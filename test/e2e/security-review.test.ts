@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { carryOn } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -50,7 +51,7 @@ test("a Repair's commits are reviewed too", async () => {
   expect(world.stages().slice(3, 8)).toEqual(["CI watch", "Repair", "Security review", "pull request", "CI watch"]);
 });
 
-test.each([
+each([
   ["fails", [null, [{ fail: "login" }]]],
   ["never began", [[COMMIT, { fail: "login" }]]],
 ])("nothing is pushed past a review that %s", async (_name, launches) => {

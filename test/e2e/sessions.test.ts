@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync, statSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -39,7 +40,7 @@ describe.each([
     );
   });
 
-  test.each([
+  each([
     ["login", /is not logged in .* On this host, run/],
     ["model", /doesn't know the Model .* --model/],
   ])("fails a new Run at once on %s trouble", async (fail, remedy) => {
@@ -79,7 +80,7 @@ describe.each([
   });
 });
 
-test.each([
+each([
   ["is killed", [COMMIT, { signal: "SIGKILL" }], "it was killed"],
   ["leaves uncommitted changes", [COMMIT, { sh: "touch forgotten.txt" }, DONE], "uncommitted changes: forgotten.txt"],
   ["makes no commit", [DONE], "There is no commit on the branch"],

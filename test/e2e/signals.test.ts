@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { signal } from "../../src/proc/sweep.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
@@ -36,7 +37,7 @@ test("a Run that is killed while it winds down after SIGINT stays stopped", asyn
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["interrupted", 1]);
 });
 
-test.each(["the driver", "the Harness"])("a shutdown that reaches %s first writes no outcome", async (first) => {
+each(["the driver", "the Harness"])("a shutdown that reaches %s first writes no outcome", async (first) => {
   await using world = new ConfinedWorld();
   const run = await inToolCall(world);
   if (first === "the Harness") {
@@ -77,7 +78,7 @@ test("closing the terminal leaves the Run going", async () => {
   expect(world.commandLog()).toContain("Ready for review");
 });
 
-test.each([
+each([
   ["closed", "head -c 1"],
   ["never read", "sleep 600"],
 ])("an output pipe that is %s leaves the Run going", async (_name, reader) => {

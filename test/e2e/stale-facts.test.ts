@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { atFirstPoll, carryOn, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -21,7 +22,7 @@ const MEANWHILE = [
   ["retarget", retarget],
 ];
 
-test.each(WAITS.flatMap((wait) => MEANWHILE.map((change) => [wait[0], change[0], wait[1], change[1]])))(
+each(WAITS.flatMap((wait) => MEANWHILE.map((change) => [wait[0], change[0], wait[1], change[1]])))(
   "after a rate limit on %s it looks again, and sees: %s",
   async (_name, hold, call, happen) => {
     await using world = new World();
@@ -48,7 +49,7 @@ test("a last look that one slow reply has made old is taken again", async () => 
   expect(world.ending().holds).toEqual(["changes requested"]);
 });
 
-test.each([
+each([
   [
     "GraphQL",
     PULL_GRAPHQL,
@@ -68,7 +69,7 @@ test.each([
   expect([world.ending().holds, world.github.count(MERGE)]).toEqual([["unknown"], 0]);
 });
 
-test.each(["RATE_LIMIT", "RATE_LIMITED"])("GraphQL's %s is waited out", async (type) => {
+each(["RATE_LIMIT", "RATE_LIMITED"])("GraphQL's %s is waited out", async (type) => {
   await using world = new World();
   atFirstPoll(world, (pull) => (pull.reviewDecision = "REVIEW_REQUIRED"));
   const errors = [{ type, message: "API rate limit exceeded" }];
@@ -77,7 +78,7 @@ test.each(["RATE_LIMIT", "RATE_LIMITED"])("GraphQL's %s is waited out", async (t
   expect(world.ending().holds).toEqual(["missing review"]);
 });
 
-test.each([
+each([
   [["maintainer CHANGES_REQUESTED"], "review required"],
   [["maintainer CHANGES_REQUESTED", "maintainer COMMENTED"], "review required"],
   [["maintainer CHANGES_REQUESTED", "lead APPROVED"], "review required"],
@@ -120,7 +121,7 @@ async function queued(world) {
   return run;
 }
 
-test.each([
+each([
   ["stop", (world) => world.run("stop", "7"), "interrupted"],
   ["stop after a crash", (world) => world.crash().then(() => world.run("stop", "7")), "interrupted"],
   ["--no-merge", (world) => world.crash().then(() => world.run(ISSUE, "--no-merge")), "ready for review"],

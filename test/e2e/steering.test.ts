@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { each } from "../support/each.ts";
 import { asks, atFirstPoll, delivered, MERGE } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { CAN_CONFINE, ConfinedWorld, ISSUE, PULL } from "../support/world.ts";
@@ -8,7 +9,7 @@ import { CAN_CONFINE, ConfinedWorld, ISSUE, PULL } from "../support/world.ts";
 const WORKING = [{ say: "Looking." }, { sh: 'touch "$AGENT_DIR/at-tool-7"; sleep 600' }];
 const told = (world, words) => world.agent.launches().filter(({ prompt }) => prompt.includes(words));
 
-test.each(["claude", "codex", "opencode", "gemini"])(
+each(["claude", "codex", "opencode", "gemini"])(
   "tell reaches a live %s in its conversation, outside the limit on Resumes",
   async (harness) => {
     await using world = new ConfinedWorld({ harness: { default: harness } });
@@ -143,32 +144,29 @@ async function attached(world, ...flags) {
   return person;
 }
 
-test.each(["claude", "codex"])(
-  "attach pauses the Run, opens %s on its conversation, and hands back",
-  async (harness) => {
-    await using world = new ConfinedWorld();
-    world.env.MY_COPY = world.github.token;
-    world.write("user/.netrc", "planted-dummy-secret");
-    const person = await attached(world, "--harness", harness);
-    expect([world.stages().at(-1), world.agent.runningTools()]).toEqual(["attached", []]);
-    const { args, env } = JSON.parse(world.agent.lines("interactive")[0]);
-    expect([args.at(-1), JSON.stringify(env).includes(world.github.token)]).toEqual([
-      world.agent.launches()[0].id,
-      false,
-    ]);
-    await attach(world).sees("already attached");
+each(["claude", "codex"])("attach pauses the Run, opens %s on its conversation, and hands back", async (harness) => {
+  await using world = new ConfinedWorld();
+  world.env.MY_COPY = world.github.token;
+  world.write("user/.netrc", "planted-dummy-secret");
+  const person = await attached(world, "--harness", harness);
+  expect([world.stages().at(-1), world.agent.runningTools()]).toEqual(["attached", []]);
+  const { args, env } = JSON.parse(world.agent.lines("interactive")[0]);
+  expect([args.at(-1), JSON.stringify(env).includes(world.github.token)]).toEqual([
+    world.agent.launches()[0].id,
+    false,
+  ]);
+  await attach(world).sees("already attached");
 
-    person.types("cat ~/.netrc > mine.txt; echo mine >> mine.txt");
-    person.types("/exit");
-    await person.sees("[H/s]");
-    person.types("");
-    expect(await person.child.exited).toBe(0);
-    expect((await world.ended()).outcome).toBe("ready for review");
-    expect(world.stages().slice(0, 3)).toEqual(["implement", "attached", "implement"]);
-    expect(world.repo.read("issue-7", "mine.txt").includes("planted")).toBe(!CAN_CONFINE);
-    expect(told(world, "handed it back")).toHaveLength(1);
-  },
-);
+  person.types("cat ~/.netrc > mine.txt; echo mine >> mine.txt");
+  person.types("/exit");
+  await person.sees("[H/s]");
+  person.types("");
+  expect(await person.child.exited).toBe(0);
+  expect((await world.ended()).outcome).toBe("ready for review");
+  expect(world.stages().slice(0, 3)).toEqual(["implement", "attached", "implement"]);
+  expect(world.repo.read("issue-7", "mine.txt").includes("planted")).toBe(!CAN_CONFINE);
+  expect(told(world, "handed it back")).toHaveLength(1);
+});
 
 test("the person can stop it instead, and what they did is kept", async () => {
   await using world = new ConfinedWorld();
@@ -182,7 +180,7 @@ test("the person can stop it instead, and what they did is kept", async () => {
   expect(existsSync(join(world.workspace(), "mine.txt"))).toBe(true);
 });
 
-test.each([
+each([
   ["a dropped connection", ({ child }) => child.terminal.close()],
   ["a kill", ({ child }) => child.kill("SIGKILL")],
 ])("%s hands back, and leaves nothing running", async (_name, drop) => {

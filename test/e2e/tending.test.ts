@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { asks, commits, delivered, MERGE, marked, picking, quotaOf, statusComment } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -51,7 +52,7 @@ test("Feedback, a conflict and red CI each start one Run with the first one's op
   expect([await tended(world), await quotaOf(world, () => world.pickUp())]).toEqual([[], []]);
 });
 
-test.each([
+each([
   [
     "an approval",
     (repo) => repo.rules.push({ type: "pull_request", parameters: { required_approving_review_count: 1 } }),

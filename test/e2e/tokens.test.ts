@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { commits, justBefore, polls, requires } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
@@ -43,7 +44,7 @@ function everythingStored(world) {
   return files.map((path) => readFileSync(path, "utf8")).join("\n");
 }
 
-test.each(Object.keys(KINDS))(
+each(Object.keys(KINDS))(
   "%s takes an issue through a Repair to a merge, and no agent or file gets it",
   async (kind) => {
     await using world = withoutToken();
@@ -89,7 +90,7 @@ test("and leaves it to a person if they never do", async () => {
   });
 });
 
-test.each([
+each([
   [
     "a token that can only read",
     (world) => fineGrained(world, { contents: "read" }),
@@ -193,7 +194,7 @@ test("it is renewed before it expires, and each one is taken out of every log", 
   expect(everythingStored(world)).not.toContain("ghs_");
 });
 
-test.each([
+each([
   ["git", /^POST .*git-receive-pack/],
   ["the API", /^POST .*pulls/],
 ])("a command is asked again once %s has rejected its token", async (_name, call) => {

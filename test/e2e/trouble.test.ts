@@ -1,11 +1,10 @@
-// Plays back what the real CLIs printed.
-import { test } from "bun:test";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
+import { each } from "../support/each.ts";
 import { CASES, expectRight, recordingOf } from "../support/trouble.ts";
 import { World } from "../support/world.ts";
 
-test.each(Object.entries(CASES))("%s is taken for what it is", async (name, trouble) => {
+each(Object.entries(CASES))("%s is taken for what it is", async (name, trouble) => {
   await using world = new World({ harness: { default: trouble.harness } });
   cpSync(recordingOf(name), join(world.bin, "recording"));
   world.program(trouble.harness, `cat '${world.bin}/recording'; exit 1`);

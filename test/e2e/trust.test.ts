@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 test("only writers' comments reach the agent, and later edits never do", async () => {
@@ -99,7 +100,7 @@ test("a summary can't close other issues or ping people, and agent output can't 
   expect(warnings).toEqual([]);
 });
 
-test.each([
+each([
   ["read", false],
   ["none", false],
   ["write", true],
