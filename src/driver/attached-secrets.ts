@@ -6,7 +6,7 @@ import * as v from "valibot";
 import { readJsonIfValid, replaceFile } from "../base/files.ts";
 import { sandboxPath } from "../config/paths.ts";
 import { type Ledger, SecretTrace } from "../ledger/schema.ts";
-import { andTraces, type Secrets } from "./secrets.ts";
+import { type Secrets, withTracesOf } from "./secrets.ts";
 
 type LedgerAddress = Pick<Ledger, "repository" | "branch">;
 
@@ -15,7 +15,7 @@ export function attachedSecrets(place: LedgerAddress): SecretTrace[] {
 }
 
 export function noteAttachedSecrets(place: LedgerAddress, secrets: Secrets): Promise<void> {
-  return replaceFile(pathOf(place), JSON.stringify(andTraces(attachedSecrets(place), secrets)));
+  return replaceFile(pathOf(place), JSON.stringify(withTracesOf(attachedSecrets(place), secrets)));
 }
 
 function pathOf({ repository, branch }: LedgerAddress): string {

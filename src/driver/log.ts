@@ -65,7 +65,8 @@ export class CommandLog {
 
   /** What an agent does. There may be no end to that, so it has only so much room. */
   agent(message: string): void {
-    if (this.#agentLines++ < MOST_AGENT_LINES) this.info(message);
+    this.#agentLines += 1;
+    if (this.#agentLines <= MOST_AGENT_LINES) this.info(message);
     else this.once(`The agent's steps after the first ${MOST_AGENT_LINES} are left out of this log`);
   }
 

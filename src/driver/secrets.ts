@@ -57,7 +57,7 @@ export function withoutSecrets(text: string, secrets: Secrets): string {
 }
 
 /** The traces, with one for each of these secrets that has none yet. */
-export function andTraces(traces: SecretTrace[], secrets: Secrets): SecretTrace[] {
+export function withTracesOf(traces: SecretTrace[], secrets: Secrets): SecretTrace[] {
   const isNew = (value: string): boolean => traces.every((trace) => findTraced(Buffer.from(value), trace) < 0);
   const fresh = [...secrets].filter(([value]) => isKnownSecret(value) && isNew(value));
   return [...traces, ...fresh.map(([value, name]) => traceOf(Buffer.from(value), name))];

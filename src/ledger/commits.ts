@@ -63,7 +63,7 @@ export async function notingByProducts<T>(checkout: Checkout, program: () => Pro
 }
 
 /** The Ledger's dropped tests, with those that the work had added by this commit and that these changes delete. */
-export async function andDroppedTests(checkout: Checkout, commit: string, changes: Change[]): Promise<string[]> {
+export async function withTestsDroppedBy(checkout: Checkout, commit: string, changes: Change[]): Promise<string[]> {
   const tests = deletedTests(changes);
   const added = tests.length > 0 ? await filesAddedUpTo(checkout, commit) : [];
   return [...new Set([...checkout.ledger.dropped_tests, ...tests.filter((path) => added.includes(path))])];

@@ -4,7 +4,7 @@ import { count, someOf } from "../base/text.ts";
 import { MINUTE, SECOND, timestamp } from "../base/time.ts";
 import { sleep } from "../base/wait.ts";
 import { givenPath } from "../config/paths.ts";
-import { andTraces, isKnownSecret } from "../driver/secrets.ts";
+import { isKnownSecret, withTracesOf } from "../driver/secrets.ts";
 import type { Launch as HarnessLaunch } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { runSession, type SessionEnd } from "../harness/runner.ts";
@@ -167,7 +167,7 @@ async function inHarnessHome(
 ): Promise<SessionEnd> {
   const home = new HarnessHome(driver.env, options);
   driver.learn(home.secrets);
-  await remember(ledger, { secrets: andTraces(ledger.secrets, home.handedSecrets) });
+  await remember(ledger, { secrets: withTracesOf(ledger.secrets, home.handedSecrets) });
   await remember(ledger, { before_program: null });
   if (home.withheld.size > 0) {
     driver.log.once(

@@ -1,6 +1,6 @@
 import { clip, someOf } from "../base/text.ts";
 import { pathsOf } from "../git/changes.ts";
-import { andDroppedTests } from "../ledger/commits.ts";
+import { withTestsDroppedBy } from "../ledger/commits.ts";
 import { remember, withHoldAdded } from "../ledger/ledger.ts";
 import type { Hold, RepairNeed } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
@@ -80,7 +80,7 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
     question: questionIn(finished) ?? ledger.question,
     unfinished: null,
     holds: holds.reduce(withHoldAdded, ledger.holds),
-    dropped_tests: await andDroppedTests({ workspace, ledger }, need.commit, changes),
+    dropped_tests: await withTestsDroppedBy({ workspace, ledger }, need.commit, changes),
     title: handover.title ?? ledger.title,
     description: describedBy(ledger, finished.id, {
       opening: handover.description,

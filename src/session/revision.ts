@@ -1,5 +1,5 @@
 import { clip } from "../base/text.ts";
-import { andDroppedTests } from "../ledger/commits.ts";
+import { withTestsDroppedBy } from "../ledger/commits.ts";
 import { keyOf, remember, withExchangeAdded, withHolds } from "../ledger/ledger.ts";
 import type { FeedbackItem, Reply } from "../ledger/schema.ts";
 import { describedBy, handoverOf, NO_HANDOVER, questionIn } from "./handover.ts";
@@ -87,7 +87,7 @@ async function finish({ ledger, workspace, mailbox }: SessionHost, brief: Brief,
     rounds: { count: isPersons ? 0 : rounds.count + Number(isNewRound), deferred },
     exchange: withExchangeAdded(ledger, ...replies.map(({ item, text }) => `You replied to item ${item.id}:\n${text}`)),
     holds: withHolds(ledger.holds, "leftovers", finished.leftovers),
-    dropped_tests: await andDroppedTests({ workspace, ledger }, began_on, changes),
+    dropped_tests: await withTestsDroppedBy({ workspace, ledger }, began_on, changes),
     title: handover.title ?? ledger.title,
     description: describedBy(ledger, finished.id, {
       opening: handover.description,

@@ -98,7 +98,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     laptop.repo.addIssue(8);
     host.agent.set({ 7: [asks(`KB? ${HOSTILE}`), [{ gate: "thinking" }, COMMIT]], 8: [commits("touch broken")] });
     await host.run("merge", ISSUE, "acme/widgets#8");
-    const { address, token } = await startConsole(laptop, "--fleet");
+    const { address, token } = await startConsole(laptop, ["--fleet"]);
     await using page = await open(address);
     const [inbox, live, night] = ["Inbox", "Live", "The night"].map((name) => page.getByRole("region", { name }));
 

@@ -1,8 +1,9 @@
-// Each way of installing, outside the checkout, through a whole Run with a crash in it.
+// Each way of installing, outside the checkout, through a whole Run with a crash in it, and the Console.
 import { expect, test } from "bun:test";
 import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
+import { startConsole } from "../support/browser.ts";
 import { git } from "../support/git.ts";
 import { until } from "../support/until.ts";
 import { BINARY, ConfinedWorld, ISSUE, ROOT } from "../support/world.ts";
@@ -59,4 +60,10 @@ test.each([
   expect((await world.run("restore")).code).toBe(0);
   expect((await world.run("wait", "7")).code).toBe(0);
   expect(world.agent.launches()[0].env.PLANTED).toBeUndefined();
+
+  const { origin, token } = await startConsole(world);
+  const script = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(origin)).text())[1];
+  expect(await (await fetch(new URL(script, origin))).text()).toContain("Nothing needs you");
+  const inbox = await fetch(`${origin}/api/inbox`, { headers: { authorization: `Bearer ${token}` } });
+  expect((await inbox.json()).totals.merged).toBe(1);
 });

@@ -11,8 +11,8 @@ export function launchBrowser() {
 }
 
 /** Starts the Console, and gives its address, its token and its process. */
-export async function startConsole(world, ...flags) {
-  const child = world.spawn([world.binary, "console", "--port", "0", ...flags]);
+export async function startConsole(world, flags: string[] = [], env = {}) {
+  const child = world.spawn([world.binary, "console", "--port", "0", ...flags], { env });
   const { value } = await child.stdout.getReader().read();
   const address = Buffer.from(value).toString().trim();
   const { origin, hash } = new URL(address);

@@ -1,4 +1,5 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { type Launcher, UNCONFINED } from "../../../src/sandbox/launcher.ts";
 import { Sandbox } from "../../../src/sandbox/sandbox.ts";
 import { git } from "../../../test/support/git.ts";
@@ -12,18 +13,52 @@ const WATCH_MS = 60_000;
 /** Whole Runs. The times include the fakes' own, which share the machine. */
 export async function runs(): Promise<void> {
   await using world = new ConfinedWorld();
-  const [confined, unconfined]: [number[], number[]] = [[], []];
+  await using tagged = new ConfinedWorld();
+  addTags(tagged, 2000);
+  const [confined, unconfined, withTags]: [number[], number[], number[]] = [[], [], []];
   for (const issue of range(12, 10)) {
     for (const number of [issue, issue + 100]) world.repo.addIssue(number);
     confined.push(await timeOnce(() => succeed(world, "merge", `acme/widgets#${issue}`)));
     unconfined.push(await timeOnce(() => succeed(world, "merge", `acme/widgets#${issue + 100}`, "--no-sandbox")));
+    tagged.repo.addIssue(issue);
+    withTags.push(await timeOnce(() => succeed(tagged, "merge", `acme/widgets#${issue}`)));
   }
   report(
     "A merging Run with a warm clone and an instant agent, CI and grace period, against `--no-sandbox`",
     against(median(confined.slice(1)), median(unconfined.slice(1))),
   );
+  report("The same with 2,000 tags, against none", against(median(withTags.slice(1)), median(confined.slice(1))));
   report("What the Sandbox adds to a launch, with this machine's `PATH`", ms(await launchCost(world)));
   await watching(5);
+  await leftovers();
+}
+
+/** Annotated, and each on a commit of its own. */
+function addTags({ repo }: World, count: number): void {
+  const release = (number: number): string =>
+    `commit refs/heads/main\nmark :${number}\ncommitter a <a@example.com> ${1e9 + number} +0000\ndata 0\n` +
+    `${number === 1 ? `from ${repo.tip("main")}\n` : ""}M 644 inline version\ndata <<E\n${number}\nE\n` +
+    `tag v${number}\nfrom :${number}\ntagger a <a@example.com> 0 +0000\ndata 0\n`;
+  git(repo.gitDir, ["fast-import", "--quiet"], { input: range(count).map(release).join("") });
+  git(repo.gitDir, ["pack-refs"]);
+}
+
+async function leftovers(): Promise<void> {
+  await using world = new ConfinedWorld();
+  const counts: string[] = [];
+  for (const issues of [range(10, 10), range(100, 20)]) {
+    for (const issue of issues) await succeed(world, "merge", `acme/widgets#${world.repo.addIssue(issue).number}`);
+    await succeed(world, "prune", "--older-than", "0");
+    const paths = readdirSync(world.home, { recursive: true, encoding: "utf8" });
+    const refs = [join(world.home, "repos/acme/widgets.git"), world.repo.gitDir].flatMap((path) =>
+      git(path, ["for-each-ref"]).split("\n"),
+    );
+    counts.push(`${paths.filter((path) => !path.includes(".git/objects/")).length} files and ${refs.length} refs`);
+  }
+  report(
+    "Left here and on GitHub after 10 and after 110 merged Runs and a `prune`, but for git's objects",
+    counts.join("; "),
+  );
 }
 
 async function launchCost(world: World): Promise<number> {
@@ -43,26 +78,32 @@ async function launchCost(world: World): Promise<number> {
 }
 
 export async function restores(): Promise<void> {
-  await using world = await busyHost(28);
+  for (const count of [28, 280]) await restoreOf(count);
+}
+
+async function restoreOf(count: number): Promise<void> {
+  await using world = await busyHost(count);
   const crowd = world.spawn(["sh", "-c", "i=0; while [ $((i += 1)) -le 2900 ]; do sleep 3600 & done; echo; wait"], {
     detached: true,
   });
   await crowd.stdout.getReader().read();
-  const rounds: string[] = [];
+  const [returned, atWork]: [number[], number[]] = [[], []];
   for (const round of range(3)) {
     for (const { process_id } of world.records()) process.kill(process_id, "SIGKILL");
     await until(async () => (await world.status()).commands.every(({ state }) => state === "died"));
     const began = performance.now();
-    const returned = await timeOnce(() => succeed(world, "restore"));
-    await until(() => world.agent.tools().length === 28 * (round + 1));
-    const atWork = performance.now() - began;
-    const back = range(28).filter(
-      (issue) => world.agent.launches(issue)[round].resumed === world.agent.launches(issue)[0].id,
-    );
-    rounds.push(`${back.length} of 28: returns in ${ms(returned)}, all agents at work in ${ms(atWork)}`);
+    returned.push(await timeOnce(() => succeed(world, "restore")));
+    await until(() => world.agent.tools().length === count * (round + 1));
+    atWork.push(performance.now() - began);
   }
   process.kill(-crowd.pid, "SIGKILL");
-  report("Restore of 28 among 2,900 processes, straight after `kill -9`, three times over", rounds.join("<br>"));
+  const back = range(count)
+    .map((issue) => world.agent.launches(issue))
+    .filter(([first, ...later]) => later.every(({ resumed }) => resumed === first.id));
+  report(
+    `Restore of ${count} among 2,900 other processes, straight after \`kill -9\``,
+    `returns in ${ms(median(returned))}, all agents at work in ${ms(median(atWork))}; ${back.length} in their own conversations`,
+  );
 }
 
 /** Inputs ten times the usual size. */

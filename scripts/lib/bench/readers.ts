@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { $ } from "bun";
 import { DEAD, plant } from "../../../test/support/records.ts";
 import { BINARY, type World } from "../../../test/support/world.ts";
+import { consolePages } from "./console.ts";
 import { busyHost, homeWithHistory, range } from "./hosts.ts";
 import { against, ms, report, type Subject, timeInTurn } from "./measure.ts";
 import { comparePeers } from "./peers.ts";
@@ -54,8 +55,9 @@ export async function readers(): Promise<void> {
     ["`show` of an ended Command by id", "show", "99-20270102T031500Z-k3f9"],
     ["`show` of an ended Command by issue", "show", "acme/widgets#99"],
     ["`status --all --limit 20`", "status", "--all", "--limit", "20"],
+    ["`inbox`", "inbox"],
   ] as const) {
-    const [withHistory = 0, without = 0] = timeInTurn([inHome(long, ...args), inHome(bare, ...args)], 15);
+    const [withHistory = 0, without = 0] = timeInTurn([inHome(long, ...args), inHome(bare, ...args)], 100);
     report(`${work}, 100,000 ended, against no history`, against(withHistory, without));
   }
   const all = timeInTurn(
@@ -63,6 +65,7 @@ export async function readers(): Promise<void> {
     3,
   );
   report("`status --all --json`, 10,000 and 100,000 ended", all.map(ms).join(" and "));
+  await consolePages(world, long);
   rmSync(long, { recursive: true });
 
   const [wide, crowded] = [homeWithHistory(world, "wide", 4000, 400), homeWithHistory(world, "crowded", 0)];
