@@ -13,6 +13,8 @@ const CLOSING_KEYWORD = new RegExp(
 );
 /** An @mention, or a whole URL, so that an @ inside that is left alone. */
 const MENTION = /(?<=^|[\s(<])https?:\/\/[a-z\d-]+\.[a-z\d.-]+\/[\w./@:%#?=&~+-]*|(?<![a-z\d])@(?!\u2060)/gi;
+/** Of a comment that is left open, or would pass for one of thirdshift's own. A template's comments stay. */
+const BAD_OPENING = /<!--(?!(?!\s*thirdshift)(?:(?!<!--)[\s\S])*?-->)/gi;
 
 /** It can't close an issue, ping anyone or swallow what follows it. Code does none of that, and is left alone. */
 export function defuse(markdown: string): string {
@@ -38,12 +40,8 @@ export function defuseMessage(message: string): string {
 }
 
 function defuseProse(prose: string): string {
-  const lastEnd = prose.lastIndexOf("-->");
-  // A template's comments stay. Only thirdshift's own may begin with its name.
-  const opening = (whole: string, ours: string | undefined, at: number): string =>
-    ours || at + "<!--".length > lastEnd ? `&lt;${whole.slice(1)}` : whole;
   return prose
-    .replace(/<!--(\s*thirdshift)?/gi, opening)
+    .replace(BAD_OPENING, "&lt;!--")
     .replace(/&(?=#x?[\da-f]+;|commat;|num;)/gi, "&amp;")
     .replace(MENTION, (found) => (found === "@" ? `@${WORD_JOINER}` : found))
     .replace(CLOSING_KEYWORD, "$1$2 issue ");

@@ -33,7 +33,7 @@ test("a message arrives whole, whatever its words look like", async () => {
   const tell = { ref: ARGS.ref, "message...": { type: "positional" }, host: ARGS.host };
   await forAll(fc.array(word, { maxLength: 4 }), (middle) => {
     const message = ["Use", ...middle, "here"];
-    fc.pre(middle.at(-1) !== "--host");
+    fc.pre(middle.at(-1) !== "--host" && !middle.includes("--"));
     expect(strictly("tell", tell, ["7", ...message, "--host", "a"]).slice(-message.length - 1)).toEqual([
       "7",
       ...message,

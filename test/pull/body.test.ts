@@ -39,8 +39,9 @@ test("no summary closes an issue, pings anyone or swallows what follows it", asy
   await forAll(summary, summary, (first, second) => {
     const section = sectionFor(described([fresh(first), fresh(second)], false));
     const page = proseOf(section);
-    expect(page).not.toMatch(/\b(close[sd]?|fix(e[sd])?|resolve[sd]?)[\s:*]*(#\d|GH-\d|a\/b#|https:)/i);
-    expect(page).not.toMatch(/(?<![a-z\d])@\w/i);
+    expect(page).not.toMatch(/\b(close[sd]?|fix(e[sd])?|resolve[sd]?)([\s:*]*#\d|[\s:*]+(GH-\d|a\/b#|https:))/i);
+    // GitHub makes a link of an address, and pings nobody in that.
+    expect(page.replace(/(?<=[\s>])https:\/\/github\.com\/[^\s<]*/g, "")).not.toMatch(/(?<![a-z\d])@\w/i);
     expect(page.replace(/<!--.*?-->/gs, "")).toContain("<sub>Made with thirdshift");
   });
 });
