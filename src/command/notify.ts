@@ -23,7 +23,7 @@ export async function notify(
   record: CommandRecord,
   listeners: Listeners,
 ): Promise<void> {
-  await notifyOf(withLiveness([{ repoLogs, id, record: v.parse(CommandRecord, record), raw: {} }])[0], listeners);
+  await notifyOf(withLiveness([{ repoLogs, id, record: v.parse(CommandRecord, record) }])[0], listeners);
 }
 
 /** There is no Command to tell of, so this has only the fields that a script is likeliest to read. */

@@ -5,7 +5,7 @@ import { makeFolder, PRIVATE_FILE, readIfPresent, syncFolder, unlessMissing } fr
 import { DAY } from "../base/time.ts";
 import { issueInId, listOrReport, type RepoLogs } from "./layout.ts";
 import { BrokenIndex } from "./lists.ts";
-import type { StoredCommand } from "./reader.ts";
+import type { ListedCommand } from "./reader.ts";
 import { needOf } from "./schema.ts";
 
 /** A few of their numbers, so that `status` can tell whether there are any without listing them all. */
@@ -36,7 +36,7 @@ export function wasClosed(repoLogs: RepoLogs, issue: number): boolean {
 }
 
 /** Each is the newest of its issue. */
-export function noteNeeds(repoLogs: RepoLogs, commands: StoredCommand[]): void {
+export function noteNeeds(repoLogs: RepoLogs, commands: ListedCommand[]): void {
   makeFolder(pathOf(repoLogs, ""));
   const marked = new Set(markersIn(repoLogs).map((name) => Number.parseInt(name, 10)));
   for (const { id, record } of commands) {

@@ -5,7 +5,7 @@ import { makeFolder, PRIVATE_FILE, replaceFile } from "../base/files.ts";
 import { ownIdentity, type ProcessIdentity } from "../proc/liveness.ts";
 import type { CommandAddress } from "./layout.ts";
 import { markEnded, markOpen } from "./open-index.ts";
-import type { StoredCommand } from "./reader.ts";
+import type { ListedCommand } from "./reader.ts";
 
 /** All that the recorder does to the world. */
 export interface Effects {
@@ -13,7 +13,7 @@ export interface Effects {
   replace(path: string, text: string): Promise<void>;
   append(path: string, data: string | Uint8Array): void;
   markOpen(address: CommandAddress): void;
-  markEnded(command: StoredCommand): void;
+  markEnded(command: ListedCommand): void;
 }
 
 export const realEffects: Effects = {

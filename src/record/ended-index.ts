@@ -8,7 +8,7 @@ import { tryLock } from "../proc/lock.ts";
 import { hasAwaitingIndex, noteNeeds } from "./awaiting.ts";
 import { idsOn, openIds, type RepoLogs, recordPath, type Unreadable } from "./layout.ts";
 import { addToLists, BrokenIndex, keysOfLists, newestOfEachIssue, readList } from "./lists.ts";
-import { readEach, type StoredCommand } from "./reader.ts";
+import { type ListedCommand, readEach } from "./reader.ts";
 
 const LOCK_PATIENCE = 200;
 
@@ -25,7 +25,7 @@ export function withListsLocked<T>(repoLogs: RepoLogs, work: () => T): T | undef
   }
 }
 
-export function addEnded(command: StoredCommand): void {
+export function addEnded(command: ListedCommand): void {
   const { repoLogs, id } = command;
   const wasSound = isSealed(repoLogs) && !hasUnlistedEnding(repoLogs);
   add(repoLogs, [command]);
@@ -44,8 +44,13 @@ export function areListsCurrent(repoLogs: RepoLogs): boolean {
   return changedAt(sealOf(repoLogs)) >= folderChanged || openIds(repoLogs).some(explainsChange);
 }
 
+export function listsHold(repoLogs: RepoLogs, ended: Set<string>): boolean {
+  const listed = areListsCurrent(repoLogs) ? listedIds(repoLogs) : undefined;
+  return listed?.size === ended.size && listed.isSubsetOf(ended);
+}
+
 /** Lists every ended Command, and gives the ids of the rest. `known` spares reading records again. */
-export function updateLists(repoLogs: RepoLogs, known: StoredCommand[] = []): string[] {
+export function updateLists(repoLogs: RepoLogs, known: ListedCommand[] = []): string[] {
   const [open, unreadable]: [string[], Unreadable[]] = [openIds(repoLogs), []];
   const ids = new Set(idsOn(repoLogs, unreadable));
   if (unreadable[0]) throw new BrokenIndex();
@@ -69,7 +74,7 @@ export function updateLists(repoLogs: RepoLogs, known: StoredCommand[] = []): st
 }
 
 /** The seal is off meanwhile, so that a write that is cut short is not believed. */
-function add(repoLogs: RepoLogs, commands: StoredCommand[]): void {
+function add(repoLogs: RepoLogs, commands: ListedCommand[]): void {
   const oldestFirst = commands.toSorted((a, b) => (a.record.started_at < b.record.started_at ? -1 : 1));
   rmSync(sealOf(repoLogs), { force: true });
   addToLists(repoLogs, oldestFirst);
@@ -99,7 +104,7 @@ function sealOf(repoLogs: RepoLogs): string {
   return `${repoLogs.history}/.seal`;
 }
 
-function idsOf(commands: StoredCommand[]): Set<string> {
+function idsOf(commands: ListedCommand[]): Set<string> {
   return new Set(commands.map(({ id }) => id));
 }
 

@@ -6,7 +6,7 @@ import { areListsCurrent, updateLists, withListsLocked } from "./ended-index.ts"
 import { type CommandAddress, idsOn, openIds, type RepoLogs, startInId, type Unreadable } from "./layout.ts";
 import { bucketOf, dayOf, keysOfLists, readList } from "./lists.ts";
 import { markAllOpen, readAndMend } from "./open-index.ts";
-import { readEach, readOrReport, type StoredCommand } from "./reader.ts";
+import { type ListedCommand, readEach, readOrReport, type StoredCommand } from "./reader.ts";
 
 export interface Window {
   /** Only Commands that started at or after this time, in epoch milliseconds. */
@@ -15,7 +15,7 @@ export interface Window {
 }
 
 /** Every Command, ended or not, in no order. Having read them all, it mends the indexes. */
-export function allCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): StoredCommand[] {
+export function allCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): ListedCommand[] {
   return readAndMend(repoLogs, unreadable).commands;
 }
 
@@ -49,7 +49,7 @@ export function idsWithin(
 }
 
 /** Those of the issues that may await a person. */
-export function awaitingCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): StoredCommand[] {
+export function awaitingCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): ListedCommand[] {
   const ids = fromLists(repoLogs, unreadable, () => awaitingIds(repoLogs));
   return readEach(repoLogs, ids, unreadable).filter(({ record }) => record.outcome);
 }
@@ -85,7 +85,7 @@ export function readNewest(addresses: CommandAddress[], window: Window, unreadab
   return newestIn(commands, window);
 }
 
-export function newestIn(commands: StoredCommand[], { since = -Infinity, limit }: Window): StoredCommand[] {
+export function newestIn<One extends ListedCommand>(commands: One[], { since = -Infinity, limit }: Window): One[] {
   return commands
     .map((command) => ({ command, start: Date.parse(command.record.started_at) }))
     .filter(({ start }) => !(start < since))

@@ -3,7 +3,7 @@
 import { appendFileSync } from "node:fs";
 import { makeFolder, PRIVATE_FILE, readIfPresent, syncFolder } from "../base/files.ts";
 import { issueInId, listOrReport, type RepoLogs, startInId } from "./layout.ts";
-import type { StoredCommand } from "./reader.ts";
+import type { ListedCommand } from "./reader.ts";
 
 const BUCKETS = 100;
 
@@ -34,7 +34,7 @@ export function readList(repoLogs: RepoLogs, kind: ListKind, key: string): strin
 }
 
 /** Adding a Command twice does no harm. */
-export function addToLists(repoLogs: RepoLogs, commands: StoredCommand[]): void {
+export function addToLists(repoLogs: RepoLogs, commands: ListedCommand[]): void {
   const entries = commands.flatMap((command) => listsOf(command).map((list) => ({ id: command.id, list })));
   makeFolder(repoLogs.history);
   for (const [list, added] of Map.groupBy(entries, ({ list }) => list)) {
@@ -45,7 +45,7 @@ export function addToLists(repoLogs: RepoLogs, commands: StoredCommand[]): void 
 }
 
 /** Those of these Commands that no listed Command of their issue began after. */
-export function newestOfEachIssue(repoLogs: RepoLogs, oldestFirst: StoredCommand[]): StoredCommand[] {
+export function newestOfEachIssue(repoLogs: RepoLogs, oldestFirst: ListedCommand[]): ListedCommand[] {
   const latestStart = new Map<number, number>();
   for (const bucket of new Set(oldestFirst.map(({ id }) => bucketOf(issueInId(id))))) {
     for (const id of (readIfPresent(`${repoLogs.history}/issue-${bucket}`) ?? "").split("\n")) {
@@ -56,7 +56,7 @@ export function newestOfEachIssue(repoLogs: RepoLogs, oldestFirst: StoredCommand
   return [...newest].flatMap(([issue, one]) => ((startInId(one.id) ?? 0) >= (latestStart.get(issue) ?? 0) ? one : []));
 }
 
-function listsOf({ id, record: { ended_at, pull_request } }: StoredCommand): string[] {
+function listsOf({ id, record: { ended_at, pull_request } }: ListedCommand): string[] {
   const pull = Number(/\/pull\/(\d+)$/.exec(pull_request ?? "")?.[1]);
   return [
     `issue-${bucketOf(issueInId(id))}`,

@@ -3,9 +3,9 @@
 
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { ifWritable, makeFolder, PRIVATE_FILE, syncFolder } from "../base/files.ts";
-import { addEnded, updateLists, withListsLocked } from "./ended-index.ts";
+import { addEnded, listsHold, updateLists, withListsLocked } from "./ended-index.ts";
 import { type CommandAddress, idsOn, listOrReport, openIds, type RepoLogs, type Unreadable } from "./layout.ts";
-import { readEach, readOrReport, type StoredCommand } from "./reader.ts";
+import { type ListedCommand, readEach, readOrReport, type StoredCommand } from "./reader.ts";
 
 const COMPLETE = ".complete";
 
@@ -33,7 +33,7 @@ export function markOpen({ repoLogs, id }: CommandAddress): void {
 }
 
 /** If it can't be listed now the marker stays, and whoever meets that tries again. */
-export function markEnded(command: StoredCommand): void {
+export function markEnded(command: ListedCommand): void {
   withListsLocked(command.repoLogs, () => {
     addEnded(command);
     rmSync(`${command.repoLogs.index}/${command.id}`, { force: true });
@@ -50,7 +50,7 @@ export function markAllOpen(repoLogs: RepoLogs, ids: string[]): void {
 export function readAndMend(
   repoLogs: RepoLogs,
   unreadable: Unreadable[],
-): { commands: StoredCommand[]; open: string[] } {
+): { commands: ListedCommand[]; open: string[] } {
   const before = unreadable.length;
   const ids = idsOn(repoLogs, unreadable);
   if (unreadable.length > before || !existsSync(repoLogs.records)) return { commands: [], open: [] };
@@ -59,7 +59,7 @@ export function readAndMend(
   const open = ids.filter((id) => !ended.has(id));
   ifWritable(() => markAllOpen(repoLogs, [...open, COMPLETE]));
   withListsLocked(repoLogs, () => {
-    updateLists(repoLogs, commands);
+    if (!listsHold(repoLogs, ended)) updateLists(repoLogs, commands);
     // A marker with no record yet belongs to a Run that is starting, so only those known to have ended go.
     for (const id of openIds(repoLogs)) if (ended.has(id)) rmSync(`${repoLogs.index}/${id}`, { force: true });
   });

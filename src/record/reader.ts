@@ -4,8 +4,11 @@ import { readIfPresent } from "../base/files.ts";
 import { type CommandAddress, type RepoLogs, recordPath, type Unreadable } from "./layout.ts";
 import { CommandRecord, RECORD_VERSION } from "./schema.ts";
 
-export interface StoredCommand extends CommandAddress {
+export interface ListedCommand extends CommandAddress {
   record: CommandRecord;
+}
+
+export interface StoredCommand extends ListedCommand {
   /** Everything in the file, fields that are private or unknown included. */
   raw: Record<string, unknown>;
 }
@@ -34,8 +37,12 @@ export function readOrReport(address: CommandAddress, unreadable: Unreadable[]):
   }
 }
 
-export function readEach(repoLogs: RepoLogs, ids: string[], unreadable: Unreadable[]): StoredCommand[] {
-  return ids.flatMap((id) => readOrReport({ repoLogs, id }, unreadable) ?? []);
+/** Without `raw`, which would be most of the memory that a long history takes. */
+export function readEach(repoLogs: RepoLogs, ids: string[], unreadable: Unreadable[]): ListedCommand[] {
+  return ids.flatMap((id) => {
+    const record = readOrReport({ repoLogs, id }, unreadable)?.record;
+    return record ? { repoLogs, id, record } : [];
+  });
 }
 
 function parseRecord(text: string): Pick<StoredCommand, "record" | "raw"> {

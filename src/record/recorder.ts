@@ -72,7 +72,7 @@ export class Recorder<Record extends CommandRecord = CommandRecord> {
       if (this.record.sessions) this.record.usage = totalUsage(this.record.sessions);
       const ended = this.record.outcome !== null;
       await this.effects.replace(path, `${JSON.stringify(this.record, null, 2)}\n`);
-      if (ended) this.effects.markEnded({ ...this.address, record: this.record, raw: {} });
+      if (ended) this.effects.markEnded({ ...this.address, record: this.record });
       return true;
     } catch (error) {
       this.#warnOnce(path, error);

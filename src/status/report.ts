@@ -5,7 +5,7 @@ import { someAwaiting } from "../record/awaiting.ts";
 import { allCommands, idsWithin, newestIn, readNewest, type Window } from "../record/history.ts";
 import { logsOfAllRepos, type RepoLogs, type Unreadable } from "../record/layout.ts";
 import { openCommands } from "../record/open-index.ts";
-import { readOrReport, type StoredCommand } from "../record/reader.ts";
+import { type ListedCommand, readOrReport } from "../record/reader.ts";
 import { currentStage } from "../record/schema.ts";
 import type { Command, Report } from "./schema.ts";
 
@@ -39,7 +39,7 @@ export function localReport(logsDir: string, query: Query): Report {
 }
 
 /** Adds to each record what is computed and never stored. */
-export function withLiveness(stored: StoredCommand[]): Command[] {
+export function withLiveness(stored: ListedCommand[]): Command[] {
   const open = stored.filter(({ record }) => record.outcome === null);
   const verdicts = probe(open.map(({ record }) => record));
   const liveness = new Map(open.map((command, index) => [command, verdicts[index]]));
@@ -62,7 +62,7 @@ function hasInbox(allLogs: RepoLogs[], shown: Command[]): boolean {
   return allLogs.some((repoLogs) => someAwaiting(repoLogs).some((issue) => !isOpen(repoLogs.repository, issue)));
 }
 
-function select(allLogs: RepoLogs[], query: Query, unreadable: Unreadable[]): StoredCommand[] {
+function select(allLogs: RepoLogs[], query: Query, unreadable: Unreadable[]): ListedCommand[] {
   const windowed = query.since !== undefined || query.limit !== undefined;
   if (query.all && windowed) {
     const addresses = allLogs.flatMap((repoLogs) =>
@@ -74,7 +74,7 @@ function select(allLogs: RepoLogs[], query: Query, unreadable: Unreadable[]): St
   return query.all || windowed ? newestIn(commands, query) : commands;
 }
 
-function toCommand({ id, record }: StoredCommand, liveness: Liveness | undefined, now: number): Command {
+function toCommand({ id, record }: ListedCommand, liveness: Liveness | undefined, now: number): Command {
   const stage = currentStage(record);
   const until = record.ended_at ? Date.parse(record.ended_at) : now;
   return {

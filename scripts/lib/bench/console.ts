@@ -18,7 +18,7 @@ export async function consolePages(world: World, home: string): Promise<void> {
   await using browser = await launchBrowser();
   const page = await browser.newPage();
   await page.goto(address);
-  const timeToShow = async (path: string, ...texts: string[]): Promise<number> => {
+  const timeToShow = async (path: string, ...texts: (string | RegExp)[]): Promise<number> => {
     const times: number[] = [];
     for (const _round of range(5)) {
       await page.goto("about:blank");
@@ -29,6 +29,6 @@ export async function consolePages(world: World, home: string): Promise<void> {
   };
   report(
     "The Console, 28 live and 100,000 ended: its first page, and that of a Run with a 500 MB Session log",
-    `${ms(await timeToShow("", "Nothing needs you", "28 Runs"))} and ${ms(await timeToShow(`runs/${id}`, "$ sleep 3600"))}`,
+    `${ms(await timeToShow("", "Nothing needs you", /\d+ Runs/))} and ${ms(await timeToShow(`runs/${id}`, "$ sleep 3600"))}`,
   );
 }

@@ -35,7 +35,7 @@ import {
   repoLogsOf,
   repositoriesIn,
 } from "../../record/layout.ts";
-import type { StoredCommand } from "../../record/reader.ts";
+import { type ListedCommand, readOrReport } from "../../record/reader.ts";
 import { wasConfined } from "../../sandbox/sandbox.ts";
 import { removeHomesTraces, removeTraces } from "./traces.ts";
 
@@ -45,7 +45,7 @@ interface Leftover {
 }
 
 export interface Pruning {
-  commands: StoredCommand[];
+  commands: ListedCommand[];
   workspaces: string[];
   kept: Leftover[];
   /** What should have gone, and couldn't be removed. */
@@ -107,12 +107,12 @@ async function attempt(path: string, pruning: Pruning, remove: () => unknown): P
   }
 }
 
-function endedAt({ record }: StoredCommand): number {
+function endedAt({ record }: ListedCommand): number {
   return record.outcome ? Date.parse(record.ended_at ?? record.stages.at(-1)?.began_at ?? record.started_at) : Infinity;
 }
 
 /** Files are found by name, never by the paths in a record. The record goes last, so that a crash leaves no strays. */
-function removeCommands(repoLogs: RepoLogs, commands: StoredCommand[]): void {
+function removeCommands(repoLogs: RepoLogs, commands: ListedCommand[]): void {
   const ids = new Set(commands.map(({ id }) => id));
   const records = new Set(commands.map(recordPath));
   const files = namesIn(repoLogs.records).map((name) => `${repoLogs.records}/${name}`);
@@ -123,12 +123,14 @@ function removeCommands(repoLogs: RepoLogs, commands: StoredCommand[]): void {
 
 /** 0.1.0 kept Holds in its records alone, so those go only once they are in a Ledger. */
 async function withHoldsKept(
-  commands: StoredCommand[],
+  commands: ListedCommand[],
   settings: Settings,
   pruning: Pruning,
-): Promise<StoredCommand[]> {
+): Promise<ListedCommand[]> {
   const staying = new Set<number>();
-  for (const command of commands.filter(({ raw, record }) => record.outcome !== "merged" && isFirstFormat(raw))) {
+  for (const listed of commands.filter(({ record }) => record.outcome !== "merged")) {
+    const command = readOrReport(listed, []);
+    if (!command || !isFirstFormat(command.raw)) continue;
     const { repository, issue } = command.record;
     try {
       using lock = ownIssue(repository, issue.number);
