@@ -53,8 +53,11 @@ export class Slot {
       if (this.#line.isActive(name)) return false;
       this.#line.removeIfDead(name);
     }
-    for (let number = 1; number <= this.#count && !this.#lock; number++)
-      this.#lock = tryLock(lockPath(`session-${number}`), 0);
+    // If all began with the first, many Runs that start together would each try most of the slots.
+    const offset = Math.floor(Math.random() * this.#count);
+    for (let tried = 0; tried < this.#count && !this.#lock; tried++) {
+      this.#lock = tryLock(lockPath(`session-${1 + ((offset + tried) % this.#count)}`), 0);
+    }
     return this.#lock !== undefined;
   }
 
