@@ -2,7 +2,7 @@ import type { Message } from "../ledger/mailbox.ts";
 import type { Session } from "./session.ts";
 import { isAttachmentDue, newMessages } from "./steering.ts";
 
-const POLL = 250;
+const POLL = 500;
 
 /** Settles when a launch should end early: for a message that it was not given, a person, its budget or its Claim. */
 export function interruption(

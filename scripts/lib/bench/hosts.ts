@@ -9,7 +9,7 @@ export function range(length: number, first = 1): number[] {
 
 /** A host with real Runs, each of whose agents is in a long tool call at every launch. */
 export async function busyHost(runs: number): Promise<World> {
-  const world = new ConfinedWorld({ host: { max_sessions: runs } });
+  const world = new ConfinedWorld({ host: { max_sessions: runs }, ci: { poll_seconds: 5 } });
   world.agent.script(...Array(5).fill([{ sh: "sleep 3600" }]));
   for (const issue of range(runs)) {
     world.repo.addIssue(issue);
