@@ -9,8 +9,8 @@ import { issueLabel } from "../record/schema.ts";
 import { NoSuchCommand } from "../status/find.ts";
 import { withLiveness } from "../status/report.ts";
 import { Command } from "../status/schema.ts";
-import { askEach, askedAs, askHost, sshCommand } from "../status/ssh.ts";
-import { warn } from "./output.ts";
+import { afterLogin, askEach, askedAs, askHost, sshCommand } from "../status/ssh.ts";
+import { warn, write } from "./output.ts";
 import { findCommand, isId, plainRef } from "./refs.ts";
 import { type FleetFlags, hostsOf } from "./values.ts";
 
@@ -63,13 +63,16 @@ export async function runThere(
   args: (string | false | undefined)[],
   input?: string | typeof THE_TERMINAL,
 ): Promise<boolean> {
-  const command = sshCommand(
-    host,
-    args.filter((arg) => typeof arg === "string"),
-    input === THE_TERMINAL ? "with a terminal" : undefined,
-  );
-  const stdin = input === THE_TERMINAL ? "inherit" : new Blob([input ?? ""]);
-  return (await Bun.spawn(command, { stdio: [stdin, "inherit", "inherit"] }).exited) === 0;
+  const words = args.filter((arg) => typeof arg === "string");
+  if (input === THE_TERMINAL) {
+    return (
+      (await Bun.spawn(sshCommand(host, words, "with a terminal"), { stdio: ["inherit", "inherit", "inherit"] })
+        .exited) === 0
+    );
+  }
+  const ssh = Bun.spawn(sshCommand(host, words), { stdio: [new Blob([input ?? ""]), "pipe", "inherit"] });
+  for await (const chunk of afterLogin(ssh.stdout)) if (!write(chunk)) break;
+  return (await ssh.exited) === 0;
 }
 
 /** For colours and the width, where there is one. */

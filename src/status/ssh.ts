@@ -11,6 +11,8 @@ const ANSWER_TIMEOUT = 15 * SECOND;
 const HOST = /^[\w[][\w.@:%/[\]+-]*$/;
 
 const ASKED_VARIABLE = "THIRDSHIFT_ASKED_AS";
+/** A login script may print anything before this line. */
+const BEGINNING = "thirdshift-begins";
 const SSH_OPTIONS = ["BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=15", "LogLevel=ERROR"];
 
 export type Unreachable = { host: string; reason: string };
@@ -25,8 +27,24 @@ export function sshCommand(host: string, args: string[], terminal?: "with a term
   if (!HOST.test(host)) throw new Failure("not an ssh destination; write it as host or user@host");
   const options = [terminal ? "-t" : "-T", ...SSH_OPTIONS.flatMap((option) => ["-o", option])];
   const words = ["thirdshift", ...args].map(shellQuote).join(" ");
-  const script = `PATH="$PATH:$HOME/.local/bin"; export ${ASKED_VARIABLE}=${shellQuote(host)}; exec ${words}`;
+  const script = `PATH="$PATH:$HOME/.local/bin"; export ${ASKED_VARIABLE}=${shellQuote(host)}; ${terminal ? "" : `echo ${BEGINNING}; `}exec ${words}`;
   return ["ssh", ...options, "--", host, `sh -c ${shellQuote(script)}`];
+}
+
+/** What the command itself printed. */
+export async function* afterLogin(output: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let login: Buffer | undefined = Buffer.alloc(0);
+  for await (const chunk of output) {
+    if (!login) {
+      yield chunk;
+      continue;
+    }
+    login = Buffer.concat([login, chunk]);
+    const at: number = login.indexOf(`${BEGINNING}\n`);
+    if (at < 0) continue;
+    yield login.subarray(at + BEGINNING.length + 1);
+    login = undefined;
+  }
 }
 
 /** Asks all at once. One that fails is reported, and hides no other. */

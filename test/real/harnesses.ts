@@ -77,12 +77,16 @@ export const HARNESSES = {
 };
 
 export function worldWith(name, model: ModelServer, ...turns) {
-  const world = new ConfinedWorld({ harness: { default: name } }, CACHE);
+  model.turns = turns;
+  return withHarness(new ConfinedWorld({}, CACHE), name, model);
+}
+
+export function withHarness(world, name, model: ModelServer) {
+  world.configure({ harness: { default: name } });
   // As `npm install --global` leaves it.
   world.program(name, null);
   symlinkSync(realpathSync(join(modules, ".bin", name)), join(world.bin, name));
   world.env.PATH += `:${dirname(Bun.which("node"))}:/usr/bin:/bin`;
   HARNESSES[name].arrange(world, model.url);
-  model.turns = turns;
   return world;
 }

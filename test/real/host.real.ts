@@ -1,6 +1,6 @@
 // Real sshd, systemd's checker, TLS, a full disk and a power cut. The last two need root on Linux.
 import { expect, test } from "bun:test";
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
@@ -8,55 +8,13 @@ import { launchdUnits } from "../../src/host/units.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { isRunning, until } from "../support/until.ts";
 import { ConfinedWorld, ISSUE } from "../support/world.ts";
+import { reachBySsh } from "./sshd.ts";
 
 const asRoot = test.skipIf(process.platform !== "linux" || process.getuid() !== 0);
 
-function freePort() {
-  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
-  return server.port;
-}
-
-/** An sshd of the test's own, whose sessions get the scratch HOME, a bare PATH and a talkative login. */
-async function startSshd(world) {
-  const [folder, port] = [join(world.dir, "ssh"), freePort()];
-  mkdirSync(folder);
-  for (const key of ["host", "user"]) await $`ssh-keygen -q -t ed25519 -N ${""} -f ${join(folder, key)}`;
-  const login = world.write(
-    "ssh/login",
-    `echo 'Welcome to {the host}'\nexec env -i HOME='${world.env.HOME}' PATH='${world.bin}' GH_TOKEN=${world.github.token} sh -c "$SSH_ORIGINAL_COMMAND"\n`,
-  );
-  const server = [
-    `ListenAddress 127.0.0.1:${port}`,
-    `HostKey ${folder}/host`,
-    `AuthorizedKeysFile ${folder}/user.pub`,
-    "StrictModes no",
-    "PidFile none",
-    "UsePAM yes",
-    `ForceCommand /bin/sh ${login}`,
-  ];
-  const client = [
-    "Host down",
-    `Port ${freePort()}`,
-    "Host *",
-    "HostName 127.0.0.1",
-    `Port ${port}`,
-    `IdentityFile ${folder}/user`,
-    "IdentitiesOnly yes",
-    "UserKnownHostsFile /dev/null",
-    "StrictHostKeyChecking no",
-    "LogLevel ERROR",
-  ];
-  world.program("ssh", `exec '${Bun.which("ssh")}' -F '${world.write("ssh/config", client.join("\n"))}' "$@"`);
-  if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true });
-  world.spawn(["/usr/sbin/sshd", "-D", "-f", world.write("ssh/sshd_config", server.join("\n"))]);
-  await until(async () => (await world.spawn(["ssh", "build-3", "true"]).exited) === 0);
-}
-
 test("over real ssh, a detached Run outlives its connection, and status finds it", async () => {
   await using world = new ConfinedWorld();
-  await startSshd(world);
-  mkdirSync(join(world.env.HOME, ".local/bin"), { recursive: true });
-  symlinkSync(world.binary, join(world.env.HOME, ".local/bin/thirdshift"));
+  await reachBySsh(world, { "build-3": world });
   world.agent.script([COMMIT, { gate: "working" }]);
   expect(await world.spawn(["ssh", "-tt", "build-3", `~/.local/bin/thirdshift ${ISSUE} --detach`]).exited).toBe(0);
   await world.agent.reaches("working");

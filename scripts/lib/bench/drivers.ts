@@ -53,10 +53,12 @@ async function leftovers(): Promise<void> {
     const refs = [join(world.home, "repos/acme/widgets.git"), world.repo.gitDir].flatMap((path) =>
       git(path, ["for-each-ref"]).split("\n"),
     );
-    counts.push(`${paths.filter((path) => !path.includes(".git/objects/")).length} files and ${refs.length} refs`);
+    counts.push(
+      `${paths.filter((path) => !/\.git\/objects\/|^spend\//.test(path)).length} files and ${refs.length} refs`,
+    );
   }
   report(
-    "Left here and on GitHub after 10 and after 110 merged Runs and a `prune`, but for git's objects",
+    "Left here and on GitHub after 10 and after 110 merged Runs and a `prune`, but for git objects and the last day of spending",
     counts.join("; "),
   );
 }

@@ -11,7 +11,7 @@ const DEADLINE = 5 * MINUTE;
 
 interface Acting {
   run: RunAddress;
-  onDone(lastLine: string): void;
+  onDone(output: string): void;
 }
 
 interface Action {
@@ -29,8 +29,7 @@ function useAction({ run, onDone }: Acting, name: string): Action {
     try {
       const signal = AbortSignal.timeout(DEADLINE);
       const { output } = await call<{ output: string }>(pathOf(run, name), { method: "POST", body, signal });
-      // A login script on the host may have printed before it.
-      onDone(output.trim().split("\n").at(-1) ?? "");
+      onDone(output.trim());
       return true;
     } catch (trouble) {
       setError((trouble as Error).message);
