@@ -18,7 +18,17 @@ import { withLiveness } from "../status/report.ts";
 import type { Command } from "../status/schema.ts";
 import { wasAtWork } from "../status/since.ts";
 import { askEach, askedAs, askHost } from "../status/ssh.ts";
-import { inOrderOfUrgency, itemOf, keyOfIssue, latestStarts, type Start, startOf, sumsOf, totalsOf } from "./items.ts";
+import {
+  inOrderOfUrgency,
+  itemOf,
+  keyOfIssue,
+  latestStarts,
+  type Start,
+  startOf,
+  sumsOf,
+  totalsOf,
+  withoutOutdated,
+} from "./items.ts";
 import { Inbox, type InboxItem } from "./schema.ts";
 
 /** So that the answer comes within three seconds, whatever GitHub does. */
@@ -37,10 +47,7 @@ export async function localInbox(settings: Settings, since: number, unreadable: 
   const ofRepositories = await Promise.all(
     allLogs.map((repoLogs) => withoutThoseOver(itemsOf(repoLogs, open, unreadable), repoLogs, settings)),
   );
-  const items = inOrderOfUrgency(
-    ofRepositories.flatMap((one) => one.items),
-    {},
-  );
+  const items = inOrderOfUrgency(ofRepositories.flatMap((one) => one.items));
   const reason = whyPickupIsPaused(settings);
   return {
     version: 1,
@@ -60,12 +67,12 @@ export async function inboxOfHosts(hosts: string[], since: number): Promise<Inbo
   // One host may go by two names.
   const homes = [...new Map(answers.toReversed().map((one) => [one.answer.home_id ?? one.host, one])).values()];
   const inboxes = homes.map(({ answer }) => answer);
-  const items = inOrderOfUrgency(
-    homes.flatMap(({ host, answer }) =>
-      answer.items.map((item) => ({ ...item, host, next_step: stepOn(host, item.next_step) })),
-    ),
-    latestStarts(inboxes.flatMap(({ latest }) => Object.entries(latest))),
-  );
+  const itemsOn = ({ host, answer }: (typeof homes)[number]): InboxItem[] => {
+    const elsewhere = inboxes.flatMap((inbox) => (inbox === answer ? [] : Object.entries(inbox.latest)));
+    const current = withoutOutdated(answer.items, latestStarts(elsewhere));
+    return current.map((item) => ({ ...item, host, next_step: stepOn(host, item.next_step) }));
+  };
+  const items = inOrderOfUrgency(homes.flatMap(itemsOn));
   const unchecked = new Map(inboxes.flatMap((inbox) => inbox.unchecked).map((one) => [one.repository, one]));
   return {
     version: 1,
@@ -87,7 +94,7 @@ function itemsOf(repoLogs: RepoLogs, open: Command[], unreadable: Unreadable[]):
     ...withLiveness(awaitingCommands(repoLogs, unreadable)),
     ...open.filter(({ repository }) => repository === repoLogs.repository),
   ];
-  return inOrderOfUrgency(
+  return withoutOutdated(
     commands.flatMap((command) => itemOf(command) ?? []),
     latestStarts(commands.map(startOf)),
   );

@@ -63,13 +63,16 @@ function failureOf({ cause, outcome, failing_output }: Command): string {
 }
 
 /** One for each issue, the most urgent first and then those that have waited longest. */
-export function inOrderOfUrgency(items: InboxItem[], latest: Inbox["latest"]): InboxItem[] {
+export function inOrderOfUrgency(items: InboxItem[]): InboxItem[] {
   const oldestFirst = items.toSorted((a, b) => a.started_at.localeCompare(b.started_at));
   const newest = new Map(oldestFirst.map((item) => [keyOfIssue(item.repository, item.issue.number), item]));
   const rank = ({ need }: InboxItem): number => (NEEDS.includes(need) ? NEEDS.indexOf(need) : NEEDS.length);
-  return [...newest]
-    .flatMap(([key, item]) => ((latest[key] ?? "") > item.started_at ? [] : item))
-    .sort((a, b) => rank(a) - rank(b) || a.since.localeCompare(b.since));
+  return [...newest.values()].sort((a, b) => rank(a) - rank(b) || a.since.localeCompare(b.since));
+}
+
+/** Those whose issue has had no later Run. */
+export function withoutOutdated(items: InboxItem[], latest: Inbox["latest"]): InboxItem[] {
+  return items.filter((item) => (latest[keyOfIssue(item.repository, item.issue.number)] ?? "") <= item.started_at);
 }
 
 export function keyOfIssue(repository: string, issue: number): string {

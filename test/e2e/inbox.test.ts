@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
 import { joinFleet } from "../support/fleet.ts";
+import { livelyNight } from "../support/night.ts";
 import { DEAD, ENDED, plant } from "../support/records.ts";
 import { asks, commits, delivered, quotaOf } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, PULL, World } from "../support/world.ts";
+import { IS_THOROUGH, ISSUE, PULL, World } from "../support/world.ts";
 
 const WORKING = [COMMIT, { gate: "working" }];
 const inboxOf = async (world, ...flags) => JSON.parse((await world.run("inbox", "--json", ...flags)).stdout);
@@ -249,4 +250,10 @@ test("show has totals and what each Repair was for, and no branch that is gone",
   );
   expect([whole.endsWith(`\n${tail}`), tail.length > 50 && tail.length <= 200]).toEqual([true, true]);
   expect((await world.run("logs", "7", "--tail", "0.003")).stdout).toBe(`${whole.split("\n").at(-2)}\n`);
+});
+
+test.if(IS_THOROUGH)("the demo's night has something of each kind", async () => {
+  await using hosts = new AsyncDisposableStack();
+  const { items } = await inboxOf(await livelyNight(hosts), "--fleet");
+  expect([...new Set(items.map(({ need }) => need))].slice(0, 3)).toEqual(["answer", "review", "failure"]);
 });
