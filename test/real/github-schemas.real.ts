@@ -58,6 +58,15 @@ async function allCalls() {
   await world.run("merge", "acme/widgets#9");
   await world.run("doctor");
 
+  // By Pickup, for a parent and a blocker, and then a review.
+  world.configure({ pickup: { repositories: ["acme/widgets"] } });
+  repo.label(20, { subIssues: [repo.addIssue(21, { blockedBy: [9] }).number] });
+  await world.pickUp();
+  await world.settles();
+  repo.thread(repo.pulls.at(-1), "maintainer", "Why?", { path: "fix-21.txt" });
+  repo.comment(repo.pulls.at(-1), "maintainer", "/thirdshift Add a test.");
+  await world.run("acme/widgets#21");
+
   repo.addIssue(8);
   repo.rules = [{ type: "merge_queue" }];
   world.agent.script();
@@ -112,7 +121,11 @@ const calls = await allCalls();
 test("every REST request and reply is as the OpenAPI description has it", () => {
   // The description lists none of these for every route that gives them.
   const rest = calls.filter(({ route, status }) => route && ![304, 403, 422].includes(status));
-  expect(new Set(rest.map(({ route }) => route)).size).toBe(Object.keys(ROUTES).length + 5);
+  const called = new Set(rest.map(({ route }) => route));
+  expect([
+    Object.keys(ROUTES).filter((route) => !called.has(route.replace(" ", " /repos/{owner}/{repo}"))),
+    called.size,
+  ]).toEqual([[], Object.keys(ROUTES).length + 5]);
   const faults = rest.flatMap(({ route, line, body, status, reply }) => {
     const [method, path] = route.split(" ");
     const operation = openapi.paths[path]?.[method.toLowerCase()];
@@ -122,9 +135,11 @@ test("every REST request and reply is as the OpenAPI description has it", () => 
       return !parameter || parameter.schema.enum?.includes(value) === false;
     });
     const json = (part) => part.content["application/json"].schema;
+    // The schema requires them of a reply too, though its own text says that they are then ignored.
+    const ignored = body?.in_reply_to && { commit_id: "", path: "" };
     const found = [
       ...query,
-      ...(body ? faultsIn(body, json(operation.requestBody), false) : []),
+      ...(body ? faultsIn({ ...body, ...ignored }, json(operation.requestBody), false) : []),
       ...(reply ? faultsIn(reply, json(operation.responses[status]), true) : []),
     ];
     return found.map((fault) => `${route}: ${fault}`);

@@ -23,6 +23,8 @@ test.each(MUTATIONS)("in %s, %j as %j", async (file, from, to, tests) => {
   const bun = (...args) => Bun.spawn([process.execPath, ...args], { cwd: copy, stdout: "ignore", stderr: "pipe" });
   // Not the release's build, which also checks types and would refuse most of these.
   const build = ["build", "--compile", "--no-compile-autoload-bunfig", "src/main.ts", "--outfile", "dist/thirdshift"];
+  // Such a build has no page for the Console, whose guards are tested without one.
+  writeFileSync(join(copy, "src/console/assets.ts"), 'export const pageAssets = async () => ({ "/": { text: "" } });');
   if (tests !== "decide") expect(await bun(...build).exited).toBe(0);
   // Not with --bail, which would leave the other tests' drivers running.
   const report = await bun(
@@ -30,6 +32,7 @@ test.each(MUTATIONS)("in %s, %j as %j", async (file, from, to, tests) => {
     `${tests === "decide" ? "pull" : "e2e"}/${tests}.test.ts`,
     "--max-concurrency=6",
     "--timeout=90000",
+    "--test-name-pattern=^(?!in a browser)",
   ).stderr.text();
   expect(report).toContain("(fail)");
 });

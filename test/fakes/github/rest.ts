@@ -63,7 +63,10 @@ function listIssues({ repo, url }) {
   const [label, state] = [url.searchParams.get("labels")?.toLowerCase(), url.searchParams.get("state") ?? "open"];
   const isListed = (one) => one.state === state && (!label || one.labels.some((name) => name.toLowerCase() === label));
   const issues = (repo.staleList ?? [...repo.issues.values()]).filter(isListed).map((issue) => issueJson(repo, issue));
-  const pulls = repo.pulls.filter(isListed).map((pull) => ({ ...pullListItem(repo, pull), pull_request: {} }));
+  const pulls = repo.pulls.filter(isListed).map((pull) => {
+    const { merged_at, merge_commit_sha, head, base, ...shared } = pullListItem(repo, pull);
+    return { ...shared, pull_request: { merged_at } };
+  });
   return new Paged([...issues, ...pulls].reverse());
 }
 
