@@ -34,8 +34,12 @@ export function systemView(): View {
 
 /** What to put before a command to confine it. */
 export function bwrapCommand(view: View, folder: string): string[] {
+  const isInMemory = (path: string): boolean => path.startsWith("/dev/shm/");
   return [
-    ...[findBwrap(), ...ISOLATION, ...view.toArguments(), "--proc", "/proc", "--dev", "/dev"],
+    ...[findBwrap(), ...ISOLATION, ...view.toArguments((path) => !isInMemory(path))],
+    // These cover whatever was shown of the host's own.
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...view.toArguments(isInMemory),
     // Root needs no capability to change the kernel's settings.
     ...(isRoot() ? ["--ro-bind", "/proc/sys", "/proc/sys"] : []),
     ...["--remount-ro", "/", "--chdir", folder, "--"],

@@ -98,11 +98,11 @@ export class View {
   }
 
   /** For bwrap. */
-  toArguments(): string[] {
+  toArguments(isWanted: (path: string) => boolean): string[] {
     const isNeeded = ([path, { is }]: [string, Mount]): boolean =>
-      is !== "shown" || path === "/" || !this.isHosts(dirname(path));
+      isWanted(path) && (is !== "shown" || path === "/" || !this.isHosts(dirname(path)));
     const mounts = [...this.mounts].filter(isNeeded).sort(([a], [b]) => a.length - b.length);
-    const links = [...this.links].filter(([link]) => !this.isHosts(link) && !this.mounts.has(link));
+    const links = [...this.links].filter(([link]) => isWanted(link) && !this.isHosts(link) && !this.mounts.has(link));
     return [
       ...mounts.flatMap(([path, mount]) => argumentsFor(path, mount)),
       ...links.flatMap(([link, target]) => ["--symlink", target, link]),

@@ -225,7 +225,11 @@ test("a command that acts goes to the host that has the issue now, and never gue
 
   joinFleet(other, { now, old });
   for (const repository of ["acme/bytes", "acme/gears"]) plant(old.home, 7, { ...ENDED, repository });
-  expect((await other.run("stop", "7")).stderr).toContain("old: 7 is an issue of several repositories");
+  for (const command of ["show", "stop"]) {
+    expect((await other.run(command, "7")).stderr).toStartWith(
+      "thirdshift: old: 7 is an issue of several repositories",
+    );
+  }
   other.configure({ fleet: { hosts: ["now", "down"] } });
   expect((await other.run("stop", "7")).stderr).toContain("Name it in full: acme/widgets#7");
   expect(now.record().outcome).toBe(null);

@@ -8,7 +8,7 @@ import { git } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
-import { CAN_CONFINE, ConfinedWorld, ISSUE } from "../support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, HAS_ROOM_IN_MEMORY, ISSUE } from "../support/world.ts";
 
 const PLANTED = "planted-dummy-secret";
 const STAYS = [{ say: "It stays." }];
@@ -44,6 +44,14 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(await inside(world, `${everywhere}; ls '${world.home}' | grep -c -e config -e logs -e locks`)).toBe("0");
     expect(world.commandLog()).toMatch(/Withheld .*pass_env.*: AWS_SECRET_ACCESS_KEY\n/);
     expect((await world.run("show", "7")).stdout).toMatch(/^Sandbox +confined$/m);
+  });
+
+  test.if(HAS_ROOM_IN_MEMORY)("a home in /dev/shm works, and nothing else there shows", async () => {
+    await using world = new ConfinedWorld({}, "/dev/shm");
+    world.write("beside", PLANTED);
+    world.agent.script([{ sh: `ls '${world.dir}' > listing` }, COMMIT]);
+    await world.run(ISSUE);
+    expect(world.repo.read("issue-7", "listing")).not.toContain("beside");
   });
 
   test("nor the secrets that lie beside programs and skills", async () => {

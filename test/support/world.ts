@@ -42,7 +42,7 @@ export const CAN_CONFINE = await trySandbox().then(
 export const IS_THOROUGH = process.env.THIRDSHIFT_TEST_THOROUGH === "yes";
 
 /** A fifth of the suite's time is the disk's. In a container, /dev/shm is mostly small, and runs no programs. */
-const HAS_ROOM_IN_MEMORY =
+export const HAS_ROOM_IN_MEMORY =
   /^\S+ \/dev\/shm tmpfs (?!.*noexec)/m.test(readIfPresent("/proc/mounts") ?? "") &&
   statfsSync("/dev/shm").bavail * statfsSync("/dev/shm").bsize > 4e9;
 const SCRATCH = HAS_ROOM_IN_MEMORY && !IS_THOROUGH ? "/dev/shm" : tmpdir();
