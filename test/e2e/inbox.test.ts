@@ -220,6 +220,8 @@ test("a command that acts goes to the host that has the issue now, and never gue
   await old.run(ISSUE);
   old.repo.comment(old.repo.issues.get(7), "maintainer", "That one.");
   now.agent.script(WORKING);
+  // Hosts compare older Runs by their ids, which tell the time only to the second.
+  await until(() => Date.now() > Date.parse(old.record().started_at) + 1000);
   await now.run(ISSUE, "--continue", "--detach");
   await now.agent.reaches("working");
 
