@@ -1,3 +1,4 @@
+import { looksSecret } from "../base/looks-secret.ts";
 import { holdsSecret } from "../base/redact.ts";
 import { isNamedBy } from "../base/text.ts";
 import { REPOSITORY_VARIABLES } from "../git/git.ts";
@@ -6,7 +7,6 @@ import type { Adapter } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { MARK_VARIABLE } from "../proc/marks.ts";
 import type { Environment } from "../proc/self.ts";
-import { looksSecret } from "./secrets.ts";
 
 /** What a boot environment lacks, and git, gh or a Harness needs to find its programs, settings and network. */
 const HOST_VARIABLES = [

@@ -1,25 +1,7 @@
-// Which variables hold secrets, and taking those out of text.
-import { existsSync } from "node:fs";
+// The secrets that the driver knows, and taking those out of text.
+import { looksSecret, SECRET_VALUES } from "../base/looks-secret.ts";
 import { redact } from "../base/redact.ts";
 import type { SecretTrace } from "../ledger/schema.ts";
-
-const SECRET_NAME = anyOf(
-  /(KEYS?|TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?)(_|$)/,
-  /(^|_)(AUTH(ORIZATION)?|PAT|PWD|DSN|COOKIE|WEBHOOK|CREDS)(_|$)|CONNECTION_STRING/,
-  /^(BW|OP)_SESSION|^BUNDLE_\w+__(COM|ORG|NET|IO|DEV)$|^OTEL_\w+_HEADERS$/,
-  // These keep a packed copy of whatever they have exported.
-  /^(DIRENV|__MISE)_(DIFF|SESSION)$/,
-);
-/** Names that only speak of a secret, or of something else altogether. */
-const HARMLESS_NAME = /^(OLD)?PWD$|_(SOCK|MAX_\w+|BUDGET)$|^MAX_|(MONKEY|BYPASS)(_|$)|^GIT_CONFIG_KEY_/i;
-/** Values that hold a secret whatever they are called. Where it is only a part of them, that is the group. */
-const SECRET_VALUES = [
-  /:\/\/[^/\s:@]*:([^/\s]+)@/,
-  /:\/\/([^/\s:@]{16,})@/,
-  /[?&;]\w*(?:key|token|secret|password|sig)=([^&;\s]*)/i,
-  /\b(?:Bearer|Basic)(?: |%20)([\w.~+/=-]{16,})/,
-  /PRIVATE KEY-----/,
-];
 
 /** Shorter values, such as a test database's password, are too likely to be ordinary words. */
 const SHORTEST_KNOWN_SECRET = 16;
@@ -27,14 +9,6 @@ const TRACE_END = 4;
 
 /** Each value, with the name of where it is from. */
 export type Secrets = Map<string, string>;
-
-export function looksSecret(name: string, value: string): boolean {
-  if (/^(|true|false|yes|no|\d{1,6})$/i.test(value) || (value.startsWith("/") && existsSync(value))) return false;
-  if (SECRET_VALUES.some((pattern) => pattern.test(value))) return true;
-  // AUTH_URL only says where to log in, but whoever has a webhook's address can use it.
-  const isMereAddress = /^https?:\/\//.test(value) && !/HOOK|DSN|SECRET/i.test(name);
-  return SECRET_NAME.test(name.replaceAll("-", "_")) && !HARMLESS_NAME.test(name) && !isMereAddress;
-}
 
 /** In variables, or at any depth in settings. */
 export function secretsIn(values: object): Secrets {
@@ -91,8 +65,4 @@ function partsOf(value: string): string[] {
     .filter((part) => !part.includes("://"))
     .map((part) => encodeURIComponent(part.toWellFormed()));
   return [...parts, ...parts.map((part) => JSON.stringify(part).slice(1, -1)), ...inAddress];
-}
-
-function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 }

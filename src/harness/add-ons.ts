@@ -1,61 +1,69 @@
 // The user's skills and plugins. They are shown as they are, but for the secrets that people keep among them.
 import { basename, join } from "node:path";
-import { parseJson } from "../base/json.ts";
+import { field, parseJson } from "../base/json.ts";
 import { entriesOf, follow, withLinked } from "../sandbox/links.ts";
 import type { Room } from "../sandbox/room.ts";
 import { isSecretFile } from "../sandbox/secret-files.ts";
 import { readPlainFile } from "../sandbox/untrusted.ts";
+import { LOGIN_IN_ADDRESS, mayHoldToken, withoutTokens } from "./manifest.ts";
 
-const MANIFESTS = [".mcp.json", "mcp.json", "plugin.json", "marketplace.json", "known_marketplaces.json"];
-/** Large, and not the user's own writing. */
+const SERVER_LISTS = [".mcp.json", "mcp.json"];
+const MANIFESTS = ["plugin.json", "gemini-extension.json", "marketplace.json", "known_marketplaces.json"];
+/** Large, and below their top not the user's own writing. */
 const INSTALLED = ["node_modules", "site-packages"];
-const LOGIN_IN_ADDRESS = /(https?:\/\/)[^/@\s]*@/;
-/** As an MCP server is given one on its command line or in its address. */
-const LOOKS_RANDOM = /(?<!\w)(?=\w*\d)\w{20,}/;
 
-export function showAddOns(room: Room, folder: string): void {
+/** Gives the real paths of what is shown: the folder, and where its links lead. */
+export function showAddOns(room: Room, folder: string): string[] {
   const [, ...links] = withLinked(folder);
+  const shown: string[] = [];
   for (const path of [folder, ...links.filter((link) => !isSecretFile(link))]) {
-    if (room.showNamed(path)) coverSecrets(room, follow(path).real);
+    if (room.showNamed(path)) shown.push(follow(path).real);
   }
+  return shown;
 }
 
-/**
- * Without the values that an MCP server or a private marketplace logs in with. A reference to a variable stays, so
- * that the many manifests which hold no more need no cover: each takes a mount.
- */
-export function withoutTokens(manifest: unknown): unknown {
-  const isReference = ([, value]: [string, unknown]): boolean => String(value).includes("${");
-  const sift = (key: string, value: unknown): unknown => {
-    if (key === "args" && Array.isArray(value)) return value.filter((word) => !LOOKS_RANDOM.test(word));
-    if (key === "url" && typeof value === "string") return value.replace(LOGIN_IN_ADDRESS, "$1").replace(/\?.*/, "");
-    if (key !== "env" && key !== "headers") return value;
-    return Object.fromEntries(Object.entries(value ?? {}).filter(isReference));
-  };
-  return manifest && JSON.parse(JSON.stringify(manifest, sift));
-}
-
-function coverSecrets(room: Room, folder: string): void {
-  if (INSTALLED.includes(basename(folder))) return;
+/** Only what has to be covered is, since a Sandbox can have only so many mounts. */
+export function coverSecrets(room: Room, folder: string): void {
   for (const entry of entriesOf(folder)) {
     const path = join(folder, entry.name);
-    if (entry.isDirectory() && entry.name === ".git") coverClone(room, path);
-    else if (entry.isDirectory()) coverSecrets(room, path);
-    else if (entry.isFile() && MANIFESTS.includes(entry.name)) coverManifest(room, path);
-    else if (entry.isFile() && isSecretFile(path)) room.view.hideUnlessShown(path, "empty file");
+    if (entry.isFile()) coverFile(room, path);
+    else if (!entry.isDirectory() || INSTALLED.includes(basename(folder))) continue;
+    else if (entry.name === ".git") coverClone(room, path);
+    else coverSecrets(room, path);
   }
+}
+
+function coverFile(room: Room, path: string): void {
+  if (SERVER_LISTS.includes(basename(path))) coverServers(room, path);
+  else if (MANIFESTS.includes(basename(path))) coverManifest(room, path);
+  else if (isSecretFile(path)) room.view.hideUnlessShown(path, "empty file");
 }
 
 /** git keeps the address that it cloned, with any token in that. */
 function coverClone(room: Room, gitFolder: string): void {
-  const settings = readPlainFile(join(gitFolder, "config")) ?? "";
+  const settings = readWhole(join(gitFolder, "config"));
   const hasToken = LOGIN_IN_ADDRESS.test(settings) || /extraheader/i.test(settings);
   if (hasToken) room.view.hideUnlessShown(gitFolder, "empty folder");
 }
 
+function coverServers(room: Room, path: string): void {
+  const servers = parseJson(readWhole(path));
+  if (servers === undefined || mayHoldToken(servers)) room.cover(path, "{}");
+}
+
 function coverManifest(room: Room, path: string): void {
-  const manifest = parseJson(readPlainFile(path)?.trim() ?? "{}");
+  const manifest = parseJson(readWhole(path));
   const sifted = withoutTokens(manifest);
   if (manifest === undefined) room.view.hideUnlessShown(path, "empty file");
   else if (!Bun.deepEquals(manifest, sifted)) room.cover(path, JSON.stringify(sifted));
+
+  // A plugin may keep its servers in files of any name, which are given from the folder above its manifest's.
+  const named = [field(manifest, "mcpServers")].flat().filter((name) => typeof name === "string");
+  for (const { real } of named.map((name) => follow(join(path, "../..", name)))) {
+    if (room.view.isHosts(real) && readWhole(real)) coverServers(room, real);
+  }
+}
+
+function readWhole(path: string): string {
+  return readPlainFile(path, Infinity)?.trim() ?? "";
 }

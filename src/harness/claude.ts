@@ -18,7 +18,7 @@ import {
   type Trouble,
   unlessAmong,
 } from "./adapter.ts";
-import { withoutTokens } from "./add-ons.ts";
+import { withoutTokens } from "./manifest.ts";
 
 const OWN_NAMES = [
   "SESSION_ID",

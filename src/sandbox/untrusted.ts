@@ -18,7 +18,7 @@ export function isPlainPath(root: string, relative: string): boolean {
 }
 
 /** Undefined for anything but a small, regular file. The caller vouches for the folder. */
-export function readPlainFile(path: string): string | undefined {
+export function readPlainFile(path: string, largest: number = LARGEST_READ): string | undefined {
   let file: number;
   try {
     // Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -29,7 +29,7 @@ export function readPlainFile(path: string): string | undefined {
   }
   try {
     const stats = fstatSync(file);
-    return stats.isFile() && stats.size <= LARGEST_READ ? readFileSync(file, "utf8") : undefined;
+    return stats.isFile() && stats.size <= largest ? readFileSync(file, "utf8") : undefined;
   } finally {
     closeSync(file);
   }

@@ -9,7 +9,7 @@ import type { Options } from "../driver/options.ts";
 import { type Secrets, secretsIn } from "../driver/secrets.ts";
 import type { HarnessFolder, Table } from "../harness/adapter.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
-import { showAddOns } from "../harness/add-ons.ts";
+import { coverSecrets, showAddOns } from "../harness/add-ons.ts";
 import { SharedLogin, secretsOfLogin } from "../harness/login.ts";
 import { editedSettings } from "../harness/settings-files.ts";
 import type { Environment } from "../proc/self.ts";
@@ -87,9 +87,9 @@ export class HarnessHome implements Disposable {
       const onHost = (kept || login || existsSync(path)) && room.scratch(inside);
       if (!onHost) continue;
       for (const [name, text] of files) room.write(join(inside, name), text);
-      // First, since a file that the settings name is needed even if it looks like a secret.
-      for (const name of named) room.showNamed(resolve(path, name));
-      for (const name of [...shown, ...named]) show(room, resolve(path, name), resolve(inside, name));
+      const addOns = [...shown, ...named].flatMap((name) => show(room, resolve(path, name), resolve(inside, name)));
+      // Afterwards, since a file that the settings name is needed even if it looks like a secret.
+      for (const addOn of addOns) coverSecrets(room, addOn);
       if (kept) room.keep(join(inside, kept), this.wishes.harness);
       const loginFolder =
         login && this.#share(room, new SharedLogin(join(path, login), this.wishes.mcp_servers), join(onHost, login));
@@ -163,8 +163,9 @@ function survey(folders: HarnessFolder[]): { variables: Environment; keyVariable
   return found;
 }
 
-function show(room: Room, path: string, inside: string): void {
-  if (!existsSync(path)) return;
-  showAddOns(room, path);
+function show(room: Room, path: string, inside: string): string[] {
+  if (!existsSync(path)) return [];
+  const shown = showAddOns(room, path);
   if (inside !== path) room.link(inside, path);
+  return shown;
 }

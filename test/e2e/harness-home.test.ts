@@ -180,6 +180,13 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
       "plugins/marketplaces/team/.git/config": "url = https://me:dummy-pat@git.example/team.git",
       [`${plugin}/.mcp.json`]: JSON.stringify({ ...servers, cli: { args: ["--key", "dummy-0123456789abcdef0123"] } }),
       [`${plugin}/.claude-plugin/plugin.json`]: `\ufeff${JSON.stringify({ name: "a-plugin", mcpServers: servers })}`,
+      "plugins/cache/team/apart/1.0.0/.claude-plugin/plugin.json": JSON.stringify({ mcpServers: ["./own.json"] }),
+      "plugins/cache/team/apart/1.0.0/own.json": JSON.stringify(servers),
+      "plugins/marketplaces/team/.claude-plugin/marketplace.json": JSON.stringify({
+        name: "a-large-marketplace",
+        plugins: [{ mcpServers: servers }, ...Array(10_000).fill({ name: "one-of-many", source: "./one-of-many" })],
+      }),
+      "skills/jira/node_modules/.npmrc": "dummy-npm",
       "plugins/cache/team/torn/1.0.0/.claude-plugin/plugin.json": '{"mcpServers": {"dummy-torn',
       "skills/jira/scripts/.env": "JIRA_TOKEN=dummy-jira",
       "skills/jira/scripts/credentials.py": "a-script",
@@ -189,6 +196,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     symlinkSync(world.write("user/dotfiles/.env", "dummy-linked"), join(world.env.HOME, ".claude/hooks/.env"));
     world.agent.script(printing("grep -Rhs '' ~/.claude || true"));
     expect((await world.run(ISSUE)).code).toBe(0);
+    expect(printed(world)).toContain("a-large-marketplace");
     for (const part of ["a-plugin", "a-script", "a-helper", "a-guard", "a-named-key", "https://git.example/team.git"])
       expect(printed(world)).toContain(part);
     expect(printed(world)).not.toContain("dummy-");

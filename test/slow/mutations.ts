@@ -86,7 +86,7 @@ export const MUTATIONS = [
   ["claim/work.ts", "!pushing && showsArrival(earlier, ledger)", "false", "people"],
   ["claim/push.ts", "return isNeeded ?", "return false ?", "people"],
   ["command/close.ts", "claim.home !== readHomeId()", "false", "claims"],
-  ["harness/add-ons.ts", "else if (entry.isDirectory())", "else if (false)", "harness-home"],
+  ["harness/add-ons.ts", "else coverSecrets(room, path);", "", "harness-home"],
   ["pull/inspection/encodings.ts", ", ...decoded]", "]", "inspection"],
   ["pull/inspection/secrets.ts", "!inBase.has(value) &&", "", "inspection"],
   ["host/pickup/labelled.ts", "!(await isByWriter(repo, labelled))", "false", "pickup"],
