@@ -57,17 +57,21 @@ export function awaitingCommands(repoLogs: RepoLogs, unreadable: Unreadable[]): 
 /** For a Run that begins. Its own writes would hide that records have been copied in. */
 export function listCopiedRecords(repoLogs: RepoLogs): void {
   withListsLocked(repoLogs, () => {
-    if (isSealed(repoLogs) && !areListsCurrent(repoLogs)) markAllOpen(repoLogs, updateLists(repoLogs));
+    if (isSealed(repoLogs)) catchUp(repoLogs);
   });
 }
 
 /** With the open ones. Where the lists can't be used, every id is given. */
 function fromLists(repoLogs: RepoLogs, unreadable: Unreadable[], read: () => string[]): string[] {
   const ids = withListsLocked(repoLogs, () => {
-    if (!areListsCurrent(repoLogs)) markAllOpen(repoLogs, updateLists(repoLogs));
+    catchUp(repoLogs);
     return [...new Set([...read(), ...openIds(repoLogs)])];
   });
   return ids ?? idsOn(repoLogs, unreadable);
+}
+
+function catchUp(repoLogs: RepoLogs): void {
+  if (!areListsCurrent(repoLogs)) markAllOpen(repoLogs, updateLists(repoLogs));
 }
 
 /** The newest of these Commands. The stamps in their ids spare reading those outside the window. */

@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
 import { Failure } from "../../base/errors.ts";
+import { changedAt } from "../../base/files.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
 import { issueOfBranch, ledgerPath } from "../../config/paths.ts";
 import { logsDir } from "../../config/places.ts";
@@ -39,8 +39,10 @@ export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
   const repoLogs = repoLogsOf(logsDir(settings), repository.full_name);
   const makePlan = (): Promise<Plan> => driver.retryTransient(() => preflight(connection, repoLogs, request, options));
 
+  // A Ledger is replaced whenever it changes, and that shows on its folder.
+  const ledgers = ledgerPath(repoLogs.repository, "");
+  const before = changedAt(ledgers);
   // A Restore skips preflight: the issue may have been closed by the very merge that the crash cut short.
-  const before = ledgersChangedAt(repoLogs);
   const plan = unfinished(repoLogs, request.issue) ? undefined : await makePlan();
   const lock = ownIssue(repoLogs.repository, request.issue);
   const earlier = unfinished(repoLogs, request.issue);
@@ -53,7 +55,7 @@ export async function start(driver: Driver, asked: RunRequest): Promise<Run> {
 
   driver.keep(ownAcrossRenames(repository, request.issue));
   // Another Run of the issue may have come and gone during preflight. Planning again costs no quota.
-  const isCurrent = plan && ledgersChangedAt(repoLogs) === before;
+  const isCurrent = plan && changedAt(ledgers) === before;
   return begin(connection, repoLogs, options, isCurrent ? plan : await makePlan());
 }
 
@@ -73,11 +75,6 @@ export async function forItsIssue(connection: Connection, request: RunRequest): 
     throw new Failure(`${pull.html_url} is closed. Reopen it, or to start afresh run its issue: ${repo.name}#${issue}`);
   }
   return { ...request, issue, isPullRequest: undefined };
-}
-
-/** A Ledger is replaced whenever it changes, and that shows on its folder. */
-function ledgersChangedAt({ repository }: RepoLogs): bigint | undefined {
-  return statSync(ledgerPath(repository, ""), { bigint: true, throwIfNoEntry: false })?.mtimeNs;
 }
 
 /** The issue's open Command, if it is this home's or is running on this host. */
