@@ -32,25 +32,36 @@ const Footnote: MarkdownConfig = {
 const GITHUB = parser.configure([Table, Footnote, { remove: ["Emphasis"] }]);
 
 const CODE = ["InlineCode", "FencedCode", "CodeBlock"];
+const HTML_BLOCKS = ["HTMLBlock", "CommentBlock", "ProcessingInstructionBlock"];
 
 type Edit = (text: string) => string;
+
+const unchanged: Edit = (text) => text;
 
 export function parse(markdown: string): Tree {
   return GITHUB.parse(markdown);
 }
 
 /** Edits what lies between the pieces of code, and leaves those alone unless there is an edit for them too. */
-export function editProse(markdown: string, prose: Edit, code: Edit = (text) => text): string {
+export function editProse(markdown: string, prose: Edit, code: Edit = unchanged): string {
+  return editParts(markdown, CODE, code, prose);
+}
+
+export function editHtmlBlocks(markdown: string, edit: Edit): string {
+  return editParts(markdown, HTML_BLOCKS, edit, unchanged);
+}
+
+function editParts(markdown: string, kinds: string[], part: Edit, between: Edit): string {
   let [edited, at] = ["", 0];
   parse(markdown).iterate({
     enter({ name, from, to }) {
-      if (!CODE.includes(name)) return true;
-      edited += prose(markdown.slice(at, from)) + code(markdown.slice(from, to));
+      if (!kinds.includes(name)) return true;
+      edited += between(markdown.slice(at, from)) + part(markdown.slice(from, to));
       at = to;
       return false;
     },
   });
-  return edited + prose(markdown.slice(at));
+  return edited + between(markdown.slice(at));
 }
 
 /** A fence that is left open would turn the next text's code into prose, and its prose into code. */

@@ -1,7 +1,7 @@
 // Keeps others' text from acting on GitHub.
 import { oneLine, plainText } from "../base/text.ts";
 import { withoutSkipMarkers } from "../github/triggers.ts";
-import { editProse, withFenceClosed } from "../markdown/code.ts";
+import { editHtmlBlocks, editProse, withFenceClosed } from "../markdown/code.ts";
 
 const WORD_JOINER = "\u2060";
 
@@ -19,7 +19,8 @@ const BAD_OPENING = /<!--(?!(?!\s*thirdshift)(?:(?!<!--)[\s\S])*?-->)/gi;
 /** It can't close an issue, ping anyone or swallow what follows it. Code does none of that, and is left alone. */
 export function defuse(markdown: string): string {
   const text = withFenceClosed(plainText(markdown).trim());
-  const defused = editProse(text, defuseProse);
+  // The end of a comment counts only inside the block that opened it.
+  const defused = editProse(editHtmlBlocks(text, withoutBadOpenings), defuseProse);
   // A comment that has become text may have had backticks in it.
   return defused === text ? text : withFenceClosed(editProse(defused, defuseProse));
 }
@@ -40,9 +41,12 @@ export function defuseMessage(message: string): string {
 }
 
 function defuseProse(prose: string): string {
-  return prose
-    .replace(BAD_OPENING, "&lt;!--")
+  return withoutBadOpenings(prose)
     .replace(/&(?=#x?[\da-f]+;|commat;|num;)/gi, "&amp;")
     .replace(MENTION, (found) => (found === "@" ? `@${WORD_JOINER}` : found))
     .replace(CLOSING_KEYWORD, "$1$2 issue ");
+}
+
+function withoutBadOpenings(text: string): string {
+  return text.replace(BAD_OPENING, "&lt;!--");
 }

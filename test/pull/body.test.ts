@@ -46,10 +46,19 @@ test("no summary closes an issue, pings anyone or swallows what follows it", asy
   });
 });
 
+test.each(["<!----><!--\n-->", "<!-- a --> <!-- b\n\nc -->", "> <!-- a\n\n-->", "- <!--\n-->"])(
+  "%j hides nothing that follows it",
+  (text) => {
+    const page = proseOf(sectionFor(described([fresh(text)], false)));
+    expect(page.replace(/<!--.*?(-->|$)/gs, "")).toContain("<sub>Made with thirdshift");
+  },
+);
+
 test("ordinary prose is left as it is", () => {
   const prose = "Fixes the retry loop, as in #12. Mail me@example.com. See src/fix/a.ts.";
   const links = "See https://www.npmjs.com/package/@types/node and [it](https://example.com/a/b/resolve/main/x/y).";
-  for (const text of [prose, links]) expect(defuse(text)).toBe(text);
+  const template = "<!-- Say why.\n\nBe brief. -->\n\n- [ ] Tests <!-- if\n  any -->\n\n  <!-- or\n\n  why not -->";
+  for (const text of [prose, links, template]) expect(defuse(text)).toBe(text);
 });
 
 test("a title keeps its form", () => {
