@@ -33,7 +33,7 @@ export class History {
   }
 
   async #walk(options: string[], tips: string[], others: string[]): Promise<string[]> {
-    if (tips.length === 0) return [];
+    if (tips.every((tip) => others.includes(tip))) return [];
     const input = [...tips, ...others.map((other) => `^${other}`)].map((revision) => `${revision}\n`).join("");
     return lines(await this.git(["rev-list", ...options, "--ignore-missing", "--stdin"], input));
   }

@@ -111,8 +111,7 @@ async function goBackForLostWork(run: Run): Promise<void> {
 async function cacheIsWhole({ cache, ledger }: Run): Promise<boolean> {
   const base = receivedOf(ledger, ledger.base).at(-1);
   if (!base || !cache.isMade()) return false;
-  const head = ledger.head ?? base;
-  return (await cache.hasCommit(base)) && cache.hasCommit(head);
+  return (await cache.hasCommit(base)) && (!ledger.head || cache.hasCommit(ledger.head));
 }
 
 /** A folder that is in the Workspace's place, but is no whole repository, may still hold someone's files. */

@@ -11,9 +11,9 @@ export function cutOffWork(cutOff: boolean): LooseEnd[] {
 }
 
 /** Work that a push would leave behind. `left` tells a person of it, unless the agent's word settles it. */
-export async function workLeftOver(
-  host: Pick<SessionHost, "workspace" | "ledger">,
-): Promise<(LooseEnd & { left?: string })[]> {
+export type LeftOver = LooseEnd & { left?: string };
+
+export async function workLeftOver(host: Pick<SessionHost, "workspace" | "ledger">): Promise<LeftOver[]> {
   const { workspace } = host;
   const found = [];
 

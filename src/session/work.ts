@@ -6,7 +6,7 @@ import { follow } from "../sandbox/links.ts";
 import { keepHandover } from "./handover.ts";
 import { readHandover } from "./last-message.ts";
 import { converse } from "./launch.ts";
-import { cutOffWork, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
+import { cutOffWork, type LeftOver, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
 import {
   type Assignment,
   type Finished,
@@ -29,6 +29,7 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
   const entry = record.sessions.at(-1);
   if (!entry) throw new Error("no Session is under way");
   const session = { host, assignment, open, entry };
+  let leftOver: LeftOver[] | undefined;
 
   while (open.result === null) {
     await sitOutAttachment(session);
@@ -38,11 +39,11 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
     await host.workspace.tidy();
     if (wasReplaced) await resumeBecause(session, "it deleted its repository", REPOSITORY_REPLACED);
     else if (end.how === "interrupted") continue;
-    else if (end.how === "finished") await afterFinish(session, await forOthers(host, end.text), end.cutOff);
+    else if (end.how === "finished") leftOver = await afterFinish(session, await forOthers(host, end.text), end.cutOff);
     else await afterTrouble(session, end);
   }
 
-  const leftovers = (await workLeftOver(host)).flatMap(({ left }) => left ?? []);
+  const leftovers = (leftOver ?? (await workLeftOver(host))).flatMap(({ left }) => left ?? []);
   const finished = { id: `${address.id}-${entry.kind}`, open, said: open.result, leftovers };
   await assignment.finish(finished);
   await fileHeardMessages(session);
@@ -56,23 +57,24 @@ function forOthers({ workspace, withoutCredentials }: SessionHost, words: string
   return withoutCredentials(relative);
 }
 
-async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<void> {
+/** If that is the result, gives what was seen to be left over, since looking takes long in a large Workspace. */
+async function afterFinish(session: Session, said: string, cutOff: boolean): Promise<LeftOver[] | undefined> {
   const { host, assignment, open, entry } = session;
   // A review's findings stay in the local logs.
   if (assignment.name !== "Security review") host.noteWords(readHandover(said)?.words ?? said);
   if (hasNews(session)) {
     keepHandover(open, said);
     open.resume_reason = "There was news for you just as you finished.";
-    return;
+    return undefined;
   }
   // An agent that has stopped to ask can't be expected to have everything in order.
   const isAsking = readHandover(said)?.result === "question";
   const [leftOver, rewritten, own] = await Promise.all([
-    isAsking ? [] : workLeftOver(host),
+    workLeftOver(host),
     rewrittenHistory(host, open.began_on),
     assignment.looseEnds(said, open),
   ]);
-  const looseEnds = [...cutOffWork(cutOff && !isAsking), ...leftOver, ...rewritten, ...own];
+  const looseEnds = [...(isAsking ? [] : [...cutOffWork(cutOff), ...leftOver]), ...rewritten, ...own];
   // Once the rest is in order, since a hook may take long.
   if (looseEnds.every(({ name }) => open.told.includes(name)) && !looseEnds.some(({ fatal }) => fatal)) {
     const saysDone = readHandover(said)?.result === "done";
@@ -83,10 +85,12 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
     open.told.push(...untold.map(({ name }) => name));
     keepHandover(open, said);
     const names = untold.map(({ name }) => name).join(" and ");
-    return resumeBecause(session, `it ended with ${names}`, untold.map(({ reason }) => reason).join("\n\n"));
+    await resumeBecause(session, `it ended with ${names}`, untold.map(({ reason }) => reason).join("\n\n"));
+    return undefined;
   }
   const fatal = looseEnds.find((one) => one.fatal);
   if (fatal) throw new Failure(`the Session left ${fatal.name}: ${clip(oneLine(said), 600)}`);
   open.result = said;
   await host.recorder.save();
+  return leftOver;
 }
