@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { version } from "../../package.json";
+import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 const COMMANDS = [
@@ -89,4 +90,18 @@ test("config.toml means the same as editors save it, in a home with spaces and a
   expect((await world.run("status")).stderr).toMatch(/config\.toml, line 2: .*must be quoted/);
   world.write("mön home/config.toml", "[ci]\npoll_seconds = -1\n");
   expect([(await world.run("status")).code, (await world.run(ISSUE)).code]).toEqual([0, 1]);
+});
+
+test("a first clone that takes long shows its progress on a terminal, and keeps that out of the log", async () => {
+  await using world = new World();
+  let screen = "";
+  const isShown = () => /Cloning acme\/widgets: [\d.]+ MB, \d/.test(screen);
+  world.github.intercept(
+    /info\/refs.*upload-pack/,
+    (_line, proceed) => until(isShown).then(proceed),
+    world.isPastPreflight,
+  );
+  const terminal = { data: (_terminal, data) => (screen += Buffer.from(data).toString()) };
+  expect(await world.spawn([world.binary, ISSUE], { terminal, stderr: undefined }).exited).toBe(0);
+  expect([isShown(), world.commandLog().includes(" MB")]).toEqual([true, false]);
 });
