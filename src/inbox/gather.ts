@@ -12,7 +12,7 @@ import { wasClosed } from "../record/awaiting.ts";
 import { awaitingCommands, idsWithin } from "../record/history.ts";
 import { issueInId, logsOfAllRepos, type RepoLogs, startInId, type Unreadable } from "../record/layout.ts";
 import { listOpen } from "../record/open-index.ts";
-import { readEach } from "../record/reader.ts";
+import { readEach, readOrReport } from "../record/reader.ts";
 import { whyPickupIsPaused } from "../run/pause.ts";
 import { stepOn } from "../status/next-step.ts";
 import { withLiveness } from "../status/report.ts";
@@ -30,6 +30,7 @@ import {
   totalsOf,
   withoutOutdated,
 } from "./items.ts";
+import type { News } from "./over.ts";
 import { Inbox, type InboxItem } from "./schema.ts";
 
 /** So that the answer comes within three seconds, whatever GitHub does. */
@@ -54,6 +55,7 @@ export async function localInbox(settings: Settings, since: number, unreadable: 
     version: 1,
     items,
     totals: totalsOf(since, items, [...recent, ...open.filter((one) => wasAtWork(one, since))].map(sumsOf)),
+    answered: ofRepositories.flatMap((one) => one.answered),
     unreachable: [],
     unchecked: ofRepositories.flatMap((one) => one.unchecked),
     paused: reason ? [{ hostname: hostname(), reason }] : [],
@@ -68,12 +70,13 @@ export async function inboxOfHosts(hosts: string[], since: number): Promise<Inbo
   // One host may go by two names.
   const homes = [...new Map(answers.toReversed().map((one) => [one.answer.home_id ?? one.host, one])).values()];
   const inboxes = homes.map(({ answer }) => answer);
-  const itemsOn = ({ host, answer }: (typeof homes)[number]): InboxItem[] => {
-    const elsewhere = inboxes.flatMap((inbox) => (inbox === answer ? [] : Object.entries(inbox.latest)));
-    const current = withoutOutdated(answer.items, latestStarts(elsewhere));
-    return current.map((item) => ({ ...item, host, next_step: stepOn(host, item.next_step) }));
-  };
-  const items = inOrderOfUrgency(homes.flatMap(itemsOn));
+  const merged = (list: "items" | "answered"): InboxItem[] =>
+    homes.flatMap(({ host, answer }) => {
+      const elsewhere = inboxes.flatMap((inbox) => (inbox === answer ? [] : Object.entries(inbox.latest)));
+      const current = withoutOutdated(answer[list], latestStarts(elsewhere));
+      return current.map((item) => ({ ...item, host, next_step: stepOn(host, item.next_step) }));
+    });
+  const items = inOrderOfUrgency(merged("items"));
   const unchecked = new Map(inboxes.flatMap((inbox) => inbox.unchecked).map((one) => [one.repository, one]));
   return {
     version: 1,
@@ -83,6 +86,7 @@ export async function inboxOfHosts(hosts: string[], since: number): Promise<Inbo
       items,
       inboxes.map(({ totals }) => totals),
     ),
+    answered: merged("answered"),
     unreachable,
     unchecked: [...unchecked.values()],
     paused: inboxes.flatMap(({ paused }) => paused),
@@ -109,23 +113,29 @@ function startsIn(repoLogs: RepoLogs): Start[] {
   ]);
 }
 
-/** A person may have merged or closed it on GitHub. A Command that died has to be closed all the same. */
+/** A person may have merged, closed or answered it on GitHub. A Command that died has to be closed all the same. */
 async function withoutThoseOver(
   items: InboxItem[],
   repoLogs: RepoLogs,
   settings: Settings,
-): Promise<Pick<Inbox, "items" | "unchecked">> {
+): Promise<Pick<Inbox, "items" | "answered" | "unchecked">> {
   const ended = items.filter(({ need }) => need !== "restore");
-  if (ended.length === 0) return { items, unchecked: [] };
-  const { askWhichAreOver } = await import("./over.ts");
-  const answers = new Map<number, boolean>();
-  const reason = await within(GITHUB_DEADLINE, askWhichAreOver(ended, { repoLogs, settings }, answers)).then(
+  if (ended.length === 0) return { items, answered: [], unchecked: [] };
+  const { askForNews } = await import("./over.ts");
+  const news: News = { isOver: new Map(), answered: new Set() };
+  const reason = await within(GITHUB_DEADLINE, askForNews(ended, { repoLogs, settings }, news)).then(
     (isDone) => (isDone ? undefined : `no answer within ${GITHUB_DEADLINE / SECOND} s`),
     (error) => oneLine(messageOf(error)),
   );
-  const isOver = ({ issue }: InboxItem): boolean => answers.get(issue.number) ?? wasClosed(repoLogs, issue.number);
+  const isOver = ({ issue }: InboxItem): boolean => news.isOver.get(issue.number) ?? wasClosed(repoLogs, issue.number);
+  const open = items.filter((item) => item.need === "restore" || !isOver(item));
+  const withCarryOn = (item: InboxItem): InboxItem => ({
+    ...item,
+    next_step: readOrReport({ repoLogs, id: item.id }, [])?.record.next_step ?? item.next_step,
+  });
   return {
-    items: items.filter((item) => item.need === "restore" || !isOver(item)),
+    items: open.filter(({ id }) => !news.answered.has(id)),
+    answered: open.filter(({ id }) => news.answered.has(id)).map(withCarryOn),
     unchecked: reason ? [{ repository: repoLogs.repository, reason }] : [],
   };
 }

@@ -43,6 +43,8 @@ export const Inbox = v.object({
   version: v.literal(1),
   items: v.array(InboxItem),
   totals: Totals,
+  /** Questions with an answer on GitHub that no Run has taken up yet. Without Pickup, a person has to start that. */
+  answered: v.optional(v.array(InboxItem), []),
   unreachable: v.array(v.object({ host: text, reason: text })),
   /** The repositories that GitHub could not be asked about, whose items may have been seen to. */
   unchecked: v.array(v.object({ repository: text, reason: text })),

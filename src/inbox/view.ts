@@ -7,15 +7,15 @@ const NEED_WIDTH = 9;
 const COLOURS: Record<string, Colour> = { answer: "yellow", review: "green", failure: "red", restore: "red" };
 
 export function inboxLines(inbox: Inbox, screen: Screen): string[] {
-  const { items, totals, unreachable, unchecked, paused } = inbox;
+  const { items, totals, answered, unreachable, unchecked, paused } = inbox;
   const labelWidth = widest(items.map(issueOf)) + 3;
+  const indented = (line: string): string => " ".repeat(NEED_WIDTH) + screen.paint("dim", oneLine(line));
   const rowsOf = (item: InboxItem): string[] => {
     const { need, text, next_step, pull_request, issue } = item;
     const head = screen.paint(COLOURS[need], pad(oneLine(need), NEED_WIDTH)) + pad(issueOf(item), labelWidth);
     const link = need === "review" ? (pull_request ?? issue.url) : issue.url;
     // Links and commands are for copying, so they are never cut.
     const below = next_step.includes(link) ? [next_step] : [link, next_step];
-    const indented = (line: string): string => " ".repeat(NEED_WIDTH) + screen.paint("dim", oneLine(line));
     return [cut(head + oneLine(text), screen.width), ...below.map(indented)];
   };
   const notes = [
@@ -34,6 +34,10 @@ export function inboxLines(inbox: Inbox, screen: Screen): string[] {
       2,
     ),
     ...(items.length > 0 ? items.flatMap(rowsOf) : [nothing]),
+    ...answered.flatMap((item) => [
+      wrap(`${issueOf(item)} has its answer. Pickup goes on with it, or:`, screen.width, 2),
+      indented(item.next_step),
+    ]),
     ...notes.map((note) => wrap(screen.paint("yellow", oneLine(note)), screen.width, 2)),
   ];
 }

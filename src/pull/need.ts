@@ -1,14 +1,17 @@
-// What a pull request needs once its Run has ended. It is the watch's own look and decision, with no act after them.
+// What a question or a pull request needs once its Run has ended. For the latter it is the watch's own look and
+// decision, with no act after them.
 
 import type { Tending } from "../driver/options.ts";
+import { digestOf, readIssue } from "../github/issues.ts";
 import { allowedMethods } from "../github/merge.ts";
 import { readPull } from "../github/pulls.ts";
 import type { Ledger } from "../ledger/schema.ts";
 import { decide } from "./decide.ts";
 import type { Delivery } from "./delivery.ts";
 import { lastWordIn } from "./feedback/discussion.ts";
-import { FeedbackReader } from "./feedback/read.ts";
+import { FeedbackReader, trustedEdit } from "./feedback/read.ts";
 import { type Look, look } from "./look.ts";
+import { readAnswers } from "./question.ts";
 import { type Action, type Elapsed, noAttempts, nothingTried } from "./situation.ts";
 import { fingerprintOf, type Snapshot } from "./snapshot.ts";
 
@@ -52,6 +55,18 @@ export async function needOfPull(assessing: Assessing, pull: number): Promise<Ne
     if (action.do !== "look closer") return needFor(action, snapshot, assessing);
     request = { pull, depth: action.depth, comparison: snapshot.detail };
   }
+}
+
+/** A writer may also answer by rewriting the issue. */
+export async function answerTo(
+  question: string,
+  asking: Pick<Delivery, "repo" | "issueNumber" | "ledger" | "options">,
+): Promise<Need | undefined> {
+  const issue = await readIssue(asking.repo, asking.issueNumber);
+  const isEdited = digestOf(issue) !== asking.ledger.issue?.digest;
+  const edit = isEdited ? await trustedEdit(asking, issue) : undefined;
+  const words = [...(await readAnswers(asking)).map(({ id }) => id), ...(edit ? [edit.digest] : [])].join();
+  return words ? { cause: "answer", key: `${question} ${words}`, lastWord: Bun.hash.crc32(words) } : undefined;
 }
 
 function needFor(action: Action, snapshot: Snapshot, { ledger, options }: Assessing): Need | "unsure" | undefined {

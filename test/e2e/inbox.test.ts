@@ -75,6 +75,30 @@ test("an item leaves when a Run takes it up, or a person merges or closes it, an
   expect([await needsOf(world), await hint()]).toEqual([["answer 8"], true]);
 });
 
+test("a question leaves once a writer has answered on GitHub, and is only read again when something has changed", async () => {
+  await using laptop = new World();
+  await using world = laptop.anotherHost();
+  joinFleet(laptop, { one: world });
+  const { repo } = world;
+  for (const issue of [8, 9]) repo.addIssue(issue);
+  world.agent.set({ 7: [[COMMIT, ...asks("Which?")]], 8: [asks("Which?")], 9: [asks("Which?")] });
+  await world.run("merge", ISSUE, "acme/widgets#8", "acme/widgets#9");
+  repo.comment(repo.issues.get(8), "stranger", "Mine.");
+  expect((await needsOf(world)).sort()).toEqual(["answer 7", "answer 8", "answer 9"]);
+  expect(await quotaOf(world, () => needsOf(world))).toEqual(Array(2).fill(expect.stringContaining("graphql")));
+
+  repo.thread(repo.pulls[0], "maintainer", "This one.");
+  repo.comment(repo.issues.get(8), "maintainer", "That one.");
+  repo.editIssue(9, "maintainer", { body: "The other." });
+  const { items, answered } = await inboxOf(laptop, "--fleet");
+  expect([items, answered.map(({ host }) => host)]).toEqual([[], ["one", "one", "one"]]);
+
+  repo.issues.get(8).comments.pop();
+  expect(await needsOf(world)).toEqual(["answer 8"]);
+  world.github.stop();
+  expect((await world.run("inbox")).stdout).toMatch(/#7 has its answer.*\n +thirdshift \S+issues\/7 --merge\n/);
+});
+
 test("an issue that GitHub withholds is not taken for a closed one", async () => {
   await using world = new World();
   world.agent.script(asks("Which?\n\n1. KB\n2. KiB"));

@@ -29,7 +29,7 @@ export function Tiles({ totals }: { totals: Totals | undefined }): VNode {
 }
 
 export function InboxList({ inbox, onChange }: { inbox: Inbox | undefined; onChange(): void }): VNode {
-  const { items = [], paused = [], unchecked = [], unreachable = [] } = inbox ?? {};
+  const { items = [], answered = [], paused = [], unchecked = [], unreachable = [] } = inbox ?? {};
   const nothing =
     unreachable.length > 0
       ? "Nothing needs you on the hosts that answered."
@@ -57,6 +57,11 @@ export function InboxList({ inbox, onChange }: { inbox: Inbox | undefined; onCha
           And {items.length - MOST_ITEMS} more, which <code>thirdshift inbox</code> lists.
         </p>
       )}
+      {answered.map((item) => (
+        <p class="muted" key={item.id}>
+          <RunLink run={item} /> has its answer. Pickup goes on with it, or: <code class="step">{item.next_step}</code>
+        </p>
+      ))}
     </Section>
   );
 }

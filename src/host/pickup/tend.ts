@@ -12,15 +12,11 @@ import { githubHost, type Settings } from "../../config/settings.ts";
 import { restoredEnvironment } from "../../driver/environment.ts";
 import type { Options } from "../../driver/options.ts";
 import { Cache } from "../../git/cache.ts";
-import { digestOf, readIssue } from "../../github/issues.ts";
 import { type Pulse, readPulses } from "../../github/pulse.ts";
 import { latestLedgerNames, peekAtLedger } from "../../ledger/ledger.ts";
 import type { Asked, Ending, Ledger } from "../../ledger/schema.ts";
 import { msSince, thisMoment } from "../../proc/uptime.ts";
-import type { Delivery } from "../../pull/delivery.ts";
-import { trustedEdit } from "../../pull/feedback/read.ts";
-import { type Need, needOfPull } from "../../pull/need.ts";
-import { readAnswers } from "../../pull/question.ts";
+import { answerTo, type Need, needOfPull } from "../../pull/need.ts";
 import { MAY_BE_REOPENED_FOR, noteFates } from "../../record/awaiting.ts";
 import { withListsLocked } from "../../record/ended-index.ts";
 import { repoLogsOf } from "../../record/layout.ts";
@@ -166,18 +162,6 @@ async function needOf(place: Place, tended: Tended, options: Options): Promise<N
   if (!ledger.pull) return undefined;
   const cache = new Cache(remote.context, repo.name, remote);
   return needOfPull({ repo, repository, issueNumber, cache, ledger, options }, ledger.pull.number);
-}
-
-/** A writer may also answer by rewriting the issue. */
-async function answerTo(
-  question: string,
-  asking: Pick<Delivery, "repo" | "issueNumber" | "ledger" | "options">,
-): Promise<Need | undefined> {
-  const issue = await readIssue(asking.repo, asking.issueNumber);
-  const isEdited = digestOf(issue) !== asking.ledger.issue?.digest;
-  const edit = isEdited ? await trustedEdit(asking, issue) : undefined;
-  const words = [...(await readAnswers(asking)).map(({ id }) => id), ...(edit ? [edit.digest] : [])].join();
-  return words ? { cause: "answer", key: `${question} ${words}`, lastWord: Bun.hash.crc32(words) } : undefined;
 }
 
 /** The Run that found its tending used up has said so on the issue. */
