@@ -59,7 +59,10 @@ export function withLiveness(stored: ListedCommand[]): Command[] {
 function hasInbox(allLogs: RepoLogs[], shown: Command[]): boolean {
   const isOpen = (repository: string, issue: number): boolean =>
     shown.some((one) => one.issue.number === issue && one.repository === repository && one.state !== "ended");
-  return allLogs.some((repoLogs) => someAwaiting(repoLogs).some((issue) => !isOpen(repoLogs.repository, issue)));
+  return (
+    shown.some(({ state }) => state === "died") ||
+    allLogs.some((repoLogs) => someAwaiting(repoLogs).some((issue) => !isOpen(repoLogs.repository, issue)))
+  );
 }
 
 function select(allLogs: RepoLogs[], query: Query, unreadable: Unreadable[]): ListedCommand[] {

@@ -22,7 +22,7 @@ export const Report = v.object({
   commands: v.array(Command),
   unreadable: v.array(v.object({ path: text, reason: text })),
   unreachable: v.array(v.object({ host: text, reason: text })),
-  /** Only there, and true, if an ended Command has left something for a person, as far as is known without GitHub. */
+  /** Only there, and true, if the Inbox has an item, as far as is known without GitHub. */
   has_inbox: v.optional(v.boolean()),
 });
 export type Report = v.InferOutput<typeof Report>;

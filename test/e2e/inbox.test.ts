@@ -119,6 +119,7 @@ test("a Command that died long ago is listed, but is no part of the totals", asy
   const stages = [{ name: "implement", began_at: at, session_log: null }];
   plant(world.home, 7, { ...DEAD, started_at: at, stages, sessions: [{ ...session, active_seconds: 1 }] });
   expect(await inboxOf(world)).toMatchObject({ items: [{ need: "restore" }], totals: { cost_usd: 0 } });
+  expect((await world.run("status")).stdout).toContain("thirdshift inbox");
   expect((await inboxOf(world, "--since", "2019-01-01")).totals.cost_usd).toBe(40);
 });
 
