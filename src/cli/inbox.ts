@@ -28,6 +28,8 @@ export const inbox = defineCommand({
     const report = await (hosts.length > 0 ? inboxOfHosts(hosts, since) : localInbox(settings, since, unreadable));
     for (const one of unreadable) warn(unreadableError(one).message);
     print(args.json ? safeJson(report) : inboxLines(report, stdoutScreen()));
+    if (!args.json && hosts.length === 0 && settings.fleet.hosts.length > 0)
+      print("That is this host alone. For the fleet: thirdshift inbox --fleet");
     // A request that GitHub has left hanging would keep the process.
     process.exit(report.unreachable.length === 0 ? 0 : 1);
   },

@@ -3,6 +3,7 @@
 import { clip, oneLine, shellQuote } from "../base/text.ts";
 import { timestamp } from "../base/time.ts";
 import { type CommandRecord, needOf, totalUsage } from "../record/schema.ts";
+import { answerStep } from "../status/next-step.ts";
 import { stateOf } from "../status/phrases.ts";
 import type { Command } from "../status/schema.ts";
 import { type Inbox, type InboxItem, NEEDS, type Totals } from "./schema.ts";
@@ -36,7 +37,7 @@ function wordsFor(need: string, command: Command): [text: string, nextStep: stri
   const { id, cause, holds = [], pull_request, next_step, issue } = command;
   switch (need) {
     case "answer":
-      return [cause ?? "the agent has a question", `thirdshift tell ${shellQuote(id)} "<your answer>"`];
+      return [cause ?? "the agent has a question", answerStep(id)];
     case "review":
       return [
         holds.map(({ reason }) => reason).join("; ") || (cause ?? "ready for review"),

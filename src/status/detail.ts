@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { count, oneLine, plainText, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
 import { issueLabel, type Session, stoppedShort, totalUsage } from "../record/schema.ts";
-import { stepOn } from "./next-step.ts";
+import { answerStep, stepOn } from "./next-step.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
 import type { Command } from "./schema.ts";
 import { pad, type Screen, widest, wrap } from "./terminal.ts";
@@ -115,6 +115,7 @@ function spending({ model, usage, resumes }: Pick<Session, "model" | "usage" | "
 function nextStep({ state, id, next_step, outcome, pull_request, issue, home_id }: Command): string | null {
   if (state === "live") return `thirdshift logs --follow ${shellQuote(id)}`;
   if (state !== "ended") return `thirdshift ${home_id ? "restore" : "stop"} ${shellQuote(id)}`;
+  if (outcome === "needs answer") return answerStep(id);
   if (next_step || outcome === "merged") return next_step ?? null;
   return stoppedShort({ outcome }) ? `thirdshift ${shellQuote(issue.url)}` : `Review ${pull_request}`;
 }

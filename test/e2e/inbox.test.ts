@@ -226,6 +226,8 @@ test("one fleet: the Inbox has each issue once, and every command finds a ref's 
   expect(JSON.parse((await laptop.run("show", ISSUE, "--json")).stdout).id).toBe(two.record().id);
   expect((await laptop.run("show", "7", "--host", "one")).stdout).toContain(one.record().id);
   expect(await laptop.run("wait", PULL)).toMatchObject({ code: 0, stdout: `${PULL}\n` });
+  expect((await laptop.run("show", "8")).stdout).toContain(`Next\nthirdshift tell --host one ${one.record(8).id} "`);
+  expect((await laptop.run("inbox")).stdout).toEndWith("For the fleet: thirdshift inbox --fleet\n");
   const message = `it's "$(touch pwned)" \`id\`; --host two\n-x`;
   expect((await laptop.run("tell", "8", message)).code).toBe(0);
   await one.agent.reaches("working", 8);
