@@ -29,6 +29,9 @@ export class Api {
 
   async answer(request: Request): Promise<Response> {
     const url = new URL(request.url);
+    const host = url.searchParams.get("host");
+    if (host !== null && !this.hosts.includes(host))
+      return refusal(404, `This Console doesn't watch ${host}. Start one that does, with --host or --fleet.`);
     const call = await this.#callFor(request, url);
     if (!call) return refusal(404, "There is no such thing here.");
     const { code, stdout, stderr } = await (request.method === "GET" ? this.#read(call) : this.#act(call));
@@ -40,7 +43,6 @@ export class Api {
   async #callFor(request: Request, { pathname, searchParams }: URL): Promise<Call | undefined> {
     const [, id, part = "show"] = RUN_ROUTE.exec(pathname) ?? [];
     const [host, since] = [searchParams.get("host"), searchParams.get("since") ?? "24h"];
-    if (host !== null && !this.hosts.includes(host)) return undefined;
     const hosts = (id && host ? [host] : this.hosts).map((one) => `--host=${one}`);
     const report = (...args: string[]): Call => ({ args: [...args, "--json", ...hosts], isReport: true });
 

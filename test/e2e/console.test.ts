@@ -138,6 +138,11 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await page.getByRole("link", { name: "Inbox" }).click();
     await page.getByRole("alert").getByText("The Inbox of build-3 is missing").waitFor();
     await inbox.getByText("on the hosts that answered").waitFor();
+
+    host.program("thirdshift", null);
+    await page.reload();
+    await page.getByRole("alert").getByText("build-3 is unreachable").waitFor();
+    for (const part of [live, night]) await part.getByText("on the hosts that answered").waitFor();
   });
 
   test("a Run's page shows the agent's work as it happens, and tells, restores and stops", async () => {
@@ -174,6 +179,8 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await page.getByText("No Run worked in this time").waitFor();
     await page.goto(`${origin}/#/runs/1-20270102T031500Z-000000`);
     await page.getByRole("alert").getByText("There is no Command").waitFor();
+    await page.goto(`${origin}/#/runs/2-20270102T031500Z-000000?host=build-3`);
+    await page.getByRole("alert").getByText("doesn't watch build-3").waitFor();
     child.kill();
     await page.getByRole("alert").getByText("has lost touch").waitFor();
     expect(await child.exited).toBe(0);

@@ -62,8 +62,8 @@ export function Home({ status, since, isInTouch, onChange }: HomeProps): VNode {
       ))}
       <Tiles totals={inbox.answer?.totals} />
       <InboxList inbox={inbox.answer} onChange={onChange} />
-      <LiveRuns commands={status?.commands} />
-      <Timeline commands={runs} isCut={isCut} />
+      <LiveRuns status={status} />
+      <Timeline commands={runs} isCut={isCut} lacksHosts={Boolean(night.answer?.unreachable.length)} />
     </>
   );
 }

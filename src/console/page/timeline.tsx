@@ -14,11 +14,20 @@ export interface Period {
   to: number;
 }
 
-export function Timeline({ commands, isCut }: { commands: Command[] | undefined; isCut: boolean }): VNode {
+interface TimelineProps {
+  commands: Command[] | undefined;
+  isCut: boolean;
+  lacksHosts: boolean;
+}
+
+export function Timeline({ commands, isCut, lacksHosts }: TimelineProps): VNode {
   if (!commands?.length) {
+    const nothing = lacksHosts
+      ? "No Run worked in this time on the hosts that answered."
+      : "No Run worked in this time. Choose a longer one above.";
     return (
       <Section title="The night">
-        <Empty>{commands ? "No Run worked in this time. Choose a longer one above." : "Looking…"}</Empty>
+        <Empty>{commands ? nothing : "Looking…"}</Empty>
       </Section>
     );
   }
