@@ -96,6 +96,10 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     joinFleet(laptop, { "build-3": host });
     laptop.repo.issues.get(7).title = HOSTILE;
     laptop.repo.addIssue(8);
+    laptop.repo.ci = (commit) => {
+      const test = laptop.repo.has(commit.sha, "broken") ? "failure" : "success";
+      commit.workflow({ jobs: { test }, log: `${"ok\n".repeat(200)}${HOSTILE}\nremove the file named broken` });
+    };
     host.agent.set({ 7: [asks(`KB? ${HOSTILE}`), [{ gate: "thinking" }, COMMIT]], 8: [commits("touch broken")] });
     await host.run("merge", ISSUE, "acme/widgets#8");
     const { address, token } = await startConsole(laptop, ["--fleet"]);
@@ -128,7 +132,9 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
 
     await inbox.getByRole("link", { name: "#8" }).click();
     await page.reload();
-    await page.getByRole("region", { name: "Failing output" }).getByText("remove the file named broken").waitFor();
+    const output = page.getByRole("region", { name: "Failing output" });
+    await output.getByText(`${HOSTILE} remove the file named broken`).waitFor();
+    expect((await output.boundingBox()).height).toBeLessThan(800);
     await page.getByRole("log").getByText("touch broken").waitFor();
     await expectUsableByAll(page);
 

@@ -53,7 +53,7 @@ export function RunPage({ run, isInTouch }: { run: RunAddress; isInTouch: boolea
             )}
           </div>
           <Holds command={command} />
-          <Quoted title="Failing output" text={command.failing_output} />
+          <Quoted title="Failing output" text={command.failing_output} fromEnd={true} />
           <Quoted title="The agent said" text={command.explanation} />
           <Stages command={command} />
           <Logs
@@ -106,10 +106,13 @@ function Holds({ command: { holds = [] } }: { command: Command }): VNode | null 
   );
 }
 
-function Quoted({ title, text }: { title: string; text: string | null | undefined }): VNode | null {
+function Quoted({ title, text, fromEnd }: { title: string; text?: string | null; fromEnd?: boolean }): VNode | null {
   return text ? (
     <Section title={title}>
-      <pre class="card">{text}</pre>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
+      <pre class={`card ${fromEnd ? "from-end" : ""}`} tabIndex={0}>
+        {text}
+      </pre>
     </Section>
   ) : null;
 }
