@@ -1,8 +1,10 @@
 import { afterAll, describe, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { source as AXE } from "axe-core";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { CHROMIUM, launchBrowser, startConsole } from "../support/browser.ts";
 import { joinFleet } from "../support/fleet.ts";
+import { ENDED, plant } from "../support/records.ts";
 import { asks, commits } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -16,6 +18,10 @@ test("data and actions need the token, a loopback name and the page's own origin
   await world.agent.reaches("working");
   const { address, origin, token } = await startConsole(world);
   expect(address).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/#[\da-f]{48}$/);
+  if (process.platform === "linux") {
+    const port = Number(new URL(origin).port).toString(16).toUpperCase().padStart(4, "0");
+    expect(readFileSync("/proc/net/tcp", "utf8")).toContain(` 0100007F:${port} 00000000:0000 0A `);
+  }
   const authorization = `Bearer ${token}`;
   const ask = (path, headers, method = "GET") => fetch(origin + path, { headers, method });
 
@@ -78,6 +84,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
 
   async function expectUsableByAll(page) {
     await page.evaluate(AXE);
+    const backgrounds = new Set();
     for (const [colorScheme, width] of [
       ["light", 1200],
       ["dark", 360],
@@ -87,7 +94,9 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
       const { violations } = await page.evaluate("axe.run()");
       expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
       expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(width);
+      backgrounds.add(await page.evaluate("getComputedStyle(document.body).backgroundColor"));
     }
+    expect(backgrounds.size).toBe(2);
   }
 
   test("a question on another host is answered in place, by keyboard, and the page follows by itself", async () => {
@@ -107,8 +116,12 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     const [inbox, live, night] = ["Inbox", "Live", "The night"].map((name) => page.getByRole("region", { name }));
 
     await inbox.getByText(`KB? ${HOSTILE}`).waitFor();
+    expect(await page.getByRole("heading", { level: 2 }).allInnerTexts()).toEqual(["Inbox", "Live", "The night"]);
+    expect(await page.getByRole("definition").allInnerTexts()).toEqual(["0", "1", "0", "1", "$0.50"]);
     await night.getByRole("heading", { name: /build-3 2 Runs · \$0.50/ }).waitFor();
     expect(await night.getByRole("img", { name: /^implement, .*CI watch/ }).count()).toBe(1);
+    await night.getByText(/Agent at work .*\$0.50/).waitFor();
+    expect(await page.evaluate("[Object.values(sessionStorage), localStorage.length]")).toEqual([[token], 0]);
     expect([
       page.url().includes(token),
       await page.context().cookies(),
@@ -135,6 +148,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     const output = page.getByRole("region", { name: "Failing output" });
     await output.getByText(`${HOSTILE} remove the file named broken`).waitFor();
     expect((await output.boundingBox()).height).toBeLessThan(800);
+    await page.getByRole("region", { name: "Stages" }).getByText("CI watch").waitFor();
     await page.getByRole("log").getByText("touch broken").waitFor();
     await expectUsableByAll(page);
 
@@ -182,7 +196,11 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await page.getByText("This tab has no token").waitFor();
     await page.goto(address);
     await page.getByText("Nothing needs you").waitFor();
+    await page.getByText("Nothing is live. Label an issue").waitFor();
     await page.getByText("No Run worked in this time").waitFor();
+    const holds = [{ kind: "protected path", reason: "it changes ci.yml" }];
+    await page.goto(`${origin}/#/runs/${plant(world.home, 3, { ...ENDED, outcome: "review required", holds }).id}`);
+    await page.getByRole("region", { name: "Holds" }).getByText("it changes ci.yml").waitFor();
     await page.goto(`${origin}/#/runs/1-20270102T031500Z-000000`);
     await page.getByRole("alert").getByText("There is no Command").waitFor();
     await page.goto(`${origin}/#/runs/2-20270102T031500Z-000000?host=build-3`);

@@ -50,6 +50,8 @@ test("it lists what needs a person, most urgent first and once for each issue, u
     /^Since yesterday \d\d:\d\d: 1 merged · 1 question · 1 to review · 1 failed · \$0.75, and 2 Runs of unknown cost\n/,
   );
   expect(stdout).toMatch(/^answer +acme\/widgets#4 +KB or KiB\?\n +https:.*issues\/4\n +thirdshift tell/m);
+  expect(stdout).toMatch(/^review +acme\/widgets#3 +ready for review\n +Review https:.*pull\/\d+$/m);
+  expect(stdout).toMatch(/^failure +acme\/widgets#2 +CI is red.*\n +thirdshift https:.*issues\/2$/m);
   expect((await inboxOf(world, "--since", "0s")).totals).toMatchObject({ merged: 0, questions: 0, cost_usd: 0 });
 });
 
@@ -68,6 +70,10 @@ test("an item leaves when a Run takes it up, or a person merges or closes it, an
   const pull = await delivered(world);
   expect(await needsOf(world)).toEqual(["answer 8", "review 7"]);
 
+  pull.state = "closed";
+  expect(await needsOf(world)).toEqual(["answer 8"]);
+  pull.state = "open";
+  expect((await world.run("show", "7")).stdout).toMatch(/^Issue branch +issue-7$/m);
   world.repo.merge(pull);
   world.repo.issues.get(8).state = "closed";
   expect([await needsOf(world), await hint()]).toEqual([[], false]);
@@ -124,16 +130,16 @@ test("a Command that died long ago is listed, but is no part of the totals", asy
 });
 
 each([
-  ["hangs", (world) => world.github.intercept(/./, () => new Promise(() => {}))],
-  ["is down", (world) => world.github.stop()],
-  ["has no token here", (world) => Object.assign(world.env, { GH_TOKEN: undefined })],
-])("when GitHub %s it answers from the host, and says so", async (_name, spoil) => {
+  ["hangs", (world) => world.github.intercept(/./, () => new Promise(() => {})), "no answer within 2.2 s"],
+  ["is down", (world) => world.github.stop(), "can't be reached"],
+  ["has no token here", (world) => Object.assign(world.env, { GH_TOKEN: undefined }), "token"],
+])("when GitHub %s it answers from the host, and says so", async (_name, spoil, reason) => {
   await using world = new World();
   await delivered(world);
   spoil(world);
   expect(await world.run("inbox")).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^review .*#7.*GitHub could not be asked/ms),
+    stdout: expect.stringMatching(new RegExp(`^review .*#7.*GitHub could not be asked.*${reason}`, "ms")),
   });
 });
 
@@ -216,7 +222,7 @@ test("one fleet: the Inbox has each issue once, and every command finds a ref's 
   await using two = laptop.anotherHost();
   joinFleet(laptop, { one, two });
   laptop.repo.addIssue(8);
-  one.agent.set({ 7: [[{ fail: "model" }]], 8: [asks("Which?"), WORKING, [{ gate: "again" }]] });
+  one.agent.set({ 7: [[{ fail: "model" }]], 8: [asks("Which?"), WORKING, [{ gate: "again" }], [{ gate: "again" }]] });
   await one.run(ISSUE, "acme/widgets#8");
   await two.run("merge", ISSUE);
   laptop.repo.issues.get(7).state = "open";
@@ -238,6 +244,14 @@ test("one fleet: the Inbox has each issue once, and every command finds a ref's 
     { result: "restored", host: "one" },
   ]);
   await until(() => one.agent.launches(8).length === 3);
+  await one.agent.reaches("again", 8);
+  let seen = "";
+  const terminal = { cols: 100, rows: 30, data: (_terminal, bytes) => (seen += Buffer.from(bytes)) };
+  const person = laptop.spawn([laptop.binary, "attach", "8"], { terminal, stderr: undefined });
+  await until(() => seen.includes("interface is open"));
+  expect(one.stages(8).at(-1)).toBe("attached");
+  person.terminal.close();
+  await until(() => one.agent.launches(8).length === 4);
   expect([(await laptop.run("stop", "8")).code, one.ending(8).outcome]).toEqual([0, "interrupted"]);
   expect([(await laptop.run("wait", "7", "8")).code, await Bun.file(join(laptop.dir, "ssh-calls")).text()]).toEqual([
     1,

@@ -232,6 +232,14 @@ test("a long repository name gives way before the issue's number does", async ()
   expect(screen.text).toMatch(/….*api-gateway#1234 {3}Retry uploads/);
 });
 
+test("at 80 columns the Model gives way before the title does", async () => {
+  await using world = new World();
+  plant(world.home, 1, { title: "Retry uploads that time out", model: "anthropic/claude-opus-5-20270101", ...DEAD });
+  const { screen } = inTerminal(world, ["status"], 80);
+  await until(() => screen.text.includes("thirdshift restore"));
+  expect(screen.text).toMatch(/Retry uploads that time out {3}claude.*…/);
+});
+
 test("status says that nothing is live only when it knows", async () => {
   await using world = new World();
   plant(world.home, 1, { hostname: "elsewhere" });
