@@ -89,17 +89,22 @@ test("a question leaves once a writer has answered on GitHub, and is only read a
   for (const issue of [8, 9]) repo.addIssue(issue);
   world.agent.set({ 7: [[COMMIT, ...asks("Which?")]], 8: [asks("Which?")], 9: [asks("Which?")] });
   await world.run("merge", ISSUE, "acme/widgets#8", "acme/widgets#9");
+  // On a busy machine one look may run out of time. The next goes on from there.
+  const catchUp = () => until(async () => (await inboxOf(world)).unchecked.length === 0);
   repo.comment(repo.issues.get(8), "stranger", "Mine.");
+  await catchUp();
   expect((await needsOf(world)).sort()).toEqual(["answer 7", "answer 8", "answer 9"]);
   expect(await quotaOf(world, () => needsOf(world))).toEqual(Array(2).fill(expect.stringContaining("graphql")));
 
   repo.thread(repo.pulls[0], "maintainer", "This one.");
   repo.comment(repo.issues.get(8), "maintainer", "That one.");
   repo.editIssue(9, "maintainer", { body: "The other." });
+  await catchUp();
   const { items, answered } = await inboxOf(laptop, "--fleet");
   expect([items, answered.map(({ host }) => host)]).toEqual([[], ["one", "one", "one"]]);
 
   repo.issues.get(8).comments.pop();
+  await catchUp();
   expect(await needsOf(world)).toEqual(["answer 8"]);
   world.github.stop();
   expect((await world.run("inbox")).stdout).toMatch(/#7 has its answer.*\n +thirdshift \S+issues\/7 --merge\n/);
