@@ -10,7 +10,9 @@ const LONGEST_CAUSE = 2000;
 const QUOTED_PATH = /(?<=(['"`]))~?\/[^\n/'"`]+\/[^\n'"`]+(?=\1)/g;
 /** Also after a scheme with no host, or a compiler's flag. */
 const LOCAL_PATH =
-  /(?:(?<![\w/.~-])(?:\w{1,20}:\/\/)?|(?<=(?:^|\s)-[A-Za-z]))(?:~|\/[^\s/'"`,;:()]+)(?:\/[^\s'"`,;()]*[^\s'"`,;().:])+/g;
+  /(?:(?<![\w/.~-])(?:\w{1,20}:\/\/)?|(?<=(?:^|\s)-[A-Za-z]))(?:~(?:[a-z_][\w.-]*)?|\/[^\s/'"`,;:()]+)(?:\/[^\s'"`,;()]*[^\s'"`,;().:])+/g;
+/** How a cause words a cap that was reached: one of thirdshift's own, or the Harness's. */
+const SPENDING = /has spent (?:(?:\$[\d.]+|\d+ tokens)\b.*? is \$?[\d.]*\d|what its flags allow \(.*\))/gs;
 
 const DOING: Partial<Record<StageName, string>> = {
   queued: "It waits for its turn.",
@@ -69,9 +71,15 @@ function causeOf({ outcome, cause, holds = [], sessions, hostname }: CommandReco
     (text, reason) => text.replace(reason, "the Security review needs a person's look"),
     cause,
   );
-  const ownName = new RegExp(`(?<![\\w-])${RegExp.escape(hostname)}(?![\\w-])`, "gi");
-  const text = clip(withoutPaths(isPrivate ? told : told.replace(ownName, "its host")), LONGEST_CAUSE);
+  const text = clip(withoutPaths(isPrivate ? told : withoutHostAndCost(told, hostname)), LONGEST_CAUSE);
   return asText(`Why: ${text}`);
+}
+
+/** Programs name the host with its domain or without, whichever way it knows itself. */
+function withoutHostAndCost(text: string, hostname: string): string {
+  const name = RegExp.escape(hostname.replace(/\..*/, ""));
+  const ownName = new RegExp(`(?<![\\w-])${name}(?:\\.[\\w-]+)*(?![\\w-])`, "gi");
+  return text.replace(SPENDING, "has used up its budget").replace(ownName, "its host");
 }
 
 function footerOf({ outcome, hostname, sessions = [] }: CommandRecord): string {

@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { each } from "../support/each.ts";
 import { asks, carryOn, delivered, marked, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ConfinedWorld, ISSUE, World } from "../support/world.ts";
@@ -133,11 +134,24 @@ test("a conversation outlasts prune while its pull request is open", async () =>
 
 test("it holds no local path, however that is written", async () => {
   await using world = new World();
-  const say = "sqlite:///srv/acme/prod.db -I/opt/acme/include '/mnt/Big Client/keys/a.txt' https://example.com/a/b";
+  const paths = "sqlite:///srv/acme/prod.db -I/opt/acme/include '/mnt/Big Client/keys/a.txt' ~ann/keys/a.pem";
+  const say = `${paths} ${hostname()}.corp.example https://example.com/a/b src/a.ts ~3/4`;
   world.agent.script([{ say }], [{ say }]);
   await world.run(ISSUE);
-  expect(statusComment(world).body).toContain("https://example.com/a/b");
-  expect(statusComment(world).body).not.toMatch(/srv|opt|Client|keys/);
+  expect(statusComment(world).body).toContain("https://example.com/a/b src/a.ts ~3/4");
+  expect(statusComment(world).body).not.toMatch(/srv|opt|Client|keys|corp/);
+});
+
+each([
+  [{ run_usd: 0.2 }, false, "the Run has used up its budget"],
+  [{ day_tokens: 100 }, false, "this home has used up its budget"],
+  [{ run_usd: 0.2 }, true, "the Run has spent $0.25, and its budget is $0.2"],
+])("it tells what was spent of the budget %j only if the repository is private: %p", async (budget, isPrivate, why) => {
+  await using world = new World({ budget });
+  world.repo.overrides.private = isPrivate;
+  world.agent.script([COMMIT, { handover: null }]);
+  await world.run(ISSUE);
+  expect(statusComment(world).body).toContain(`Why: ${why}\n`);
 });
 
 test("it says so when the question could not be posted", async () => {
