@@ -12,6 +12,11 @@ const NO_VERDICT: LooseEnd = {
   reason: "Your last message did not end with a valid JSON verdict. Give it now, with nothing after it.",
 };
 
+const LEFT_OVER: Hold = {
+  kind: "leftovers",
+  reason: "the Security review left work uncommitted, or off the branch (see the Command log)",
+};
+
 /** A fresh Session, which owes the change nothing, reviews it before it is pushed. */
 export function reviewing(host: SessionHost, brief: Brief): Assignment {
   return {
@@ -52,7 +57,9 @@ async function finish(host: SessionHost, { said, open, leftovers }: Finished): P
   ].filter((reason) => reason !== false);
   for (const { severity, summary } of unmentioned) driver.log.info(`Finding (${severity}, still open): ${summary}`);
 
-  const left = leftovers.map((reason): Hold => ({ kind: "leftovers", reason }));
+  // The name of a proof of concept tells what it proves.
+  for (const reason of leftovers) driver.log.info(`After the Security review: ${reason}`);
+  const left: Hold[] = leftovers.length > 0 ? [LEFT_OVER] : [];
   await remember(ledger, {
     reviewed: tip,
     unfinished: null,

@@ -43,10 +43,13 @@ test("it tells a failure's cause as text, with no path, secret, host or ping", a
 test("it tells nothing of what a Security review found", async () => {
   await using world = new World();
   const findings = [{ status: "open", severity: "high", summary: "SQL injection" }];
-  world.agent.script([COMMIT], [{ say: `\`\`\`json\n${JSON.stringify({ findings })}\n\`\`\`` }]);
+  const review = [{ sh: "touch SQL-injection.py" }, { say: `\`\`\`json\n${JSON.stringify({ findings })}\n\`\`\`` }];
+  world.agent.script([COMMIT], review, review);
   await world.run("merge", ISSUE, "--security-review");
   expect(statusComment(world).body).toContain("review required");
   expect(statusComment(world).body).not.toMatch(/SQL|finding/);
+  expect(world.ending().holds).toContain("leftovers");
+  expect(world.commandLog()).toContain("uncommitted files (SQL-injection.py)");
 });
 
 test("one that is deleted is made again, and a stranger's copy is left alone", async () => {
