@@ -4,6 +4,7 @@ import { clip } from "../base/text.ts";
 import { type Comment, postComment, readComments } from "../github/comments.ts";
 import { withMarker } from "../github/marker.ts";
 import { readReviews } from "../github/reviews.ts";
+import { hiddenAmong } from "../github/threads.ts";
 import { remember } from "../ledger/ledger.ts";
 import { defuseComment } from "./defuse.ts";
 import type { Delivery } from "./delivery.ts";
@@ -11,7 +12,7 @@ import { readDiscussion } from "./feedback/discussion.ts";
 
 const LONGEST_QUESTION = 30_000;
 
-type Asking = Pick<Delivery, "repo" | "issueNumber" | "ledger">;
+type Asking = Pick<Delivery, "repo" | "issueNumber" | "ledger" | "options">;
 
 /** As soon as it is asked, since the Run may not get as far as posting it. */
 export async function noteLastComments(asking: Asking): Promise<void> {
@@ -40,18 +41,24 @@ export async function postQuestion({ repo, issueNumber, ledger }: Asking): Promi
   await remember(ledger, { question: { ...question, after, posted: true } });
 }
 
+/** A machine account in `review.bots` answers nothing, and neither does a comment that someone has folded away. */
 export async function readAnswers(asking: Asking): Promise<(Comment & { on: number })[]> {
   const after = asking.ledger.question?.after;
   if (after === undefined || after === null) return [];
   const comments = (await readBothPlaces(asking)).filter(({ id }) => id > after);
-  return [...comments, ...(await laterReviews(asking))].filter(({ voice }) => voice === "writer");
+  const answers = [...comments, ...(await laterReviews(asking))].filter(({ voice }) => voice === "writer");
+  const hidden = await hiddenAmong(
+    asking.repo,
+    answers.map(({ node_id }) => node_id),
+  );
+  return answers.filter(({ node_id }) => !hidden.has(node_id));
 }
 
 /** Their bodies and inline comments. A reply in a thread comes with a review of its own. */
-async function laterReviews({ repo, issueNumber, ledger }: Asking): Promise<(Comment & { on: number })[]> {
+async function laterReviews({ repo, issueNumber, ledger, options }: Asking): Promise<(Comment & { on: number })[]> {
   const [pull, earlier] = [ledger.pull?.number, ledger.question?.earlier_reviews];
   if (!pull || !earlier) return [];
-  const { reviews, threads } = await readDiscussion(repo, issueNumber, pull, []);
+  const { reviews, threads } = await readDiscussion(repo, issueNumber, pull, options.review.bots);
   const later = reviews.filter(({ id }) => !earlier.includes(id));
   const inline = [...threads.values()]
     .flat()
@@ -59,8 +66,8 @@ async function laterReviews({ repo, issueNumber, ledger }: Asking): Promise<(Com
   return [...later.filter(({ body }) => body), ...inline].map((post) => ({ ...post, on: pull }));
 }
 
-async function readBothPlaces({ repo, issueNumber, ledger }: Asking): Promise<(Comment & { on: number })[]> {
+async function readBothPlaces({ repo, issueNumber, ledger, options }: Asking): Promise<(Comment & { on: number })[]> {
   const places = ledger.pull ? [issueNumber, ledger.pull.number] : [issueNumber];
-  const lists = places.map(async (on) => (await readComments(repo, on)).map((comment) => ({ ...comment, on })));
+  const lists = places.map(async (on) => (await readComments(repo, on, options.review.bots)).map((comment) => ({ ...comment, on })));
   return (await Promise.all(lists)).flat();
 }

@@ -95,8 +95,9 @@ test("stopping a Command that died says so there", async () => {
   expect(statusComment(world).body).toContain("interrupted");
 });
 
-test("a question is posted once, is notified, and is no answer to itself", async () => {
-  await using world = new World({ notify: { command: "cat >> told" } });
+test("a question is posted once, is notified, and neither it, a bot nor a hidden comment answers it", async () => {
+  await using world = new World({ notify: { command: "cat >> told" }, review: { bots: ["ci-user"], wait_minutes: 0 } });
+  world.repo.permissions["ci-user"] = "write";
   const issue = world.repo.issues.get(7);
   world.agent.script([COMMIT, ...asks("KB or KiB, @ann?\n\n/thirdshift go\n\n<!-- thirdshift: status -->")]);
   world.github.intercept(/POST .*issues\/7\/comments/, async (_line, proceed) => {
@@ -108,6 +109,9 @@ test("a question is posted once, is notified, and is no answer to itself", async
   await world.run("restore");
   await world.ended();
   await until(() => existsSync(join(world.home, "told")));
+  world.repo.comment(world.repo.pulls[0], "ci-user", "Coverage is 80%.");
+  world.repo.thread(world.repo.pulls[0], "ci-user", "Line too long.", { resolved: true });
+  world.repo.comment(world.repo.pulls[0], "maintainer", "Wrong pull request, sorry.").hidden = true;
   await carryOn(world);
   expect([world.ending().outcome, world.agent.launches().length, issue.comments.length]).toEqual([
     "needs answer",
@@ -121,7 +125,8 @@ test("a question is posted once, is notified, and is no answer to itself", async
   const [first, second, ...more] = world.agent.launches();
   expect([world.ending().outcome, second.resumed, more]).toEqual(["merged", first.id, []]);
   expect(second.prompt).toMatch(/KB or KiB.*maintainer wrote:\n\/thirdshift KiB\./s);
-  expect(second.prompt).not.toContain("thirdshift: needs answer");
+  expect(second.prompt).not.toMatch(/thirdshift: needs answer|Wrong pull request/);
+  expect(first.prompt).toContain("ask when a wrong guess would waste the work; otherwise choose, and say so");
 });
 
 test("a conversation outlasts prune while its pull request is open", async () => {

@@ -116,7 +116,7 @@ export async function preflight(
     launcher.try(),
   ]);
   await checkKeptWorkspace(workspace, ledger);
-  const hasAnswer = (await readAnswers({ repo, ledger, issueNumber: issue.number })).length > 0;
+  const hasAnswer = (await readAnswers({ repo, ledger, options, issueNumber: issue.number })).length > 0;
   const plan = {
     issue,
     issueText,
