@@ -168,6 +168,8 @@ export const Ledger = v.object({
       after: v.nullable(v.number()),
       earlier_reviews: v.optional(v.array(v.number())),
       posted: flag,
+      /** The one that asked, if that is a Repair's and not the issue's own. */
+      conversation: v.optional(Conversation),
     }),
   ),
   /** By the item's kind and id. The replies on GitHub say the same, unless a person has deleted them. */

@@ -14,7 +14,7 @@ const NO_COMMIT: LooseEnd = {
   reason: "There is no commit on the branch. Finish the work and commit it, or say why there is none to do.",
 };
 
-/** Implements the issue, or goes on with it in the conversation that began it. */
+/** Implements the issue, or goes on with it in the conversation that began it, or that has asked a question. */
 export function implementing(host: SessionHost, brief: Brief): Assignment {
   const { ledger } = host;
   return {
@@ -27,10 +27,14 @@ export function implementing(host: SessionHost, brief: Brief): Assignment {
         : "The branch starts with no work on it.";
       const prompt = await implementPrompt(brief, [start, ...(await newsFor(ledger, brief))]);
       await remember(ledger, { unfinished: { kind: "implement" }, issue: ledger.issue ?? asRead(brief) });
-      return { prompt, conversation: ledger.conversation };
+      return { prompt, conversation: ledger.question?.conversation ?? ledger.conversation };
     },
 
-    keep: (conversation) => remember(ledger, { conversation }),
+    keep(conversation) {
+      // A Repair's never becomes the issue's own, which Revisions go on in.
+      const { question } = ledger;
+      return remember(ledger, question?.conversation ? { question: { ...question, conversation } } : { conversation });
+    },
 
     async looseEnds(said) {
       const handover = readHandover(said);
@@ -56,9 +60,10 @@ async function finish(host: SessionHost, brief: Brief, finished: Finished): Prom
   const { words, description } = handover;
   const passages = ledger.work === "done" && !description ? { addition: words } : { opening: description ?? words };
   const { harness, model, effort } = recorder.record;
+  const question = questionIn(finished);
   await remember(ledger, {
     work: handover.result === "done" ? "done" : "partial",
-    question: questionIn(finished),
+    question: question && { ...question, conversation: ledger.question?.conversation },
     unfinished: null,
     unpushed: committed,
     issue: asRead(brief),

@@ -74,10 +74,12 @@ async function finish({ ledger, workspace }: SessionHost, need: RepairNeed, fini
   ];
   const note = clip(`${facts.filter(Boolean).join(" ")}\n${handover.words}`, LONGEST_NOTE);
   const isNews = need.cause === "conflict" || changes.length > 0 || handover.result !== "done";
+  const asked = ledger.question?.id === finished.id ? null : questionIn(finished);
+  const conversation = (ledger.unfinished?.kind === "Repair" && ledger.unfinished.conversation) || undefined;
 
   await remember(ledger, {
     work: handover.result === "done" ? ledger.work : "partial",
-    question: questionIn(finished) ?? ledger.question,
+    question: asked ? { ...asked, conversation } : ledger.question,
     unfinished: null,
     holds: holds.reduce(withHoldAdded, ledger.holds),
     dropped_tests: await withTestsDroppedBy({ workspace, ledger }, need.commit, changes),

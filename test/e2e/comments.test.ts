@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { asks, carryOn, delivered, marked, statusComment } from "../support/scenes.ts";
+import { asks, carryOn, commits, delivered, marked, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
@@ -127,6 +127,21 @@ test("a question is posted once, is notified, and neither it, a bot nor a hidden
   expect(second.prompt).toMatch(/KB or KiB.*maintainer wrote:\n\/thirdshift KiB\./s);
   expect(second.prompt).not.toMatch(/thirdshift: needs answer|Wrong pull request/);
   expect(first.prompt).toContain("ask when a wrong guess would waste the work; otherwise choose, and say so");
+});
+
+test("a Repair's questions are answered in its conversation, and Feedback in the one that wrote the code", async () => {
+  await using world = new World();
+  world.agent.script(commits("touch broken fix"), asks("May it go?"), asks("For good?"), commits("rm broken"));
+  await world.run("merge", ISSUE);
+  world.repo.comment(world.repo.issues.get(7), "maintainer", "Yes.");
+  await carryOn(world);
+  world.repo.thread(world.repo.pulls[0], "maintainer", "Yes, and rename this.");
+  await carryOn(world);
+  const [own, repair, ...later] = world.agent.launches();
+  expect([world.ending().outcome, later.map(({ resumed }) => resumed)]).toEqual([
+    "merged",
+    [repair.id, repair.id, own.id],
+  ]);
 });
 
 test("a conversation outlasts prune while its pull request is open", async () => {
