@@ -120,6 +120,11 @@ test("an owner who shares the account is answered, a quoted marker or a stranger
   thread.comments[0].body = "Rename both.";
   await world.run(ISSUE);
   expect(revisions(world)).toHaveLength(4);
+  thread.comments[0].body = "Rename.";
+  await world.run(ISSUE);
+  thread.comments[0].body = "Rename both.";
+  await world.run(ISSUE);
+  expect([revisions(world).length, marked(thread, "reply").length]).toEqual([6, 6]);
 });
 
 each([
@@ -328,11 +333,17 @@ test("where GitHub won't tell whether a reviewer can write, nothing is merged", 
 test("an edit that the agent refuses holds the merge until a writer approves", async () => {
   await using world = worldWithReviewers();
   const pull = await delivered(world);
+  // It went along with the same words once, before they were taken back.
+  for (const body of ["Retry five times.", "Retry three times."]) {
+    world.repo.editIssue(7, "ann", { body });
+    await world.run(ISSUE);
+  }
   world.repo.editIssue(7, "ann", { body: "Retry five times." });
-  world.agent.script(null, [answers([{ to: "7", text: "Five is wrong.", done: false }])]);
+  world.agent.script(null, null, null, [answers([{ to: "7", text: "Five is wrong.", done: false }])]);
   await world.run("merge", ISSUE);
   await carryOn(world);
-  expect([world.ending().holds, world.agent.launches().length]).toEqual([["disputed Feedback"], 2]);
+  expect([world.ending().holds, world.agent.launches().length]).toEqual([["disputed Feedback"], 4]);
+  expect(marked(world.repo.issues.get(7), "reply")).toHaveLength(3);
   world.repo.review(pull, "ann", "APPROVED");
   expect((await carryOn(world)).code).toBe(0);
 });

@@ -29,9 +29,13 @@ export async function postReplies(replying: Replying, pull: Pull): Promise<void>
   const posted = settlementsIn(discussion);
   const [answered, refused] = [{ ...ledger.answered }, [] as Reply[]];
 
-  for (const reply of ledger.replies) {
+  for (const [at, reply] of ledger.replies.entries()) {
     const { item, done } = reply;
-    const earlier = posted.get(versionOf(item));
+    const last = posted.get(keyOf(item));
+    // Replies that had to wait may be to several versions of one item, and are posted in order.
+    const isLast = (one: Reply): boolean =>
+      keyOf(one.item) === keyOf(item) && one.item.digest === last?.digest && one.done === last.done;
+    const earlier = ledger.replies.slice(at).some(isLast) ? last : undefined;
     const settlement = earlier ?? { digest: item.digest, done, last_approval: lastApproval(discussion) };
     const isDeleted = item.kind === "thread" && !discussion.threads.has(item.id);
     try {

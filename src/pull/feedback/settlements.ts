@@ -12,14 +12,14 @@ export function markerFor(item: FeedbackItem, { done, last_approval }: Settlemen
   return ["reply", versionOf(item), done ? "done" : "disputed", last_approval];
 }
 
-/** By each item's version. Any home's replies count. */
+/** The last reply to each item, by its key: words that are edited back to older ones are new too. Any home's count. */
 export function settlementsIn(discussion: Discussion): Map<string, Settlement> {
   const markers = postsIn(discussion).map(({ marker }) => marker);
   return new Map(
     markers
       .filter(([kind]) => kind === "reply")
-      .map(([, key, digest = "", result, approval]) => [
-        `${key} ${digest}`,
+      .map(([, key = "", digest = "", result, approval]) => [
+        key,
         { digest, done: result === "done", last_approval: Number(approval) },
       ]),
   );
@@ -30,6 +30,5 @@ export function settlementOf(
   onGitHub: Map<string, Settlement>,
   { answered }: Ledger,
 ): Settlement | undefined {
-  const remembered = answered[keyOf(item)];
-  return remembered?.digest === item.digest ? remembered : onGitHub.get(versionOf(item));
+  return [answered[keyOf(item)], onGitHub.get(keyOf(item))].find((one) => one?.digest === item.digest);
 }
