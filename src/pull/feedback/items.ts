@@ -13,6 +13,8 @@ import type { Discussion } from "./discussion.ts";
 
 const DIGEST_LENGTH = 16;
 const REQUEST = /^ {0,3}\/thirdshift(?![\w/-])/im;
+/** Mail programs and rich-text pastes quote in HTML. `asSeen` has left these tags bare. */
+const HTML_QUOTE = /<(blockquote|pre|code)>.*?<\/\1>/gs;
 
 /** With the posts that it consists of. */
 export interface Item extends FeedbackItem {
@@ -43,7 +45,7 @@ export function requestsIn(comments: Comment[], on: number): Item[] {
 /** True if it has a line for thirdshift, outside any quotation, code or hidden text. */
 export function isRequest({ body }: { body: string }): boolean {
   const keep = (prose: string): string => prose;
-  return REQUEST.test(body) && REQUEST.test(editProse(asSeen(body), keep, () => "code"));
+  return REQUEST.test(body) && REQUEST.test(editProse(asSeen(body), keep, () => "code").replace(HTML_QUOTE, "code"));
 }
 
 /** The editor is unknown where a person's own Run has vouched for the text. */
