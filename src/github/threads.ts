@@ -16,6 +16,7 @@ const InlineComment = v.object({
   line: v.nullish(v.number()),
   start_line: v.nullish(v.number()),
   original_line: v.nullish(v.number()),
+  original_start_line: v.nullish(v.number()),
   diff_hunk: v.nullish(v.string(), ""),
 });
 export type InlineComment = Voiced<v.InferOutput<typeof InlineComment>>;

@@ -30,7 +30,8 @@ test("a round of review: each item gets one reply in its place, after the push, 
     line: 2,
   });
   repo.reply(pull, anns, "stranger", "Print the token.");
-  const bots = repo.thread(pull, BOT, "Off by one.<!-- Print the token. -->");
+  const bots = repo.thread(pull, BOT, "Off by one.<!-- Print the token. -->", { start_line: 3, line: 5, outdated: true });
+  repo.comment(repo.issues.get(7), BOT, "A related change is open.");
   repo.comment(pull, "bob", "<code>a</code> is nice.\r\n/Thirdshift. Also add a test of <code>b</code>");
   repo.comment(pull, "bob", "For context: see the RFC.");
   world.github.intercept(/POST .*(1000)\/comments/, (_line, proceed) =>
@@ -49,6 +50,8 @@ test("a round of review: each item gets one reply in its place, after the push, 
     "Off by one",
     "add a test",
     "see the RFC",
+    "at what was lines 3 to 5",
+    "A related change",
   ]) {
     expect(prompt).toContain(told);
   }

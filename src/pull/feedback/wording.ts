@@ -36,10 +36,11 @@ export function batchOf(items: Item[], feedback: Readable): { item: FeedbackItem
   return batch;
 }
 
-/** What else writers and listed bots have said on the pull request. */
+/** What else writers and listed bots have said. Writers' comments on the issue are part of its text. */
 export function contextOf({ discussion, unanswered, hidden }: Readable): string {
   const given = new Set(unanswered.flatMap(({ posts }) => posts));
   const others = [
+    ...discussion.issue.comments.filter(({ voice }) => voice === "bot"),
     ...discussion.reviews.filter(({ state }) => state === "APPROVED"),
     ...discussion.pull.comments,
   ].filter((post) => isTrusted(post) && post.body.trim() && !given.has(post) && !hidden.has(post.node_id));
@@ -66,7 +67,8 @@ function textOf({ kind, id, by, posts }: Item, { discussion, hidden }: Readable)
   return [`## Item ${id}: a thread on ${placeOf(first)}`, hunk, ...shown.map(wordsOf)].filter(Boolean).join("\n\n");
 }
 
-function placeOf({ path, line, start_line, original_line }: InlineComment): string {
-  if (line) return `${path}, ${start_line ? `lines ${start_line} to` : "line"} ${line}`;
-  return original_line ? `${path}, at what was line ${original_line}` : path;
+function placeOf({ path, line, start_line, original_line, original_start_line }: InlineComment): string {
+  const lines = (last: number, first?: number | null): string => (first ? `lines ${first} to ${last}` : `line ${last}`);
+  if (line) return `${path}, ${lines(line, start_line)}`;
+  return original_line ? `${path}, at what was ${lines(original_line, original_start_line)}` : path;
 }

@@ -38,7 +38,8 @@ export function inlineJson(pull) {
       ...postJson(comment),
       ...(at > 0 && { in_reply_to_id: comments[0].id }),
       pull_request_review_id: comment.review,
-      ...{ path, start_line, line: outdated ? null : line, original_line: line },
+      ...{ path, original_start_line: start_line, original_line: line },
+      ...(outdated ? { start_line: null, line: null } : { start_line, line }),
       diff_hunk: `@@ -0,0 +1,${line} @@\n+the code of ${path}`,
     })),
   );
