@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { asks, atFirstPoll, carryOn, delivered, justBefore, marked, PULL_GRAPHQL, polls } from "../support/scenes.ts";
+import { asks, atFirstPoll, carryOn, commits, delivered, justBefore, marked, PULL_GRAPHQL, polls } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
@@ -274,6 +274,38 @@ test("a Revision's commits get a Security review, and one that asks goes on with
     "merged",
   ]);
   expect(revisions(world)[1].prompt).toMatch(/To what\?.*To retries\..*Rename\./s);
+});
+
+test("a Revision's commits go through Inspection, and nothing is replied until they are pushed", async () => {
+  await using world = worldWithReviewers();
+  world.env.DEPLOY_TOKEN = "planted-dummy-secret-value";
+  const thread = world.repo.thread(await delivered(world), "ann", "Rename.");
+  const before = world.repo.tip("issue-7");
+  world.agent.script(null, commits("echo planted-dummy-secret-value > key"), [{ say: "It is fine." }]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.repo.tip("issue-7"), marked(thread, "reply")]).toEqual(["failed", before, []]);
+
+  world.agent.script(null, null, null, commits("git reset -q --hard origin/issue-7 && touch renamed"));
+  await carryOn(world);
+  expect([world.ending().outcome, world.repo.has("main", "renamed")]).toEqual(["merged", true]);
+  expect(marked(thread, "reply")).toHaveLength(1);
+});
+
+test("another home answers nothing again, and a dispute holds its merge too", async () => {
+  await using world = worldWithReviewers();
+  const pull = await delivered(world);
+  const thread = world.repo.thread(pull, "ann", "Use a queue.");
+  const comment = world.repo.comment(pull, "bob", "/thirdshift add a test");
+  const replies = [
+    { to: idOf(thread), text: "Too much.", done: false },
+    { to: comment.id, text: "/thirdshift has added one.", done: true },
+  ];
+  world.agent.script(null, [COMMIT, answers(replies)]);
+  await world.run(ISSUE);
+  await using other = world.anotherHost();
+  await other.run("merge", ISSUE, "--continue");
+  expect([other.agent.launches(), other.ending().holds]).toEqual([[], expect.arrayContaining(["disputed Feedback"])]);
+  expect([marked(thread, "reply").length, marked(pull, "reply").length]).toEqual([1, 1]);
 });
 
 test("a fresh conversation gets the issue, the diff and the earlier exchange", async () => {

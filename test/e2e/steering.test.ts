@@ -55,6 +55,18 @@ test("in CI watch it starts a Revision, and on an ended Command a Run with the o
   ]);
 });
 
+test("a Security review doesn't hear it, and a Revision follows before the merge", async () => {
+  await using world = new ConfinedWorld();
+  world.agent.script(null, [{ gate: "reviewing" }, { say: '{"findings": []}' }]);
+  const run = world.start(["merge", ISSUE, "--security-review"]);
+  await world.agent.reaches("reviewing");
+  await world.run("tell", "7", "Use backoff.");
+  world.agent.open("reviewing");
+  await run.done;
+  expect(told(world, "Use backoff.")).toMatchObject([{ resumed: world.agent.launches()[0].id }]);
+  expect(world.repo.has("main", "revised.txt")).toBe(true);
+});
+
 test("it answers a question", async () => {
   await using world = new ConfinedWorld();
   world.agent.script(asks("KB or KiB?"));
