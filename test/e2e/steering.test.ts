@@ -15,10 +15,16 @@ each(["claude", "codex", "opencode", "gemini"])(
     await using world = new ConfinedWorld({ harness: { default: harness } });
     world.agent.script(...Array(6).fill(WORKING));
     const run = world.start([ISSUE]);
+    const delays = [];
     for (let message = 1; message <= 6; message++) {
       await until(() => world.agent.tools().length === message && world.record().sessions[0].conversation);
       expect((await world.run("tell", "7", "--not", `a flag ${message}`)).code).toBe(0);
+      const sent = performance.now();
+      await until(() => world.agent.launches().length > message);
+      delays.push(performance.now() - sent);
     }
+    // The best of them, since a busy machine may hold up any one.
+    expect(Math.min(...delays)).toBeLessThan(5000);
     expect((await run.done).code).toBe(0);
     const [first, ...rest] = world.agent.launches();
     expect(rest.map(({ resumed, prompt }) => [resumed, prompt.match(/--not a flag \d/g)])).toEqual(
