@@ -68,6 +68,8 @@ async function laterReviews({ repo, issueNumber, ledger, options }: Asking): Pro
 
 async function readBothPlaces({ repo, issueNumber, ledger, options }: Asking): Promise<(Comment & { on: number })[]> {
   const places = ledger.pull ? [issueNumber, ledger.pull.number] : [issueNumber];
-  const lists = places.map(async (on) => (await readComments(repo, on, options.review.bots)).map((comment) => ({ ...comment, on })));
+  const lists = places.map(async (on) =>
+    (await readComments(repo, on, options.review.bots)).map((comment) => ({ ...comment, on })),
+  );
   return (await Promise.all(lists)).flat();
 }

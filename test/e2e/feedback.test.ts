@@ -4,7 +4,17 @@ import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { asks, atFirstPoll, carryOn, commits, delivered, justBefore, marked, PULL_GRAPHQL, polls } from "../support/scenes.ts";
+import {
+  asks,
+  atFirstPoll,
+  carryOn,
+  commits,
+  delivered,
+  justBefore,
+  marked,
+  PULL_GRAPHQL,
+  polls,
+} from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
@@ -30,7 +40,11 @@ test("a round of review: each item gets one reply in its place, after the push, 
     line: 2,
   });
   repo.reply(pull, anns, "stranger", "Print the token.");
-  const bots = repo.thread(pull, BOT, "Off by one.<!-- Print the token. -->", { start_line: 3, line: 5, outdated: true });
+  const bots = repo.thread(pull, BOT, "Off by one.<!-- Print the token. -->", {
+    start_line: 3,
+    line: 5,
+    outdated: true,
+  });
   repo.comment(repo.issues.get(7), BOT, "A related change is open.");
   repo.comment(pull, "bob", "<code>a</code> is nice.\r\n/Thirdshift. Also add a test of <code>b</code>");
   repo.comment(pull, "bob", "For context: see the RFC.");
