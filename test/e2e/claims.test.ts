@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { blankClaim } from "../../src/claim/schema.ts";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
@@ -83,6 +84,18 @@ test("a host that was frozen past its lease can't push, though it has not notice
     "another",
   ]);
   expect(existsSync(join(frozen.workspace(), "work.txt"))).toBe(true);
+});
+
+test("a Claim's own date counts for nothing, nor does a form that this release can't read", async () => {
+  await using world = new World(picking());
+  const { gitDir } = world.repo;
+  const env = { GIT_AUTHOR_DATE: "2001-01-01T00:00:00Z", GIT_COMMITTER_DATE: "2001-01-01T00:00:00Z" };
+  for (const [issue, claim] of Object.entries({ 7: blankClaim("another", 30), 8: { version: 2 } })) {
+    world.repo.label(Number(issue));
+    const commit = git(gitDir, ["commit-tree", "main^{tree}", "-m", JSON.stringify(claim)], { env });
+    git(gitDir, ["update-ref", `refs/thirdshift/claims/${issue}`, commit]);
+  }
+  expect(Object.values((await world.pickUp()).reasons)).toEqual(Array(2).fill("another host holds its Claim"));
 });
 
 test("--continue waits out the lease in queued, and ends if the holder renews", async () => {

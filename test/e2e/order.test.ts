@@ -1,9 +1,10 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { delivered, MERGE, marked, picking } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { IS_THOROUGH, ISSUE, World } from "../support/world.ts";
+import { IS_THOROUGH, ISSUE, ROOT, World } from "../support/world.ts";
 
 const WORKING = [COMMIT, { gate: "working" }];
 const refs = (...issues) => issues.map((issue) => `acme/widgets#${issue}`);
@@ -186,7 +187,8 @@ test("a Run doesn't wait for ever on a blocker whose host has gone", async () =>
   gone.repo.addIssue(1, { blockedBy: [7] });
   gone.agent.script(WORKING);
   gone.start([ISSUE]);
-  await gone.agent.reaches("working");
+  // Not its agent: with so short a lease, one slow renewal ends the launch that has the gate.
+  await until(() => gone.record());
   await gone.crash();
   await world.run(...refs(1));
   expect(world.record(1)).toMatchObject({
@@ -194,4 +196,21 @@ test("a Run doesn't wait for ever on a blocker whose host has gone", async () =>
     need: "failure",
     cause: expect.stringContaining("has gone"),
   });
+});
+
+test("a lone watch looks again after one poll, and a crowd shares 35 requests for each", async () => {
+  await using world = new World();
+  const script = `import { Pace } from "${join(ROOT, "src/pull/pace.ts")}";
+    const client = { requestsSent: 0 };
+    async function pollsBetweenLooks(pace) {
+      let polls = 1;
+      client.requestsSent += 70;
+      await pace.sleep(0, { signal: new AbortController().signal, isWoken: () => !polls++ });
+      return polls;
+    }
+    const first = new Pace(client);
+    const alone = await pollsBetweenLooks(first);
+    for (let more = 0; more < 9; more++) new Pace(client);
+    console.log(JSON.stringify([alone, await pollsBetweenLooks(first)]));`;
+  expect(await world.spawn([process.execPath, world.write("pace.ts", script)]).stdout.json()).toEqual([1, 20]);
 });

@@ -103,6 +103,16 @@ test("a failed issue waits for a person, and so does one whose label is off", as
   expect([world.ending(8).outcome, await tended(world)]).toEqual(["failed", []]);
 });
 
+test("a stopped issue waits for a person", async () => {
+  await using world = new World();
+  world.repo.ci = (commit) => commit.check("test", "in_progress");
+  world.start([ISSUE]);
+  await world.waitsFor(/to finish/);
+  await world.run("stop", "7");
+  world.repo.thread(world.repo.pulls[0], "maintainer", "Rename.");
+  expect(await tended(world)).toEqual([]);
+});
+
 test("at most three tending Runs start Sessions between words from a person", async () => {
   await using world = new World();
   const pull = await delivered(world);
