@@ -14,6 +14,7 @@ import type { Run } from "../run/run.ts";
 import { cleanup } from "../run/stages/cleanup.ts";
 import { keepAsking } from "../run/wanted.ts";
 import { HarnessHome } from "../session/harness-home.ts";
+import { OutOfResumes } from "../session/trouble.ts";
 import { conclude, suspend } from "./close.ts";
 import { waitForTurn } from "./queue.ts";
 import { Blocked } from "./start/blocked.ts";
@@ -37,12 +38,19 @@ export async function drive(run: Run): Promise<void> {
       const cause = oneLine(run.log.redact(messageOf(error)));
       const output = error instanceof Failure ? shownEndOf(error.output) : undefined;
       if (error instanceof TokenRejected) return suspend(run, cause, "needs a login");
-      const pausesPickup = isPickups(run.options) && isHostTrouble(error);
+      const neverWorked = error instanceof OutOfResumes && !run.hasWorked;
+      const pausesPickup = isPickups(run.options) && (isHostTrouble(error) || neverWorked);
       if (run.restored && error instanceof Unavailable && !(pausesPickup && error instanceof LoggedOut)) {
         return suspend(run, cause, error instanceof LoggedOut ? "needs a login" : "doesn't count");
       }
       if (pausesPickup) {
         isNews = pauseForTrouble(cause, kindOfRun(run.record));
+        // The first fails. If it is the issue that breaks the Harness, handing it back would pause every host for good.
+        if (neverWorked && isNews)
+          run.end({
+            outcome: "failed",
+            cause: `${cause}. Its agent never got to work, so Pickup is paused on this host`,
+          });
         run.end({
           outcome: "interrupted",
           cause: `Pickup is paused on this host: ${cause}`,

@@ -37,7 +37,7 @@ export function whyPickupIsPaused({ budget }: Settings): string | undefined {
 
 export function pauseInWords({ reason, since, ms }: Trouble): string {
   const time = new Date(since + ms).toTimeString().slice(0, 5);
-  return `${reason} It tries again at ${time}, or after: thirdshift pickup --unpause`;
+  return `${reason.replace(/\.?$/, ".")} It tries again at ${time}, or after: thirdshift pickup --unpause`;
 }
 
 export function isPausedByPerson(): boolean {

@@ -58,7 +58,8 @@ export class Run implements Delivery {
   /** Its turn at updating and merging, which it keeps through a Repair. */
   readonly turn: Turn = {};
   restored = false;
-  #hasWorked = false;
+  /** True once an agent has finished a tool call under this driver. */
+  hasWorked = false;
 
   constructor(
     readonly connection: Connection,
@@ -173,8 +174,8 @@ export class Run implements Delivery {
 
   /** Saved at once, because a crash in the next second must not count as one without progress. */
   madeProgress(): void {
-    if (!this.#hasWorked && isPickups(this.options)) noteThatItWorks(this.record);
-    this.#hasWorked = true;
+    if (!this.hasWorked && isPickups(this.options)) noteThatItWorks(this.record);
+    this.hasWorked = true;
     if (this.state.restores_without_progress + this.state.logged_out === 0) return;
     Object.assign(this.state, { restores_without_progress: 0, logged_out: 0 });
     this.save();

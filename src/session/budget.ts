@@ -1,7 +1,7 @@
 // Caps on what a Run, and a home in 24 hours, may spend.
 
 import { join } from "node:path";
-import { Failure } from "../base/errors.ts";
+import { NotTheIssuesFault } from "../base/errors.ts";
 import { keepIfPossible, namesIn, readJsonIfValid, removeOlderThan } from "../base/files.ts";
 import { DAY, SECOND } from "../base/time.ts";
 import { home } from "../config/paths.ts";
@@ -50,7 +50,9 @@ export function checkCapsCanWork({ budget, harness }: Options): void {
   if (ADAPTERS[harness].givesCost) return;
   const period = (["run", "day"] as const).find((one) => budget[`${one}_usd`] && !budget[`${one}_tokens`]);
   if (!period) return;
-  throw new Failure(`${harness} gives no cost, so a cap in dollars can't stop it. Set budget.${period}_tokens too.`);
+  throw new NotTheIssuesFault(
+    `${harness} gives no cost, so a cap in dollars can't stop it. Set budget.${period}_tokens too.`,
+  );
 }
 
 export class Budget {

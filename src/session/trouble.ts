@@ -20,6 +20,9 @@ const SIGNAL_LAG = SECOND;
 
 const TOO_LONG = "Your last message ran past the limit on output, and was cut off. Work in smaller pieces.";
 
+/** Before the agent has done anything, that may be the fault of the issue or of the host. */
+export class OutOfResumes extends Failure {}
+
 /** Returns once the Session should be launched again. */
 export async function afterTrouble(
   session: Session,
@@ -67,7 +70,7 @@ async function afterFailure(session: Session, trouble: Trouble): Promise<void> {
           `Name another with --model or harness.${harness}.model.`,
       );
     case "permission":
-      throw new Failure(`${harness} is denied permission: ${message}. ${permissionHint(options)}`);
+      throw new NotTheIssuesFault(`${harness} is denied permission: ${message}. ${permissionHint(options)}`);
     case "refusal":
       throw new Failure(`the Model refused the task (${message}). Reword the issue, or name another Model.`);
     case "budget":
@@ -93,7 +96,7 @@ export async function resumeBecause(
   reason = `Your last run ended early: ${why}.`,
 ): Promise<void> {
   if (entry.resumes >= MOST_RESUMES) {
-    throw new Failure(`the Session didn't finish in ${count(MOST_RESUMES, "Resume")}; the last time ${why}`);
+    throw new OutOfResumes(`the Session didn't finish in ${count(MOST_RESUMES, "Resume")}; the last time ${why}`);
   }
   entry.resumes++;
   open.resume_reason = reason;

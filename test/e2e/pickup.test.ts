@@ -5,10 +5,13 @@ import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
 import { commits, picking, quotaOf, statusComment } from "../support/scenes.ts";
+import { recordingOf } from "../support/trouble.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 const WORKING = [COMMIT, { gate: "working" }];
+
+const playing = (stream) => (world) => world.program("claude", `cat > /dev/null; cat '${recordingOf(stream)}'; exit 1`);
 
 test("it takes the oldest labels first, as far as there are free slots, and leaves the rest to other hosts", async () => {
   await using world = new World(picking({ host: { max_sessions: 2 } }));
@@ -101,7 +104,7 @@ test("taking the label off stops the Run, and setting it again retries, also aft
   expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
 });
 
-test("--watch finds a label by conditional requests, and outlasts an outage and bad settings", async () => {
+test("--watch finds a label by conditional requests, tends only once a minute, and outlasts an outage", async () => {
   await using world = new World(picking({ pickup: { poll_seconds: 0.05 } }));
   const watch = world.start(["pickup", "--watch"]);
   const lists = () => world.github.count(/issues\?labels/);
@@ -113,6 +116,9 @@ test("--watch finds a label by conditional requests, and outlasts an outage and 
   end();
   world.repo.label(7);
   expect((await world.ended()).outcome).toBe("ready for review");
+  await world.settles();
+  await morePolls();
+  expect(await quotaOf(world, morePolls)).toEqual([]);
   const { code, stdout, warnings } = await watch.kill("SIGINT");
   expect([code, stdout, warnings.length]).toEqual([
     0,
@@ -162,6 +168,7 @@ test("a host without its Harness pauses before it claims anything, and still res
   expect(JSON.parse(readFileSync(join(world.home, "notified"), "utf8")).cause).toContain("claude is not installed");
 
   await world.crash();
+  await world.run("pickup", "--pause");
   expect((await world.pickUp()).issues).toMatchObject([{ result: "restored" }]);
   world.program("claude", world.agent.shim("claude"));
   await world.run("pickup", "--unpause");
@@ -210,6 +217,17 @@ each([
   ["a Harness that won't start", (world) => world.agent.script([{ stderr: "Segmentation fault" }])],
   ["a setup that fails", (world) => world.configureRepository({ setup: "npm ci" })],
   ["git with no identity", (world) => world.write("user/.gitconfig", "")],
+  ["a permission mode that is refused", playing("claude-leaves-auto-mode")],
+  ["an account with no credit", playing("claude-spending-limit")],
+  ["a misspelt Effort", (world) => world.configure({ harness: { claude: { effort: "hihg" } } })],
+  [
+    "a Sandbox that won't start",
+    (world) => {
+      world.configure({ sandbox: { enabled: true } });
+      world.program("bwrap", null);
+    },
+  ],
+  ["a cap that can't work", (world) => world.configure({ harness: { default: "codex" }, budget: { run_usd: 5 } })],
 ])("%s fails no issue", async (_name, spoil) => {
   await using world = new World(picking({ host: { max_sessions: 1 } }));
   await using other = world.anotherHost();
@@ -218,6 +236,25 @@ each([
   await world.pickUp();
   await world.settles();
   expect([(await world.pickUp()).paused, (await other.pickUp()).started]).toEqual([expect.any(String), [7]]);
+});
+
+test("a Harness that dies before its agent does anything fails one issue, and not the backlog", async () => {
+  await using world = new World(picking({ host: { max_sessions: 2 }, notify: { command: "cat >> notified" } }));
+  for (const issue of [7, 8, 9]) world.repo.label(issue);
+  world.agent.script(...Array(5).fill([{ signal: "SIGKILL" }]));
+  await world.pickUp();
+  await world.settles();
+  expect([7, 8].map((issue) => [world.ending(issue).outcome, world.repo.claim(issue).state]).sort()).toEqual([
+    ["failed", "ended"],
+    ["interrupted", "released"],
+  ]);
+  expect(await world.pickUp()).toMatchObject({ started: [], paused: expect.stringContaining("4 Resumes") });
+  expect(JSON.parse(readFileSync(join(world.home, "notified"), "utf8")).cause).toContain("Pickup is paused");
+});
+
+test.skipIf(process.platform !== "linux")("the service runs Pickup in a scope, whose Runs get a SIGTERM", async () => {
+  await using world = new World();
+  expect((await world.run("service", "print")).stdout).toMatch(/^ExecStart=.*systemd-run --user --scope .* "pickup"$/m);
 });
 
 test("one repository's trouble keeps only that one waiting, once another has worked", async () => {

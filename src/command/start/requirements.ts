@@ -1,6 +1,6 @@
 // What a Run needs of its Harness. Preflight, Restore and `doctor` all ask here.
 import { resolve } from "node:path";
-import { Failure, Unavailable } from "../../base/errors.ts";
+import { NotTheIssuesFault, Unavailable } from "../../base/errors.ts";
 import { MINUTE } from "../../base/time.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { exec } from "../../proc/exec.ts";
@@ -28,5 +28,5 @@ export async function checkEffort(
     efforts.length > 0
       ? `Use one of: ${efforts.join(", ")}.`
       : `Leave out --effort and harness.${adapter.name}.effort, or name a Model that has Efforts.`;
-  throw new Failure(`${who} can't take the Effort "${effort}". ${way}`);
+  throw new NotTheIssuesFault(`${who} can't take the Effort "${effort}". ${way}`);
 }
