@@ -16,9 +16,9 @@ const Trouble = v.object({
   reason: v.string(),
   since: v.number(),
   ms: v.number(),
-  /** The kind of Run that met it. */
-  met_by: v.string(),
-  /** True once another kind has worked, so that only this one waits. */
+  /** The kinds of Run that have met it, each with its own reason. */
+  met_by: v.record(v.string(), v.string()),
+  /** True once another kind has worked, so that only those wait. */
   is_narrow: v.boolean(),
 });
 export type Trouble = v.InferOutput<typeof Trouble>;
@@ -35,7 +35,8 @@ export function whyPickupIsPaused({ budget }: Settings): string | undefined {
   return overrunOfDay(budget)?.reason;
 }
 
-export function pauseInWords({ reason, since, ms }: Trouble): string {
+export function pauseInWords({ reason: latest, met_by, since, ms }: Trouble, kind = ""): string {
+  const reason = met_by[kind] ?? latest;
   const time = new Date(since + ms).toTimeString().slice(0, 5);
   return `${reason.replace(/\.?$/, ".")} It tries again at ${time}, or after: thirdshift pickup --unpause`;
 }
@@ -62,9 +63,10 @@ export function isHostTrouble(error: unknown): boolean {
 /** True for the one that began the pause, which tells a person. */
 export function pauseForTrouble(reason: string, kind: string): boolean {
   const earlier = readTrouble();
-  if (earlier?.is_narrow && earlier.met_by !== kind) rmSync(pickupPath("trouble"), { force: true });
-  if (earlier?.met_by === kind) keepIfPossible(pickupPath("trouble"), JSON.stringify({ ...earlier, reason }));
-  const trouble: Trouble = { reason, since: Date.now(), ms: FIRST_PAUSE, met_by: kind, is_narrow: false };
+  const met_by = { ...earlier?.met_by, [kind]: reason };
+  if (earlier?.is_narrow && !earlier.met_by[kind]) rmSync(pickupPath("trouble"), { force: true });
+  else if (earlier) writeTrouble({ ...earlier, reason, met_by });
+  const trouble: Trouble = { reason, since: Date.now(), ms: FIRST_PAUSE, met_by, is_narrow: false };
   try {
     makeFolder(pickupPath());
     writeFileSync(pickupPath("trouble"), JSON.stringify(trouble), { flag: "wx", mode: PRIVATE_FILE });
@@ -78,7 +80,7 @@ export function readTrouble(): Trouble | undefined {
   const since = statSync(pickupPath("trouble"), { throwIfNoEntry: false })?.mtimeMs;
   if (since === undefined) return undefined;
   // On a full disk the file is made, but stays empty.
-  const fullDisk = { reason: "The disk is full.", since, ms: FIRST_PAUSE, met_by: "", is_narrow: false };
+  const fullDisk = { reason: "The disk is full.", since, ms: FIRST_PAUSE, met_by: {}, is_narrow: false };
   return readJsonIfValid(pickupPath("trouble"), Trouble) ?? fullDisk;
 }
 
@@ -100,6 +102,7 @@ export function writeTrouble(trouble: Trouble): void {
 export function noteThatItWorks(run: Pick<CommandRecord, "repository" | "harness" | "started_at">): void {
   const trouble = readTrouble();
   if (!trouble || trouble.since > Date.parse(run.started_at)) return;
-  if (trouble.met_by && trouble.met_by !== kindOfRun(run)) writeTrouble({ ...trouble, is_narrow: true });
+  const kinds = Object.keys(trouble.met_by);
+  if (kinds.length > 0 && !kinds.includes(kindOfRun(run))) writeTrouble({ ...trouble, is_narrow: true });
   else rmSync(pickupPath("trouble"), { force: true });
 }

@@ -278,6 +278,26 @@ test("one repository's trouble keeps only that one waiting, once another has wor
   });
 });
 
+test("trouble in two repositories doesn't keep a third waiting for good", async () => {
+  const repositories = ["acme/widgets", "acme/gears", "acme/sound"];
+  const repo = { "acme/widgets": { setup: "npm ci" }, "acme/gears": { harness: { default: "codex" } } };
+  await using world = new World(picking({ pickup: { repositories }, host: { max_sessions: 1 }, repo }));
+  world.program("codex", null);
+  world.repo.label(7);
+  world.github.addRepository("acme/gears").label(1);
+  world.github.addRepository("acme/sound").label(2);
+  const trouble = join(world.home, "pickup/trouble");
+  for (let pauses = 0; pauses < 3; pauses++) {
+    if (pauses > 0) world.write(trouble, JSON.stringify({ ...JSON.parse(readFileSync(trouble, "utf8")), since: 0 }));
+    await world.pickUp();
+    await world.settles();
+  }
+  expect([world.record(2)?.outcome, await world.pickUp()]).toMatchObject([
+    "ready for review",
+    { paused: null, reasons: { 7: expect.stringContaining("setup"), 1: expect.stringContaining("not installed") } },
+  ]);
+});
+
 test("it leaves a rate limit alone, and tells once of a token that has expired", async () => {
   await using world = new World(picking({ notify: { command: "cat >> notified" } }));
   world.github.once(/labels/, () => refuse(403, "Rate limit", { "retry-after": "600" }));

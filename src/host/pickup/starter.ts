@@ -49,15 +49,17 @@ export type Started =
   | { is: "another's" }
   | { is: "put off" };
 
-type Trial = "the same kind" | "another kind";
+/** A kind of Run that has met the trouble, or `ANOTHER_KIND`. */
+type Trial = string;
 
+const ANOTHER_KIND = "another kind";
 const START_DEADLINE = 5 * MINUTE;
 
 export class Starter {
   readonly capacity: Capacity;
   /** As it was when the pass began. */
   readonly #trouble = readTrouble();
-  /** After trouble, one Run of the kind that met it is tried, and one of another kind. The rest wait for how they go. */
+  /** After trouble, one Run of each kind that met it is tried, and one of another kind. The rest wait for them. */
   readonly #tried = new Set<Trial>();
   readonly #settingsKey: string;
 
@@ -83,13 +85,18 @@ export class Starter {
     return this.capacity.freeSlots > 0;
   }
 
+  /** Or the kinds of Run that have had trouble could use up every try, and keep the whole host paused for good. */
+  goesLast(start: Pick<Start, "place" | "request">): boolean {
+    return this.#trouble?.is_narrow === false && this.#kindOf(start) in this.#trouble.met_by;
+  }
+
   /** Why this Run can't be started now, if that is known without trying. */
   obstacleTo(start: Start): string | undefined {
     const { place, request, key } = start;
     const { budget, harness } = this.#optionsOf(start);
     const trial = this.#trialOf(start);
     if (this.report.paused || isPausedByPerson()) return "Pickup is paused";
-    if (this.#trouble && trial && !isTimeToTry(this.#trouble)) return pauseInWords(this.#trouble);
+    if (this.#trouble && trial && !isTimeToTry(this.#trouble)) return pauseInWords(this.#trouble, trial);
     if (trial && this.#tried.has(trial)) return "this host is trying one Run after its trouble";
     if (request.beganFor !== "merge" && this.capacity.limited.has(harness)) return `${harness} is at its usage limit`;
     return (
@@ -121,18 +128,18 @@ export class Starter {
     return reply.result === "refused" ? this.#afterRefusal(start, reply) : { is: "put off" };
   }
 
-  #optionsOf({ place, request }: Start): Options {
+  #optionsOf({ place, request }: Pick<Start, "place" | "request">): Options {
     return optionsFor(request, this.listeners.settings, place.repo.name);
   }
 
-  #kindOf(start: Start): string {
+  #kindOf(start: Pick<Start, "place" | "request">): string {
     return kindOfRun({ repository: start.place.repo.name, harness: this.#optionsOf(start).harness });
   }
 
   #trialOf(start: Start): Trial | undefined {
     if (!this.#trouble || start.request.beganFor === "merge") return undefined;
-    if (this.#kindOf(start) === this.#trouble.met_by) return "the same kind";
-    return this.#trouble.is_narrow ? undefined : "another kind";
+    if (this.#kindOf(start) in this.#trouble.met_by) return this.#kindOf(start);
+    return this.#trouble.is_narrow ? undefined : ANOTHER_KIND;
   }
 
   /** Gives a way to undo that, for a Run that is refused for another reason. */

@@ -23,7 +23,9 @@ export async function take(
     onError(place, error);
   };
 
-  for (const candidate of candidates.toSorted((a, b) => a.label.at.localeCompare(b.label.at))) {
+  const oldestFirst = candidates.toSorted((a, b) => a.label.at.localeCompare(b.label.at));
+  const { first = [], last = [] } = Object.groupBy(oldestFirst, (one) => (starter.goesLast(one) ? "last" : "first"));
+  for (const candidate of [...first, ...last]) {
     const { place, issue, label, request, claim } = candidate;
     // One that is refused gives its slot back.
     while (underWay.size > 0 && !starter.hasRoom()) await Promise.race(underWay);
