@@ -15,11 +15,10 @@ const OVERLAP = 16 * 1024;
 export interface Hit {
   /** Its lines, by which to look for it elsewhere. */
   parts: string[];
-  /** A known secret's own text. Its parts may be encoded. */
+  /** Only for a known secret: its own text. Its parts may be encoded. */
   value?: string;
   /** For a known secret where it is from, else the kind of credential. */
   name: string;
-  isKnown: boolean;
   /** Null in a binary file. */
   line: number | null;
 }
@@ -87,7 +86,7 @@ export class Scanner {
         if (at < 0) return [];
         const [from, to] = placeOf(at, at + length);
         const parts = window.toString("utf8", from, to).split(/\s*\n\s*/);
-        return [{ parts, value: bytes.toString("utf8", at, at + length), name, isKnown: true, line: lineAt(from) }];
+        return [{ parts, value: bytes.toString("utf8", at, at + length), name, line: lineAt(from) }];
       }),
     );
     if (this.#isBinary) return known;
@@ -98,12 +97,7 @@ export class Scanner {
         .toString("utf8", ...range)
         .split(/[\r\n]|\\n/)
         .map((part) => part.trim());
-      return {
-        parts: parts.filter(Boolean),
-        name: ruleId.replace(/.*-rule-/, ""),
-        isKnown: false,
-        line: lineAt(range[0]),
-      };
+      return { parts: parts.filter(Boolean), name: ruleId.replace(/.*-rule-/, ""), line: lineAt(range[0]) };
     });
     return [...known, ...likely.filter((hit) => !known.some((other) => overlap(hit, other)))];
   }

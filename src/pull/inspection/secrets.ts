@@ -23,7 +23,7 @@ type Placed = Hit & { place: string };
 /** In every commit, because a secret that a later one removes is pushed all the same. */
 export async function findSecrets(cache: Cache, scanner: Scanner, content: NewContent): Promise<Finding[]> {
   const { base, pushed } = content;
-  const hits = (await scan(cache, scanner, content)).sort((a, b) => Number(b.isKnown) - Number(a.isKnown));
+  const hits = (await scan(cache, scanner, content)).sort((a, b) => Number(!a.value) - Number(!b.value));
   const findings: Finding[] = [];
   for (let at = 0; at < hits.length && findings.length < MOST_FINDINGS; at += LOOKED_UP_AT_ONCE) {
     const batch = hits.slice(at, at + LOOKED_UP_AT_ONCE);
@@ -31,8 +31,10 @@ export async function findSecrets(cache: Cache, scanner: Scanner, content: NewCo
     const inBase = await cache.contents.present(texts, [base]);
     // What only looks like a secret, and is on the branch already, has had a person's word.
     const forced = pushed ? await cache.contents.present(texts, [pushed]) : new Set();
-    const isNew = ({ parts, value = "", isKnown }: Hit): boolean =>
-      !inBase.has(value) && parts.some((part) => !inBase.has(part) && (isKnown || !forced.has(part)));
+    const isNew = ({ parts, value }: Hit): boolean =>
+      value
+        ? !inBase.has(value) && parts.some((part) => !inBase.has(part))
+        : parts.some((part) => !inBase.has(part) && !forced.has(part));
     findings.push(...batch.filter(isNew).map(findingFor));
   }
   return findings.slice(0, MOST_FINDINGS);
@@ -75,9 +77,9 @@ async function scan(cache: Cache, scanner: Scanner, { commits, files }: NewConte
   return [...hits.values()];
 }
 
-function findingFor({ name, isKnown, place }: Placed): Finding {
+function findingFor({ name, value, place }: Placed): Finding {
   const remedy = `A later commit can't take it out of history, so ${REWRITE}.`;
-  if (isKnown)
+  if (value)
     return { kind: "a secret committed", what: `${place} holds a secret (${name})`, remedy, effect: "stops the push" };
   const made = "If it is made up, as for a test, build it from parts or make it plainly false.";
   return {
