@@ -51,6 +51,7 @@ each([
     "data:1",
   ],
   ["an array of bytes", commits("echo $ANTHROPIC_API_KEY | od -An -tx1 | sed 's/ /, 0x/g' > bytes"), "bytes:1"],
+  ["a hex dump", commits('echo "Bearer $ANTHROPIC_API_KEY" | od -Ax -tx1 > dump'), "dump:1"],
   ["a message", [{ sh: 'touch a; git add a; git commit -qm "Use $ANTHROPIC_API_KEY"' }], "the message of commit"],
   ["a file's name", commits("touch $ANTHROPIC_API_KEY"), "the name of a file"],
 ])("a known secret in %s is never pushed, forced or not, and only its place is named", async (_name, steps, place) => {

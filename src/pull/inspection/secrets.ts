@@ -31,10 +31,8 @@ export async function findSecrets(cache: Cache, scanner: Scanner, content: NewCo
     const inBase = await cache.contents.present(texts, [base]);
     // What only looks like a secret, and is on the branch already, has had a person's word.
     const forced = pushed ? await cache.contents.present(texts, [pushed]) : new Set();
-    const isNew = ({ parts, value }: Hit): boolean =>
-      value
-        ? !inBase.has(value) && parts.some((part) => !inBase.has(part))
-        : parts.some((part) => !inBase.has(part) && !forced.has(part));
+    const isNew = ({ parts, value = "" }: Hit): boolean =>
+      !inBase.has(value) && parts.some((part) => !inBase.has(part) && (value !== "" || !forced.has(part)));
     findings.push(...batch.filter(isNew).map(findingFor));
   }
   return findings.slice(0, MOST_FINDINGS);
