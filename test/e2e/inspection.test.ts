@@ -148,6 +148,16 @@ test("text that looks like a credential stops the push, whatever a comment says,
   expect([(await world.run("merge", ISSUE, "--force")).code, world.stages()[0]]).toEqual([0, "pull request"]);
 });
 
+test("so does one in a binary file, and one in a file's name is not given as the place", async () => {
+  await using world = new World();
+  const [name, old] = ["z9", "y8"].map((start) => TOKEN.replace("a1", start));
+  world.repo.push("main", { "old.db": `\0 ${old} ` });
+  world.agent.script(commits(`echo more >> old.db; printf '\\0 ${TOKEN} ' > ${name}.db`), STAYS);
+  await world.run(ISSUE);
+  expectStopped(world, "push: [withheld].db in commit");
+  expect(world.ending().cause).not.toMatch(/ghp_|old\.db/);
+});
+
 test("what the Base branch already has is no finding, and nor is a short value", async () => {
   await using world = keyedWorld();
   world.env.DB_PASSWORD = "hunter2-short";

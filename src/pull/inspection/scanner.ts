@@ -13,7 +13,7 @@ const WINDOW = 256 * 1024;
 const OVERLAP = 16 * 1024;
 
 export interface Hit {
-  /** Its lines, by which to look for it elsewhere. */
+  /** Its lines, by which to look for it elsewhere. They hold no NUL, which git can't look for. */
   parts: string[];
   /** Only for a known secret: its own text. Its parts may be encoded. */
   value?: string;
@@ -85,17 +85,16 @@ export class Scanner {
         const at = findIn(bytes);
         if (at < 0) return [];
         const [from, to] = placeOf(at, at + length);
-        const parts = window.toString("utf8", from, to).split(/\s*\n\s*/);
+        const parts = window.toString("utf8", from, to).split(/\s*[\n\0]\s*/);
         return [{ parts, value: bytes.toString("utf8", at, at + length), name, line: lineAt(from) }];
       }),
     );
-    if (this.#isBinary) return known;
 
     // One character for each byte, so that the places agree.
     const likely = (await this.lint(window.toString("latin1"), path)).map(({ ruleId, range }): Hit => {
       const parts = window
         .toString("utf8", ...range)
-        .split(/[\r\n]|\\n/)
+        .split(/[\r\n\0]|\\n/)
         .map((part) => part.trim());
       return { parts: parts.filter(Boolean), name: ruleId.replace(/.*-rule-/, ""), line: lineAt(range[0]) };
     });

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { redact } from "../../base/redact.ts";
 import type { Cache } from "../../git/cache.ts";
 import type { NewFile } from "../../git/contents.ts";
 import { type Finding, REWRITE, short } from "./finding.ts";
@@ -71,8 +72,10 @@ async function scan(cache: Cache, scanner: Scanner, { commits, files }: NewConte
   }
   const names = Buffer.from(files.map(({ path }) => path).join("\n"));
   const commitOf = (line: number | null): string => short(files[(line ?? 1) - 1]?.commit ?? "");
-  note(await scanner.take(names, true), (line) => `the name of a file in commit ${commitOf(line)}`);
-  return [...hits.values()];
+  const inNames = await scanner.take(names, true);
+  note(inNames, (line) => `the name of a file in commit ${commitOf(line)}`);
+  const unspeakable = inNames.flatMap(({ parts }) => parts);
+  return [...hits.values()].map((hit) => ({ ...hit, place: unspeakable.reduce(redact, hit.place) }));
 }
 
 function findingFor({ name, value, place }: Placed): Finding {
