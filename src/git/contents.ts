@@ -17,7 +17,10 @@ export interface Piece {
 }
 
 const SUBMODULE_MODE = "160000";
-const CONFLICT_MARKER = "^(<{7}|>{7}) ";
+/** They are one longer where the file was also renamed. */
+const CONFLICT_MARKER = "^(<{7,8}|>{7,8}) ";
+/** Any marker, even indented or through a formatter. Headings and banners look alike, so it counts only from a merge. */
+const MARKER_REMAINS = "^[[:space:]#]*([<>|]{7,} |(> ){7}|={7}[[:space:]]*$)";
 
 /** Reads a repository that no agent has configured. */
 export class Contents {
@@ -102,19 +105,37 @@ export class Contents {
     return new Set(texts.filter((text) => stdout.includes(text)));
   }
 
-  /** The files to which `to` adds the marker that opens or closes a conflict. */
+  /** The files to which `to` adds the marker that opens or closes a conflict, or in which a merge has left any. */
   async withConflictMarkers(from: string, to: string): Promise<string[]> {
     const pickaxe = ["diff-tree", "-r", "-z", "--raw", "--find-renames", `-G${CONFLICT_MARKER}`, from, to];
     const touched = parseChanges(await git(this.context, this.path, pickaxe));
-    const markersIn = async (commit: string, path: string | null): Promise<number> => {
-      const args = ["grep", "-h", "--count", "-E", CONFLICT_MARKER, commit, "--", `:(literal)${path}`];
-      return path === null ? 0 : Number((await tryGit(this.context, this.path, args)).stdout);
-    };
+    const markersIn = (commit: string, path: string | null): Promise<number> =>
+      this.#count(CONFLICT_MARKER, commit, path);
     const marked: string[] = [];
     for (const { before, after } of touched) {
       if (after && (await markersIn(to, after)) > (await markersIn(from, before))) marked.push(after);
     }
-    return marked;
+    return [...new Set([...marked, ...(await this.#halfResolved(from, to))])];
+  }
+
+  /** Those that got more markers from a merge than both of its sides had, and still have. */
+  async #halfResolved(from: string, to: string): Promise<string[]> {
+    const merges = lines(await git(this.context, this.path, ["rev-list", "--merges", `${from}..${to}`]));
+    const paths: string[] = [];
+    for (const { commit, path } of await this.filesOf(merges)) {
+      const remainsIn = (one: string): Promise<number> => this.#count(MARKER_REMAINS, one, path);
+      const now = await remainsIn(to);
+      if (now === 0) continue;
+      const ofSides = (await remainsIn(`${commit}^1`)) + (await remainsIn(`${commit}^2`));
+      if (now > ofSides && (await remainsIn(commit)) > ofSides) paths.push(path);
+    }
+    return paths;
+  }
+
+  /** Of the file's lines that match. */
+  async #count(pattern: string, commit: string, path: string | null): Promise<number> {
+    const args = ["grep", "-h", "--count", "-E", pattern, commit, "--", `:(literal)${path}`];
+    return path === null ? 0 : Number((await tryGit(this.context, this.path, args)).stdout);
   }
 
   async submodulesOf(commit: string): Promise<string[]> {

@@ -210,6 +210,20 @@ each([
   expect(world.ending().outcome).toBe(outcome);
 });
 
+each([
+  ["only the line between the sides", "sed -i '/^[<>]/d' notes", "review required"],
+  ["markers that a formatter has indented", "sed -i '/^=/d; s/^/  /' notes", "review required"],
+  ["the longer markers of a renamed file", "sed -i '/^=/d; s/^[<>]/&&/' notes", "review required"],
+  ["both sides' headings", "printf 'Uploads\\n=======\\nRetries\\n=======\\n' > notes", "merged"],
+])("a conflict's Repair that leaves %s ends as it should", async (name, repair, outcome) => {
+  await using world = new World();
+  const heading = name.includes("headings") ? "=======\n" : "";
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { notes: `Uploads\n${heading}` }));
+  world.agent.script(commits(`printf 'Retries\n${heading}' > notes`), commits(repair), STAYS);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual([outcome, outcome === "merged" ? 2 : 3]);
+});
+
 test("a nested repository is caught, and its only copy is kept", async () => {
   await using world = new World();
   const nested = "git init -q lib && (cd lib && touch a && git add a && git commit -qm Inner)";
