@@ -312,12 +312,12 @@ each([
   ["a commit that only a tag keeps", "git tag spare $(git commit-tree -m Spare HEAD^{tree})", true],
   [
     "installed packages and build output",
-    "mkdir node_modules dist .cache && touch node_modules/a dist/a .cache/a a.log",
+    "mkdir node_modules dist .cache && touch node_modules/a dist/a .cache/a a.log .pnp.cjs .eslintcache",
     false,
   ],
 ])("a Workspace with %s is kept: %p", async (_name, sh, isKept) => {
   await using world = new World();
-  world.repo.push("main", { ".gitignore": "lib\nnode_modules\ndist\n.cache\n*.log\n" });
+  world.repo.push("main", { ".gitignore": "lib\nnode_modules\ndist\n.*\n*.log\n" });
   world.agent.script([COMMIT, { sh }]);
   await world.run("merge", ISSUE);
   await world.run("prune", "--older-than", "0");
@@ -453,9 +453,11 @@ each([
   ["src/commands/build/index.ts", true],
   ["bin/cli.js", true],
   [".vscode/tasks.json", false],
+  [".eslintrc.js", true],
+  [".golangci.yml", false],
 ])("%s, which git ignores, is kept; source is also pointed out", async (path, isTold) => {
   await using world = new World();
-  world.repo.push("main", { ".gitignore": "build\nbin/\n.vscode\n" });
+  world.repo.push("main", { ".gitignore": "build\nbin/\n.*\n" });
   world.agent.script([{ sh: `mkdir -p $(dirname ${path}); echo work > ${path}` }, COMMIT], STAYS);
   await world.run(ISSUE);
   await world.run("prune", "--older-than", "0");
