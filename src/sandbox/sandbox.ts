@@ -34,7 +34,10 @@ const PLACE_VARIABLES = [
 ];
 
 const COMPLAINT =
-  /No such file|not found|ENOENT|cannot (find|open)|can't open|does not exist|Read-only file system|EROFS/i;
+  /No such file|not found|ENOENT|cannot (find|open)|can't (open|cd)|does not exist|nonexistent|Read-only file system|EROFS/i;
+/** Only in quotes may one have spaces. */
+const PATH_IN_TEXT =
+  /(?<=['"‘`])~?(\/[\p{L}\d_.@+-]+( [\p{L}\d_.@+-]+)*){2,}(?=['"’`])|(?<![\w./])~?(\/[\p{L}\d_.@+-]+){2,}|~\/[\p{L}\d_.@+-]+/gu;
 
 export interface SandboxPlan {
   repository: string;
@@ -108,7 +111,7 @@ export class Sandbox implements Launcher {
     const view = this.#standingView();
     return text.split("\n").flatMap((line) => {
       if (!COMPLAINT.test(line)) return [];
-      const paths = line.match(/(?<![\w./])~?(\/[\w.@+-]+){2,}|~\/[\w.@+-]+/g) ?? [];
+      const paths = line.match(PATH_IN_TEXT) ?? [];
       return paths.map(expandTilde).flatMap((path): Withheld[] => {
         const { real } = follow(path);
         if ([home(), "/proc", "/dev"].some((own) => isWithin(real, follow(own).real))) return [];

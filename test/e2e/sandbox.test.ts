@@ -174,6 +174,18 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect((await carryOn(world)).code).toBe(0);
   });
 
+  each([
+    ["cd ~/sdk", "sdk"],
+    ["cat ~/'My Data/table'", "My Data/table"],
+    ["echo more > ~/données/table", "données/table"],
+  ])("so it does after %s", async (sh, path) => {
+    await using world = new ConfinedWorld();
+    world.write(`user/${path}`, "");
+    world.agent.script([{ sh }], STAYS);
+    await world.run(ISSUE);
+    expect(world.ending().cause).toContain(`add ${world.env.HOME}/${path} to sandbox.read.)`);
+  });
+
   test("a daemon that hides its environment ends with the Session, and when driver and guard are both killed", async () => {
     for (const isKilled of [false, true]) {
       await using world = new ConfinedWorld();
