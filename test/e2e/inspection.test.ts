@@ -191,6 +191,16 @@ each([
   expect((await carryOn(world)).code).toBe(0);
 });
 
+test("a change of nothing is told, and the agent may then commit its work", async () => {
+  await using world = new World();
+  world.agent.script([COMMIT, { sh: "git revert --no-edit HEAD" }], [COMMIT]);
+  await world.run("merge", ISSUE);
+  expect([world.agent.launches()[1].prompt, world.ending().outcome]).toEqual([
+    expect.stringContaining("the commits change no file"),
+    "merged",
+  ]);
+});
+
 test("partial work may not close its own issue from a commit", async () => {
   await using world = new World();
   world.agent.script([...commits("touch a", "Fixes #7"), { handover: { result: "partial" } }]);

@@ -44,6 +44,9 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(await inside(world, `${everywhere}; ls '${world.home}' | grep -c -e config -e logs -e locks`)).toBe("0");
     expect(world.commandLog()).toMatch(/Withheld .*pass_env.*: AWS_SECRET_ACCESS_KEY\n/);
     expect((await world.run("show", "7")).stdout).toMatch(/^Sandbox +confined$/m);
+    const verdict = process.getuid() === 0 ? /^warning: +sandbox .*as root/m : /^ok +sandbox/m;
+    expect((await world.run("doctor")).stdout).toMatch(verdict);
+    expect(world.commandLog()).not.toContain("as root");
   });
 
   test.if(HAS_ROOM_IN_MEMORY)("a home in /dev/shm works, and nothing else there shows", async () => {
@@ -301,6 +304,14 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
       world.repo.has("issue-7", ".idea"),
       git(world.repo.gitDir, ["log", "-1", "--format=%s", "issue-7"]),
     ]).toEqual([false, "Hooked"]);
+  });
+
+  test("their pre-push hook runs inside", async () => {
+    await using world = new ConfinedWorld();
+    world.write("user/.netrc", PLANTED);
+    script(world, "user/hooks/pre-push", `echo "ran $(cat ~/.netrc)" >> '${world.agent.folder}/hook'`);
+    git(world.dir, ["config", "--file", "user/.gitconfig", "core.hooksPath", "~/hooks"]);
+    expect([(await world.run(ISSUE)).code, world.agent.lines("hook")]).toEqual([0, ["ran "]]);
   });
 
   test("a Sandbox that won't start keeps a Command restorable, with its conversation", async () => {
