@@ -13,7 +13,8 @@ const MADE_FILES =
 const MANIFEST =
   /^(package\.json|Cargo\.toml|go\.mod|pyproject\.toml|setup\.py|Makefile|CMakeLists\.txt|pom\.xml|build\.gradle.*|.*\.\w\wproj|mix\.exs|composer\.json|Gemfile)$/;
 /** Tools keep their own things under names that begin with a dot. People write these. */
-const HAND_WRITTEN = /^\.(env|vscode$|github$|devcontainer$|config$|\w+rc$|(?!pnp\.).+\.([cm]?[jt]s|ya?ml|toml)$|\w+rc\.json$)/;
+const HAND_WRITTEN =
+  /^\.(env|vscode$|github$|devcontainer$|config$|\w+rc$|(?!pnp\.).+\.([cm]?[jt]s|ya?ml|toml)$|\w+rc\.json$)/;
 
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|cs|php|c|cc|cpp|h|hpp|sh|sql|vue|svelte|exs?)$/;
 const GENERATED = /generated|[._]gen[./]|[._]pb2?[._]|version\.py$|\.(d\.ts|min\.js)$/i;
