@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 
 const SECRET_NAME = anyOf(
-  /(KEYS?|TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?)(_|$)/,
-  /(^|_)(AUTH(ORIZATION)?|PAT|PWD|DSN|COOKIE|WEBHOOK|CREDS)(_|$)|CONNECTION_STRING/,
+  /(KEYS?|TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?)\d*(_|$)/,
+  /(^|_)(AUTH(ORIZATION)?|PAT|PWD?|DSN|COOKIE|WEBHOOK|CREDS)(_|$)|CONNECTION_STRING/,
   /^(BW|OP)_SESSION|^BUNDLE_\w+__(COM|ORG|NET|IO|DEV)$|^OTEL_\w+_HEADERS$/,
   // These keep a packed copy of whatever they have exported.
   /^(DIRENV|__MISE)_(DIFF|SESSION)$/,
@@ -16,6 +16,8 @@ export const SECRET_VALUES = [
   /:\/\/([^/\s:@]{16,})@/,
   /[?&;]\w*(?:key|token|secret|password|sig)=([^&;\s]*)/i,
   /\b(?:Bearer|Basic)(?: |%20)([\w.~+/=-]{16,})/,
+  /password=([^&;\s]+)/i,
+  /\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|sk-(?:ant|proj)-)[\w-]{20,})/,
   /PRIVATE KEY-----/,
 ];
 

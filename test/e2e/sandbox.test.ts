@@ -396,11 +396,16 @@ test("a secret variable needs pass_env, unless it is the Harness's own", async (
     TOKENIZERS_PARALLELISM: "a",
     DATABASE_URL: "postgres://db/a",
     MAX_THINKING_TOKENS: "9000",
+    MAVEN_OPTS: "-Xmx1g -Dpassword.length=8",
   };
   const withheld = {
     OPENAI_API_KEY: "a",
     PGPASSWORD: "a",
     SMTP_PASS: "a",
+    DB_PW: "a",
+    API_KEY2: "a",
+    JAVA_OPTS: "-Xmx1g -Ddb.password=a",
+    STRIPE: `sk_live_${PLANTED}`,
     SENTRY_DSN: "a",
     CACHE: "redis://:pw@host",
     DIRENV_DIFF: "a",
