@@ -5,6 +5,8 @@ import type { SecretTrace } from "../ledger/schema.ts";
 
 /** Shorter values, such as a test database's password, are too likely to be ordinary words. */
 const SHORTEST_KNOWN_SECRET = 16;
+/** A password of letters alone, such as "postgres" or "development", stays in a text up to this length. */
+const LONGEST_WORD = 11;
 const TRACE_END = 4;
 
 /** Each value, with the name of where it is from. */
@@ -26,7 +28,7 @@ export function isKnownSecret(value: string): boolean {
 
 /** For text bound for a record, a log or GitHub. Taking out too much costs little there, so short ones go too. */
 export function withoutSecrets(text: string, secrets: Secrets): string {
-  const values = [...secrets.keys()].filter((value) => value.length >= SHORTEST_KNOWN_SECRET || /[^a-z]/i.test(value));
+  const values = [...secrets.keys()].filter((value) => value.length > LONGEST_WORD || /[^a-z]/i.test(value));
   return values.sort((a, b) => b.length - a.length).reduce(redact, text);
 }
 

@@ -1,5 +1,6 @@
 // What all kinds of Session share: running one until its work is done.
 
+import { homedir } from "node:os";
 import { Failure } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { follow } from "../sandbox/links.ts";
@@ -52,7 +53,8 @@ export async function work(host: SessionHost, assignment: Assignment, open: Open
 
 /** The agent's words go into the pull request, where the paths of this host are of no use to anyone. */
 function forOthers({ workspace, withoutCredentials }: SessionHost, words: string): Promise<string> {
-  const places = [workspace.path, follow(workspace.path).real].sort((a, b) => b.length - a.length);
+  const paths = [workspace.path, follow(workspace.path).real, workspace.path.replace(`${homedir()}/`, "~/")];
+  const places = paths.flatMap((path) => [path, `file://${path}`]).sort((a, b) => b.length - a.length);
   const relative = places.reduce((text, place) => text.replaceAll(`${place}/`, "").replaceAll(place, "."), words);
   return withoutCredentials(relative);
 }

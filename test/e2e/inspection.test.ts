@@ -311,10 +311,13 @@ test("a hook that never ends shows in status, and holds up a stop only briefly",
 test("the description has no secret, short or long, and no path of this host", async () => {
   await using world = new World();
   Object.assign(world.env, { DATABASE_URL: "postgres://app:pw@db/app", SMTP_PASS: "s3cret-pass" });
+  Object.assign(world.env, { FTP_PASS: "correcthorse", PGPASSWORD: "postgres" });
+  const more = `See [it](file://${world.workspace()}/a) in ~/.thirdshift/workspaces/acme/widgets/issue-7/b: correcthorse, postgres.`;
   const say = `Ran ${world.workspace()}/test.sh in ${world.workspace()} on postgres://app:pw@db/app with s3cret-pass.`;
-  world.agent.script([COMMIT, { say }]);
+  world.agent.script([COMMIT, { say: `${say} ${more}` }]);
   await world.run(ISSUE);
   expect(world.repo.pulls[0].body).toContain("Ran test.sh in . on [withheld] with [withheld].");
+  expect(world.repo.pulls[0].body).toContain("See [it](a) in b: [withheld], postgres.");
 });
 
 each([
