@@ -15,6 +15,7 @@ const MANIFEST =
 /** Tools keep their own things under names that begin with a dot. People write these. */
 const HAND_WRITTEN =
   /^\.(env|vscode$|github$|devcontainer$|config$|\w+rc$|(?!pnp\.).+\.([cm]?[jt]s|ya?ml|toml)$|\w+rc\.json$)/;
+const FIXTURE_PACKAGES = /(^|\/)(_*fixtures?_*|testdata)\/(.*\/)?node_modules\/$/;
 
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|cs|php|c|cc|cpp|h|hpp|sh|sql|vue|svelte|exs?)$/;
 const GENERATED = /generated|[._]gen[./]|[._]pb2?[._]|version\.py$|\.(d\.ts|min\.js)$/i;
@@ -24,7 +25,11 @@ const MOST_NAMED = 500;
 
 /** From entries of `git status`, which may be folders. */
 export function ignoredWork(workspace: string, ignored: string[]): string[] {
-  return ignored.filter(mayBeWork).flatMap((path) => (path.endsWith("/") ? workIn(workspace, path) : path));
+  return ignored.flatMap((path) => {
+    if (isHandMadePackages(workspace, path)) return filesIn(workspace, path).take(MOST_NAMED).toArray();
+    if (!mayBeWork(path)) return [];
+    return path.endsWith("/") ? workIn(workspace, path) : path;
+  });
 }
 
 /** Worth a Resume, where the rest is only worth keeping. */
@@ -36,6 +41,11 @@ export function looksLikeSource(path: string): boolean {
 export function* filesIn(workspace: string, folder: string): Generator<string> {
   if (!isPlainPath(workspace, folder)) return;
   for (const name of new Bun.Glob("**").scanSync({ cwd: join(workspace, folder), dot: true })) yield folder + name;
+}
+
+/** A package manager leaves a file of its own there, whose name begins with a dot. */
+function isHandMadePackages(workspace: string, path: string): boolean {
+  return FIXTURE_PACKAGES.test(path) && !namesIn(join(workspace, path)).some((name) => name.startsWith("."));
 }
 
 function mayBeWork(path: string): boolean {

@@ -328,6 +328,8 @@ each([
     "mkdir node_modules dist .cache && touch node_modules/a dist/a .cache/a a.log .pnp.cjs .eslintcache",
     false,
   ],
+  ["a package written as a fixture", "p=test/fixtures/app/node_modules/a; mkdir -p $p; touch $p/index.js", true],
+  ["packages installed in a fixture", "p=fixtures/node_modules; mkdir -p $p; touch $p/a.js $p/.modules.yaml", false],
 ])("a Workspace with %s is kept: %p", async (_name, sh, isKept) => {
   await using world = new World();
   world.repo.push("main", { ".gitignore": "lib\nnode_modules\ndist\n.*\n*.log\n" });
