@@ -28,8 +28,8 @@ const Footnote: MarkdownConfig = {
   ],
 };
 
-/** Emphasis neither hides nor protects anything, and is the slow part. */
-const GITHUB = parser.configure([Table, Footnote, { remove: ["Emphasis"] }]);
+/** Emphasis and line breaks neither hide nor protect anything, and are the slow parts. */
+const GITHUB = parser.configure([Table, Footnote, { remove: ["Emphasis", "HardBreak"] }]);
 
 const CODE = ["InlineCode", "FencedCode", "CodeBlock"];
 const HTML_BLOCKS = ["HTMLBlock", "CommentBlock", "ProcessingInstructionBlock"];
