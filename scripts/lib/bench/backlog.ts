@@ -5,7 +5,9 @@ import { range } from "./hosts.ts";
 import { median, ms, report, timeOnce } from "./measure.ts";
 
 const WATCHERS = 100;
-const COUNTING_MS = 120_000;
+/** A tenth of the default, so that the watches get past their long first sleep. */
+const POLL_MS = 500;
+const [POLLS_TO_SETTLE, POLLS_COUNTED, POLLS_A_MINUTE] = [100, 60, 12];
 
 /** Pickup, and many Runs at once. */
 export async function backlog(): Promise<void> {
@@ -66,15 +68,16 @@ async function changelog(): Promise<void> {
 }
 
 async function manyWatchers(): Promise<void> {
-  await using world = new ConfinedWorld({ host: { max_sessions: 4 }, ci: { poll_seconds: 5 } });
+  await using world = new ConfinedWorld({ host: { max_sessions: 4 }, ci: { poll_seconds: POLL_MS / 1000 } });
   world.repo.ci = (commit) => commit.check("test", "in_progress");
   await world.run(
     ...range(WATCHERS, 10).map((issue) => `acme/widgets#${world.repo.addIssue(issue).number}`),
     "--detach",
   );
   await until(() => world.records().every(({ waiting }) => /to finish/.test(waiting?.reason)));
+  await Bun.sleep(POLLS_TO_SETTLE * POLL_MS);
   const before = world.github.calls.length;
-  await Bun.sleep(COUNTING_MS);
-  const perMinute = ((world.github.calls.length - before) * 60_000) / COUNTING_MS;
-  report(`${WATCHERS} Runs in CI watch`, `${Math.round(perMinute)} requests a minute`);
+  await Bun.sleep(POLLS_COUNTED * POLL_MS);
+  const perMinute = ((world.github.calls.length - before) * POLLS_A_MINUTE) / POLLS_COUNTED;
+  report(`${WATCHERS} Runs in CI watch`, `${Math.round(perMinute)} requests in 12 polls, which by default is a minute`);
 }
