@@ -7,6 +7,7 @@ import { appKeyPath } from "../config/settings.ts";
 import { isPickups } from "../driver/options.ts";
 import { secretsIn } from "../driver/secrets.ts";
 import { readAppKey } from "../github/app.ts";
+import type { Ending } from "../ledger/schema.ts";
 import { sweep } from "../proc/sweep.ts";
 import { takeSteps } from "../run/loop.ts";
 import { isHostTrouble, kindOfRun, pauseForTrouble } from "../run/pause.ts";
@@ -45,18 +46,7 @@ export async function drive(run: Run): Promise<void> {
       }
       if (pausesPickup) {
         isNews = pauseForTrouble(cause, kindOfRun(run.record));
-        // The first fails. If it is the issue that breaks the Harness, handing it back would pause every host for good.
-        if (neverWorked && isNews)
-          run.end({
-            outcome: "failed",
-            cause: `${cause}. Its agent never got to work, so Pickup is paused on this host`,
-          });
-        run.end({
-          outcome: "interrupted",
-          cause: `Pickup is paused on this host: ${cause}`,
-          output,
-          is_host_trouble: true,
-        });
+        run.end(endingForPause(cause, output, neverWorked && isNews));
       }
       if (error instanceof Blocked || error instanceof ClaimedElsewhere)
         run.end({ outcome: "interrupted", cause, needs_person: error instanceof Blocked });
@@ -89,4 +79,11 @@ function learnSecrets({ driver, options, settings }: Run): void {
   if (keyFile && !options.sandbox.enabled) driver.log.warn(`without the Sandbox, the agent can read ${keyFile}`);
   driver.learn(secretsIn(parseEnv(readIfPresent(secretsPath(home())) ?? "")));
   driver.learn(new HarnessHome(driver.env, options).secrets);
+}
+
+/** An issue that may itself be what breaks the Harness fails. Handing it back would pause every host for good. */
+function endingForPause(cause: string, output: string | undefined, isSuspect: boolean): Ending {
+  return isSuspect
+    ? { outcome: "failed", cause: `${cause}. Its agent never got to work, so Pickup is paused on this host` }
+    : { outcome: "interrupted", cause: `Pickup is paused on this host: ${cause}`, output, is_host_trouble: true };
 }
