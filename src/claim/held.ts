@@ -1,6 +1,6 @@
 // One Run's Claim. Nobody may take it within a lease of its last renewal, and no clocks are compared for that.
 
-import { Failure, Transient } from "../base/errors.ts";
+import { Failure, TokenRejected, Transient } from "../base/errors.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { ensureHomeId } from "../config/home-id.ts";
 import { isTending, type Options } from "../driver/options.ts";
@@ -102,7 +102,7 @@ export class HeldClaim implements Disposable {
     return this.state === "held" && this.#age() > this.#lease * DOUBT_AFTER;
   }
 
-  /** Throws a Transient error while it can't be renewed. Calls `onLost` if it turns out to be lost. */
+  /** Throws while it can't be renewed. Calls `onLost` if it turns out to be lost. */
   async confirm(when?: "just now"): Promise<void> {
     const oldest = when ? Math.min(JUST_NOW, this.#lease * RENEW_AFTER) : this.#lease * DOUBT_AFTER;
     if (this.state !== "held" || this.#age() <= oldest) return;
@@ -110,7 +110,9 @@ export class HeldClaim implements Disposable {
     const entry = this.#entries.read(this.issue);
     const pushed: Pushed = !entry || entry.is_lost ? { is: "lost" } : await this.#push(upToDate(entry));
     if (pushed.is === "lost") this.#lose();
-    if (pushed.is === "refused") throw new Transient(`its Claim can't be renewed (${pushed.complaint})`);
+    if (pushed.is !== "refused") return;
+    const message = `its Claim can't be renewed (${pushed.complaint})`;
+    throw pushed.isDenied ? new TokenRejected(message) : new Transient(message);
   }
 
   /** Has a new Claim go along with a push, so that GitHub takes both or neither. */

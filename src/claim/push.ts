@@ -8,21 +8,21 @@ import { probe } from "../proc/liveness.ts";
 import { tryLock } from "../proc/lock.ts";
 import { thisMoment } from "../proc/uptime.ts";
 import type { Entries, Entry } from "./entries.ts";
-import { readClaims, swapClaims } from "./refs.ts";
+import { readClaims, type SwapRefusal, swapClaims } from "./refs.ts";
 import type { FoundClaim } from "./schema.ts";
 import { showsArrival, workOf } from "./work.ts";
 
 /** A second try is for a push of our own that a crash or an outage kept from being noted. */
 const MOST_TRIES = 3;
 
-export type Pushed = { is: "landed" } | { is: "lost" } | { is: "refused"; complaint: string };
+export type Pushed = { is: "landed" } | { is: "lost" } | ({ is: "refused" } & SwapRefusal);
 
 /** The caller holds each entry's lock. All go in one push, since GitHub advises at most six a minute. */
 export async function pushEntries(remote: Remote, entries: Entries, wanted: Entry[]): Promise<Map<number, Pushed>> {
   const results = new Map<number, Pushed>();
   for (let [left, tries] = [wanted, 1]; left.length > 0; tries++) {
     const renewed = thisMoment();
-    const { ids, complaint } = await swapClaims(
+    const { ids, ...refusal } = await swapClaims(
       remote,
       left.map(({ issue, id, claim }) => ({ issue, from: id, to: claim })),
     );
@@ -40,7 +40,7 @@ export async function pushEntries(remote: Remote, entries: Entries, wanted: Entr
     for (const entry of failed) {
       const now = await syncWithGitHub(entries, entry, found.get(entry.issue));
       if (now.is_lost) results.set(entry.issue, { is: "lost" });
-      else if (now.id === entry.id || tries === MOST_TRIES) results.set(entry.issue, { is: "refused", complaint });
+      else if (now.id === entry.id || tries === MOST_TRIES) results.set(entry.issue, { is: "refused", ...refusal });
       else left.push(now);
     }
   }

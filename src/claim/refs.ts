@@ -1,7 +1,7 @@
 // A Claim is the message of a parentless commit under refs/thirdshift/claims/. A push with a lease swaps it.
 
 import * as v from "valibot";
-import { Transient } from "../base/errors.ts";
+import { TokenRejected, Transient } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
@@ -59,11 +59,15 @@ export async function readClaims(remote: Remote, issues: number[] | "all"): Prom
   );
 }
 
+/** Why a push didn't land. */
+export interface SwapRefusal {
+  complaint: string;
+  /** True if the token may not push at all. */
+  isDenied: boolean;
+}
+
 /** One push, in which each swap succeeds or fails alone. Gives the new ids of those that succeeded, by issue. */
-export async function swapClaims(
-  remote: Remote,
-  swaps: Swap[],
-): Promise<{ ids: Map<number, string>; complaint: string }> {
+export async function swapClaims(remote: Remote, swaps: Swap[]): Promise<{ ids: Map<number, string> } & SwapRefusal> {
   using scratch = scratchRepository();
   const updates = await Array.fromAsync(swaps, (swap) => prepareSwap(remote, scratch.path, swap));
   const args = [
@@ -81,7 +85,8 @@ export async function swapClaims(
   );
   const error = result.code === 0 ? undefined : transferError(args, result);
   if (error instanceof Transient && ids.size === 0) throw error;
-  return { ids, complaint: clip(oneLine(error?.output ?? error?.message ?? ""), 300) };
+  const complaint = clip(oneLine(error?.output ?? error?.message ?? ""), 300);
+  return { ids, complaint, isDenied: error instanceof TokenRejected };
 }
 
 /** Writes the new commit into the repository that will push it. */

@@ -12,6 +12,8 @@ const LONGEST_REFUSAL = 30_000;
 
 const NOT_LET_IN =
   /Authentication failed|could not read Username|returned error: 401|SAML SSO|Authentication required|Bad credentials/;
+/** The token is known, but may not do this. No token may push to an archive. */
+const DENIED = /^(?!.*was archived).*(returned error:|HTTP) 403/s;
 const PASSING = new RegExp(
   [
     "returned error: (5\\d\\d|429|408)|HTTP (5\\d\\d|429|408)|Internal Server Error",
@@ -22,6 +24,7 @@ const PASSING = new RegExp(
   "i",
 );
 const LASTING = /No space left|Disk quota|HTTP 4(0[0-79]|1\d|22)/;
+const OUTAGE = /^remote: (fatal error in commit_refs|Internal Server Error)/i;
 
 /** For something in the commits, which an agent may be able to mend. */
 export class PushRefused extends Failure {
@@ -35,6 +38,8 @@ export interface Bearer {
   token(): Promise<{ value: string }>;
   /** What to throw for a rejected token: a Transient error if there is a new one, and else `error`. */
   afterRejection(token: string, error: TokenRejected): Promise<Error>;
+  /** Another, if there is one, for a token that has lost a right. */
+  insteadOf?(token: string): Promise<{ value: string }>;
   noteAccepted?(token: string): void;
 }
 
@@ -87,13 +92,19 @@ export class Remote {
    */
   async tryGit(cwd: string, args: string[]): Promise<ExecResult> {
     const { value } = await this.bearer.token();
-    const options = { config: this.#config(value), env: { GIT_CONFIG_GLOBAL: "/dev/null" } };
+    const result = await this.#tryWith(value, cwd, args);
+    const next = result.code !== 0 && DENIED.test(troubleIn(result)) && (await this.bearer.insteadOf?.(value));
+    return next && next.value !== value ? this.#tryWith(next.value, cwd, args) : result;
+  }
+
+  async #tryWith(token: string, cwd: string, args: string[]): Promise<ExecResult> {
+    const options = { config: this.#config(token), env: { GIT_CONFIG_GLOBAL: "/dev/null" } };
     const result = await tryGit(this.context, cwd, args, options);
     // A submodule's other host may ask for a login of its own.
     const isOurs = result.stderr.includes(`${URL.parse(this.url)?.origin}/`);
-    if (result.code === 0 || !isOurs || !NOT_LET_IN.test(result.stderr)) return result;
+    if (result.code === 0 || !isOurs || !NOT_LET_IN.test(troubleIn(result))) return result;
     const rejection = new TokenRejected(`${gitComplaint(args, result)}. Check that the token is valid.`);
-    throw await this.bearer.afterRejection(value, rejection);
+    throw await this.bearer.afterRejection(token, rejection);
   }
 
   async #allRefs(): Promise<Map<string, string>> {
@@ -124,9 +135,17 @@ function authorizationFor(token: string): string {
   return `Basic ${btoa(`x-access-token:${token}`)}`;
 }
 
+/** Without the words of a hook or a rule that declined a push. Those may quote a commit's message, and so say anything. */
+function troubleIn({ stdout, stderr }: ExecResult): string {
+  if (!/\[remote rejected\].*declined/.test(stdout)) return stderr;
+  return stderr.replace(/^remote:.*/gm, (line) => (OUTAGE.test(line) ? line : ""));
+}
+
 export function transferError(args: string[], result: ExecResult): Failure {
-  const complaint = gitComplaint(args, result);
-  if (PASSING.test(result.stderr) && !LASTING.test(result.stderr)) return new Transient(complaint);
+  const [complaint, trouble] = [gitComplaint(args, result), troubleIn(result)];
+  if (DENIED.test(trouble))
+    return new TokenRejected(`${complaint}. Check that the token may still read and push here.`);
+  if (PASSING.test(trouble) && !LASTING.test(trouble)) return new Transient(complaint);
   const [rejection] = /\[remote rejected\].*/.exec(result.stdout) ?? [];
   if (rejection && PASSING.test(rejection)) return new Transient(complaint);
   if (rejection && /refusing to allow .* workflow/.test(rejection)) {

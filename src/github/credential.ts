@@ -31,6 +31,10 @@ export class Credential implements Bearer {
     return held && !isDue ? held : this.#obtain();
   }
 
+  insteadOf(denied: string): Promise<Token> {
+    return this.#held?.value === denied ? this.#obtain() : this.token();
+  }
+
   noteAccepted(token: string): void {
     this.#accepted = token;
     this.#rejectedSince = undefined;

@@ -7,7 +7,7 @@ import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { commits, justBefore, polls, requires } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { CAN_CONFINE, ConfinedWorld, ISSUE, World } from "../support/world.ts";
+import { CAN_CONFINE, ConfinedWorld, ISSUE, ROOT, World } from "../support/world.ts";
 
 function asApp(world, path = "user/app.pem") {
   const app = world.github.addApp();
@@ -165,6 +165,9 @@ test("an App's token is narrowed, whatever the clocks say, and it commits as its
     { repositories: ["acme/widgets"], permissions: { actions: "read", contents: "write" } },
   ]);
   expect(app.minted[0].permissions.administration).toBeUndefined();
+  const docs = readFileSync(join(ROOT, "docs/tokens.md"), "utf8").toLowerCase();
+  for (const [name, level] of Object.entries({ ...app.minted[0].permissions, actions: "write" }))
+    expect(docs).toContain(`${name.replace("_", " ")}: ${level}`);
   expect(git(world.repo.gitDir, ["log", "-1", "--format=%ae", "issue-7"])).toBe(
     "9001+night-shift[bot]@users.noreply.github.com",
   );
@@ -221,6 +224,48 @@ test("a token that expires midway leaves the Run restorable, and a person is tol
   expect(readFileSync(join(world.home, "told"), "utf8")).toStartWith("told\n");
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["merged", 1]);
   await until(() => readFileSync(join(world.home, "told"), "utf8") === "told\ntold\n");
+});
+
+test("a command is asked again once git has denied its token a push", async () => {
+  await using world = withoutToken();
+  const first = byCommand(world, world.github.addToken("installation"));
+  justBefore(world, /^POST .*git-receive-pack/, () => {
+    first.permissions = { contents: "read" };
+    byCommand(world, world.github.addToken("installation"));
+  });
+  expect([(await world.run("merge", ISSUE)).code, world.agent.launches().length]).toEqual([0, 1]);
+});
+
+async function expectRestorableOnceItMayPush(world) {
+  expect(world.record()).toMatchObject({
+    outcome: null,
+    suspended: { needs_person: true, reason: expect.stringContaining("403") },
+  });
+  world.repo.isReadOnly = false;
+  await world.run("restore");
+  expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["merged", 1]);
+}
+
+test("a Run that loses the right to push stays restorable, though an App has ever new tokens", async () => {
+  await using world = withoutToken();
+  asApp(world);
+  justBefore(world, /service=git-receive-pack/, () => Object.assign(world.repo, { isReadOnly: true }));
+  await world.run("merge", ISSUE);
+  await expectRestorableOnceItMayPush(world);
+});
+
+test("so does one that has only its Claim left to push", async () => {
+  await using world = new World();
+  await world.run(ISSUE);
+  world.configure({ pickup: { lease_minutes: 0.05 } });
+  const onceRenewalIsDue = async (_line, proceed) => {
+    world.repo.isReadOnly = true;
+    await until(() => world.github.calls.some(({ status }) => status === 403));
+    return proceed();
+  };
+  world.github.once(/actions\/runs\?/, onceRenewalIsDue, world.isPastPreflight);
+  await world.run("merge", ISSUE);
+  await expectRestorableOnceItMayPush(world);
 });
 
 test("a command whose every token is rejected is not asked for ever", async () => {
