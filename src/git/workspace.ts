@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Failure } from "../base/errors.ts";
+import { Failure, messageOf } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
 import { isPlainPath, readPlainFile, writePlainFile } from "../sandbox/untrusted.ts";
 import { removeStaleLocks } from "./files.ts";
@@ -59,7 +59,9 @@ export class Workspace {
   /** A folder that is new or ignored as a whole is one entry, which ends in a slash. */
   async status(): Promise<Status> {
     const args = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored=matching"];
-    const output = await this.git.run(["--no-optional-locks", "status", ...args, "--ignore-submodules=none"]);
+    const read = (): Promise<string> =>
+      this.git.run(["--no-optional-locks", "status", ...args, "--ignore-submodules=none"]);
+    const output = await read().catch(async (error) => ((await this.#mendFor(error)) ? read() : Promise.reject(error)));
     const entries = output.split("\0").filter(Boolean);
     const { changed = [], ignored = [] } = Object.groupBy(entries, (entry) =>
       entry.startsWith("!!") ? "ignored" : "changed",
@@ -149,6 +151,27 @@ export class Workspace {
     return result.code === 0;
   }
 
+  /** Leaves the files as they are. git won't merge while anything at all is staged. */
+  async unstage(paths: string[]): Promise<void> {
+    const args = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    await this.git.run(["--literal-pathspecs", ...args], paths.join("\0"));
+  }
+
+  /** Has `status` show those of the files that an agent has hidden from it, which would block a merge all the same. */
+  async unhide(among: string[]): Promise<string[]> {
+    const wanted = new Set(among);
+    const hidden = (await this.git.run(["ls-files", "-v", "-z"]))
+      .split("\0")
+      .flatMap((entry) => (/^[hsS] /.test(entry) ? entry.slice(2) : []))
+      // A sparse checkout marks the files that it leaves out in the same way.
+      .filter((path) => wanted.has(path) && existsSync(join(this.path, path)));
+    if (hidden.length === 0) return [];
+    for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) {
+      await this.git.run(["update-index", flag, "-z", "--stdin"], hidden.join("\0"));
+    }
+    return hidden;
+  }
+
   /** Takes changed files out of a merge's way, and keeps them. */
   async stash(paths: string[]): Promise<void> {
     const args = ["stash", "push", "--include-untracked", "-m", "In the way of a merge", "--pathspec-from-file=-"];
@@ -210,6 +233,17 @@ export class Workspace {
     removeTree(trash);
     if (this.exists()) renameSync(this.path, trash);
     removeTree(trash);
+  }
+
+  /** True if the error was one that can be mended without touching a file of the work or a commit. */
+  async #mendFor(error: unknown): Promise<boolean> {
+    const said = messageOf(error);
+    // A project's own tests can set this, when a hook runs them.
+    if (said.includes("must be run in a work tree")) return this.git.succeeds(["config", "core.bare", "false"]);
+    // A power cut can leave it empty.
+    if (!/index file (smaller than expected|corrupt)/.test(said) || !this.#isPlain(".git/index")) return false;
+    rmSync(join(this.path, ".git/index"), { force: true });
+    return this.git.succeeds(["read-tree", "HEAD"]);
   }
 
   /** Commits on a detached HEAD get a branch first, or leaving them would lose them. */

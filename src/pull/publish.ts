@@ -115,12 +115,17 @@ async function mergeIn(delivery: Delivery, branch: string, commit: string): Prom
 
 /** Of files that are dirty and no work, such as a lockfile after an install. git won't merge over them. */
 async function clearTheWay({ driver, workspace, ledger }: Delivery, commit: string): Promise<void> {
-  const status = await workspace.status();
-  if (status.changed.length === 0) return;
-  const work = await filesLeftOver({ workspace, ledger }, status);
   const fork = (await workspace.mergeBase("HEAD", commit)) ?? commit;
   const incoming = pathsOf(await workspace.history.changesBetween(fork, commit));
-  const inTheWay = status.changed.filter((path) => !work.includes(path) && incoming.some((one) => isWithin(one, path)));
+  const hidden = await workspace.unhide(incoming);
+  const status = await workspace.status();
+  const work = (await filesLeftOver({ workspace, ledger }, status)).filter((path) => !hidden.includes(path));
+  const dirt = status.changed.filter((path) => !work.includes(path));
+  if (dirt.length === 0) return;
+  await workspace.unstage(dirt);
+  const inTheWay = (await workspace.uncommitted()).filter(
+    (path) => !work.some((one) => isWithin(one, path)) && incoming.some((one) => isWithin(one, path)),
+  );
   if (inTheWay.length === 0) return;
   await workspace.stash(inTheWay);
   driver.log.info(`Put ${someOf(inTheWay)} in a stash, out of the merge's way`);

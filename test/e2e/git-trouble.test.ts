@@ -7,13 +7,14 @@ import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { ConfinedWorld, ISSUE } from "../support/world.ts";
+import { ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
 const GH013 = `git ls-tree -r --name-only $new | grep -q '\\.exe$' || exit 0
 echo 'error: GH013: Repository rule violations found'; yes '- Review all repository rules' | head -40
+echo 'In the commit: Retry once it has timed out, or Authentication failed with HTTP 403'
 echo 'File path is restricted: tool.exe'; exit 1`;
 
-test("the agent gets all of GitHub's refusal of a push, and may rewrite its commits", async () => {
+test("the agent gets all of GitHub's refusal of a push, whatever that quotes, and may rewrite its commits", async () => {
   await using world = new ConfinedWorld();
   world.repo.onPush(GH013);
   world.agent.script(commits("touch fix tool.exe"), [{ sh: "git rm -q tool.exe; git commit -q --amend --no-edit" }]);
@@ -34,18 +35,26 @@ test("one that it can't mend costs one Repair, shows in full, and needs no Sessi
   expect([(await carryOn(world)).code, world.agent.launches().length]).toEqual([0, 2]);
 });
 
-test("an outage that shows as a refusal is waited out", async () => {
-  await using world = new ConfinedWorld();
+test("an outage that shows as a refusal is waited out, and so would be minutes of packing", async () => {
+  await using world = new World();
   world.repo.onPush("[ -e mended ] || { touch mended; echo 'fatal error in commit_refs'; exit 1; }");
+  const real = `'${process.env.THIRDSHIFT_TEST_GIT ?? Bun.which("git")}'`;
+  const note = `${real} config http.lowSpeedTime > '${world.agent.folder}/patience'`;
+  world.program("git", `[ "$3" != fetch ] || [ "$5" != --no-write-fetch-head ] || ${note}; exec ${real} "$@"`);
   expect([(await world.run(ISSUE)).code, world.agent.launches().length]).toEqual([0, 1]);
+  expect(Number(world.agent.lines("patience")[0])).toBeGreaterThanOrEqual(300);
 });
 
-test("a lockfile that an install left dirty doesn't stop an update, and is kept", async () => {
+each([
+  ["left dirty", "true"],
+  ["hidden from git status", "git update-index --assume-unchanged package-lock.json"],
+  ["staged, beside another", "touch yarn.lock; git add -A"],
+])("a lockfile that an install changed, %s, doesn't stop an update and is kept", async (_name, more) => {
   await using world = new ConfinedWorld();
   world.repo.push("main", { "package-lock.json": "1" });
   world.repo.classicStrict = true;
   atFirstPoll(world, (_pull, repo) => repo.push("main", { "package-lock.json": "theirs" }));
-  world.agent.script([COMMIT, { sh: "echo installed > package-lock.json" }]);
+  world.agent.script([COMMIT, { sh: `echo installed > package-lock.json; ${more}` }]);
   await world.run("merge", ISSUE);
   expect([world.ending().outcome, world.repo.read("main", "package-lock.json")]).toEqual(["merged", "theirs"]);
   expect(git(world.workspace(), ["show", "stash:package-lock.json"])).toBe("installed");
@@ -95,6 +104,8 @@ each([
   ["deletes .git", "rm -rf .git", 2],
   ["starts a repository of its own", "rm -rf .git; git init -q; git add -A; git commit -qm Fresh", 2],
   ["deletes the remote", "git remote remove origin", 1],
+  ["leaves an empty index", ": > .git/index", 1],
+  ["marks the repository as bare", "git config core.bare true", 1],
 ])("an agent that %s still delivers its work", async (_name, sh, launches) => {
   await using world = new ConfinedWorld();
   world.agent.script([COMMIT, { sh }], commits("true", "Again"));
