@@ -157,6 +157,7 @@ function usageOf(line: unknown): HarnessEvent {
 function troubleIn(message: string): Trouble {
   if (/^You.ve hit your usage limit/.test(message)) return { kind: "usage limit", message, resetsAt: resetIn(message) };
   if (/^rate limit exceeded/i.test(message)) return { kind: "usage limit", message };
+  if (/your prompt was flagged|^This \w+ was flagged/.test(message)) return { kind: "refusal", message };
   const status = /^(?:unexpected status|exceeded retry limit, last status:) (\d{3})/.exec(message)?.[1];
   if (status) return { kind: kindOfStatus(Number(status)), message };
   if (/high demand|at capacity|^stream disconnected/.test(message)) return { kind: "overload", message };

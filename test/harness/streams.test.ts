@@ -57,6 +57,17 @@ test.each(Object.keys(ADAPTERS))("the %s adapter gives well-typed events whateve
   });
 });
 
+test.each([
+  ["refusal", "Invalid prompt: your prompt was flagged as potentially violating our usage policy."],
+  ["refusal", "This content was flagged for possible cybersecurity risk. If this seems wrong, try rephrasing"],
+  ["billing", "Quota exceeded. Check your plan and billing details."],
+  ["usage limit", "exceeded retry limit, last status: 429 Too Many Requests"],
+  ["overload", "stream disconnected before completion: error sending request"],
+  ["other", "Codex ran out of room in the model's context window."],
+])("codex's failure is of the kind %s: %s", (kind, message) => {
+  expect(ADAPTERS.codex.events({ type: "turn.failed", error: { message } })).toMatchObject([{ trouble: { kind } }]);
+});
+
 test("codex's reset time is read as local time, today, tomorrow or on the day it names", () => {
   const now = new Date(2027, 0, 2, 12);
   expect(resetIn("or try again at 8:38 PM.", now)).toBe(new Date(2027, 0, 2, 20, 39).getTime());
