@@ -15,7 +15,9 @@ export function readSettingsFile<T>(schema: v.GenericSchema<unknown, T>): { sett
   const parsed = v.safeParse(schema, written, { abortEarly: true });
   if (parsed.success) return { settings: parsed.output, written };
   const [issue] = parsed.issues;
-  throw new Failure(`${path}: ${v.getDotPath(issue)} must be ${issue.message}; it is ${issue.received}`);
+  // For that, valibot gives the length.
+  const received = issue.type === "non_empty" ? "empty" : issue.received;
+  throw new Failure(`${path}: ${v.getDotPath(issue)} must be ${issue.message}; it is ${received}`);
 }
 
 function readToml(path: string): Table {

@@ -38,6 +38,7 @@ each([
   [{ "acme/widgets": { branch_prefix: "a b/" } }, /acme\/widgets\.branch_prefix must be the start of a branch name/],
   [{ "acme/widgets": { ci: { max_repairs: "many" } } }, /ci\.max_repairs must be a whole number/],
   [{ "acme/widgets": { set_up: "x" } }, /unknown key repo\.acme\/widgets\.set_up/],
+  [{ "acme/widgets": { setup: "" } }, /setup must be text.*it is empty/],
 ])("a mistake in them is named: %j", async (repo, message) => {
   await using world = new World({ repo });
   expect((await world.run(ISSUE, "--dry-run")).stderr).toMatch(message);
