@@ -15,7 +15,8 @@ import { readIfPresent } from "../../src/base/files.ts";
 import { trySandbox } from "../../src/sandbox/bwrap.ts";
 import { FakeGitHub } from "../fakes/github/server.ts";
 import { FakeAgent } from "../fakes/harness/agent.ts";
-import { isRunning, until } from "./until.ts";
+import { undisposed } from "./undisposed.ts";
+import { isRunning, processesWith, until } from "./until.ts";
 
 export const ROOT = join(import.meta.dir, "../..");
 export const BINARY = process.env.THIRDSHIFT_TEST_BINARY ?? join(ROOT, "dist/thirdshift");
@@ -71,6 +72,7 @@ export class World {
     this.repo = first?.repo ?? this.github.addRepository("acme/widgets");
     if (!first) this.repo.addIssue(7);
     this.#isFirst = !first;
+    undisposed.add(this);
     this.agent = new FakeAgent(join(this.dir, "agent"));
     this.env = { HOME: join(this.dir, "user"), PATH: this.bin, GH_TOKEN: this.github.token, GIT_CONFIG_NOSYSTEM: "1" };
 
@@ -267,7 +269,15 @@ export class World {
     await until(() => !isRunning(pid));
   }
 
+  /** Ends all that runs with this home, once the tests are over. */
+  abandon() {
+    for (const child of this.#started) child.kill("SIGKILL");
+    for (const pid of processesWith(`HOME=${this.dir}/`)) if (isRunning(pid)) process.kill(pid, "SIGKILL");
+    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+  }
+
   async [Symbol.asyncDispose]() {
+    undisposed.delete(this);
     for (const timer of this.#timers) clearInterval(timer);
     for (const child of this.#started) child.kill("SIGKILL");
     const report = await this.status().catch(() => ({ commands: [] }));
