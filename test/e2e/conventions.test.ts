@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { git } from "../support/git.ts";
+import { git, isGitAtLeast } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
 import { CAN_CONFINE, ConfinedWorld, ISSUE, World } from "../support/world.ts";
@@ -242,13 +242,7 @@ test("reviewers are asked once, but not the author, and a refusal is only a warn
   expect(world.repo.pulls[1].requested).toEqual(["ann"]);
 });
 
-const HAS_HASCONFIG =
-  Bun.semver.order(
-    /[\d.]+\d/.exec(Bun.spawnSync([process.env.THIRDSHIFT_TEST_GIT ?? "git", "version"]).stdout.toString())[0],
-    "2.36.0",
-  ) >= 0;
-
-test.skipIf(!HAS_HASCONFIG).each(["git@github.com:acme/**", "https://github.com/acme/**"])(
+test.skipIf(!isGitAtLeast("2.36.0")).each(["git@github.com:acme/**", "https://github.com/acme/**"])(
   "the address that includeIf gives for %s is used",
   async (remote) => {
     await using world = new World();

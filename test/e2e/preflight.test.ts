@@ -4,7 +4,7 @@ import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { git } from "../support/git.ts";
+import { git, isGitAtLeast } from "../support/git.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -165,7 +165,7 @@ test("doctor says what would hold a repository's merges", async () => {
   ]);
 });
 
-test.skipIf(!Bun.which("ssh-keygen"))(
+test.skipIf(!Bun.which("ssh-keygen") || !isGitAtLeast("2.34.0"))(
   "unconfined, the driver's merge is signed too, and the agent's signed commits stay",
   async () => {
     await using world = new World({ sandbox: { enabled: false } });

@@ -19,3 +19,9 @@ export function git(cwd, args, options?) {
   if (!ok) throw new Error(`git ${args.join(" ")}: ${err}`);
   return out;
 }
+
+/** Of the git that the binary is given. */
+export function isGitAtLeast(version: string) {
+  const said = Bun.spawnSync([process.env.THIRDSHIFT_TEST_GIT ?? "git", "version"]).stdout.toString();
+  return Bun.semver.order(/[\d.]+\d/.exec(said)[0], version) >= 0;
+}
