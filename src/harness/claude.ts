@@ -253,11 +253,11 @@ function troubleIn(result: unknown): Trouble {
 function troubleKind(result: unknown): Trouble["kind"] {
   if (text(result, "startup_failure_reason") === "resume_target_not_found") return "no conversation";
   if (text(result, "stop_reason") === "refusal") return "refusal";
-  if (text(result, "subtype") === "error_max_budget_usd") return "budget";
+  if (["error_max_budget_usd", "error_max_turns"].includes(text(result, "subtype"))) return "budget";
   if (text(result, "api_error") === "max_output_tokens") return "too long";
   if (text(result, "api_error") === "no_credential") return "login";
   const status = number(result, "api_error_status");
-  if (status === 400 && /^Credit balance|specified \w+ usage limits/.test(text(result, "result"))) return "billing";
+  if (status === 400 && /^Credit balance|specified [\w ]+ usage limits/.test(text(result, "result"))) return "billing";
   // An API error with no status is a connection that failed.
   return status === 0 && text(result, "terminal_reason") === "api_error" ? "overload" : kindOfStatus(status);
 }

@@ -68,6 +68,14 @@ test.each([
   expect(ADAPTERS.codex.events({ type: "turn.failed", error: { message } })).toMatchObject([{ trouble: { kind } }]);
 });
 
+test.each([
+  ["billing", { api_error_status: 400, result: "You have reached your specified workspace API usage limits." }],
+  ["budget", { subtype: "error_max_turns" }],
+  ["other", { api_error_status: 400, result: "Prompt is too long" }],
+])("claude's failure is of the kind %s: %j", (kind, fields) => {
+  expect(ADAPTERS.claude.events({ type: "result", is_error: true, ...fields }).at(-1).trouble.kind).toBe(kind);
+});
+
 test("codex's reset time is read as local time, today, tomorrow or on the day it names", () => {
   const now = new Date(2027, 0, 2, 12);
   expect(resetIn("or try again at 8:38 PM.", now)).toBe(new Date(2027, 0, 2, 20, 39).getTime());
