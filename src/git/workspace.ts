@@ -38,7 +38,8 @@ export class Workspace {
   }
 
   async isRepository(): Promise<boolean> {
-    return this.exists() && this.git.succeeds(["rev-parse", "--git-dir"]);
+    const looksWhole = this.hasOrigin() && this.#hasBranchCheckedOut() && this.#looseTip() !== undefined;
+    return looksWhole || (this.exists() && this.git.succeeds(["rev-parse", "--git-dir"]));
   }
 
   /** The tip of the Issue branch: all that is ever pushed. */
@@ -223,8 +224,7 @@ export class Workspace {
   }
 
   async isOnBranch(): Promise<boolean> {
-    if (this.#read(".git/HEAD") === `ref: refs/heads/${this.branch}\n`) return true;
-    return (await this.git.run(["branch", "--show-current"])) === this.branch;
+    return this.#hasBranchCheckedOut() || (await this.git.run(["branch", "--show-current"])) === this.branch;
   }
 
   /** Renamed first: a half-removed Workspace would look like one full of uncommitted deletions. */
@@ -269,6 +269,10 @@ export class Workspace {
 
   #removeStaleLocks(): void {
     if (this.#isPlain(".git")) removeStaleLocks(join(this.path, ".git"));
+  }
+
+  #hasBranchCheckedOut(): boolean {
+    return this.#read(".git/HEAD") === `ref: refs/heads/${this.branch}\n`;
   }
 
   /** This is asked for often, and each git costs a launch. One that git has packed away isn't found so. */
