@@ -65,7 +65,8 @@ export function isApproved({ snapshot: { opinions = [], pull }, ledger }: Situat
   return opinions.some(({ id, is, commit }) => is === "approval" && commit === pull.head.sha && !outdated.includes(id));
 }
 
-function holdsOnChange({ ledger, options }: Situation, { commits, changes, purged }: Detail): Hold[] {
+function holdsOnChange({ ledger, options }: Situation, detail: Detail): Hold[] {
+  const { commits, changes, purged, commentedOutTests } = detail;
   const strangers = [...new Set(commits).difference(new Set([...ledger.made, ...purged]))];
   const dropped = ledger.dropped_tests.filter(
     (path) => !changes.some(({ after, isEmpty }) => after === path && !isEmpty),
@@ -84,7 +85,7 @@ function holdsOnChange({ ledger, options }: Situation, { commits, changes, purge
       "it changes a protected path",
       pathsOf(changes).filter(isProtected(options.protected_paths)),
     ),
-    "deleted test": naming("it deletes a test", [...deletedTests(changes), ...dropped]),
+    "deleted test": naming("it deletes a test", [...deletedTests(changes), ...dropped, ...commentedOutTests]),
   });
 }
 

@@ -1,6 +1,7 @@
 // Reads, and does nothing else. It never waits either: a Transient error throws the whole look away.
 
 import { SECOND } from "../base/time.ts";
+import { commentedOutTests } from "../git/test-files.ts";
 import { latestAttempts } from "../github/attempts.ts";
 import { type Checks, readChecks } from "../github/checks.ts";
 import { readIssueAgain } from "../github/issues.ts";
@@ -93,16 +94,18 @@ async function compareCommits(looking: Looking, head: string, baseTip: string): 
     cache.history.commitsOnlyIn(receivedOf(ledger, ledger.base), [baseTip]),
   ]);
   const purged = [...new Set(commits).intersection(new Set(offBase))];
-  const [workflows, hasOtherCi, messages] = await Promise.all([
+  const [workflows, hasOtherCi, messages, commentedOut] = await Promise.all([
     readWorkflows(looking, { head, baseTip, changes }),
     cache.hasAny(baseTip, OTHER_CI_FILES),
     cache.contents.messagesOf([head, ...commits]),
+    commentedOutTests(cache.contents, changes),
   ]);
   return {
     baseTip,
     fork,
     commits,
     changes,
+    commentedOutTests: commentedOut,
     purged,
     skipsCi: skipsCi(messages.get(head) ?? ""),
     trailers: trailersIn([...messages.values()]),

@@ -39,6 +39,7 @@ export interface Comparison {
   fork: string;
   commits: string[];
   changes: Change[];
+  commentedOutTests: string[];
   /** Those of the commits that a person took off the Base branch. */
   purged: string[];
   skipsCi: boolean;

@@ -1,5 +1,6 @@
 // Green that isn't, and red that isn't.
 import { expect, test } from "bun:test";
+import { deletedTests } from "../../src/git/test-files.ts";
 import { ACTIONS } from "../fakes/github/commit.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
@@ -404,13 +405,29 @@ each([
   ["git mv a.test.js a.test.js.skip", "review required"],
   [": > a.test.js", "review required"],
   ["git rm -q integration_tests/upload.py", "review required"],
+  ["echo '/* a.test.js */' > a.test.js", "review required"],
+  ["echo '# To do' > test_new.py", "review required"],
+  ["echo 'run(); // Once' > a.test.js; echo '# Licence' > test/__init__.py", "merged"],
   ["git rm -q test/fixtures/old.js a.test.js.snap", "merged"],
 ])("after %s it ends as %s", async (work, outcome) => {
   await using world = new World();
   const files = ["a.test.js", "a.test.js.snap", "integration_tests/upload.py", "test/fixtures/old.js"];
   world.repo.push("main", Object.fromEntries(files.map((path) => [path, path])));
+  world.repo.push("main", { "test/__init__.py": "" });
   world.agent.set({ work });
   expect((await merge(world)).outcome).toBe(outcome);
+});
+
+test("what counts as deleting a test", () => {
+  const deleting = `shop/tests.py src/parser/tests.rs lib/upload-test.js lib/upload-spec.js src/TestUpload.java
+    UnitTests/Upload.cs index.test-d.ts testsuite/upload.exp src/UploadSpec.scala upload_test.go test.js
+    tests/test_a.py>tests/disabled_test_a.py tests/test_a.py>tests/test_a.py.txt test/a.js>test/a.js.orig
+    test/a.test.js>test/a.skip.js`.split(/\s+/);
+  const others = `tests/.gitkeep tests/requirements.txt tests/expected.golden .env.test.local src/latest.js
+    src/contest/a.js src/Testimonial.java api/PodSpec.java test/a.js>test/a.ts a.test.js>test/a.js
+    tests/test_a.py>tests/test_b.py`.split(/\s+/);
+  const changes = [...deleting, ...others].map((one) => ({ before: one.split(">")[0], after: one.split(">")[1] }));
+  expect(deletedTests(changes)).toEqual(deleting.map((one) => one.split(">")[0]));
 });
 
 test("a test that one Repair deletes and the next puts back is no Hold", async () => {
