@@ -77,6 +77,11 @@ function isReport({ output, html_url }: CheckRun): boolean {
   return Boolean(output?.title || output?.summary) && !html_url?.includes("/job/");
 }
 
+/** By its own result, where its state may say that it is yet to be settled. */
+export function hasFailed({ result }: Check): boolean {
+  return CONCLUSIONS.get(result) === "failed";
+}
+
 /** Such as Copilot's review. It runs none of the repository's tests, and can't be re-run. */
 export function isStartedByGitHub({ workflowRun }: Check): boolean {
   return workflowRun?.event === "dynamic";

@@ -1,6 +1,6 @@
 // A check that was seen red must be seen to pass. Otherwise deleting it, or not starting it, would do for a fix.
 import { isNamedBy } from "../base/text.ts";
-import { type Check, isStartedByGitHub } from "../github/attempts.ts";
+import { type Check, hasFailed, isStartedByGitHub } from "../github/attempts.ts";
 import { isAllowedFailure, isAttemptOf, type Verdict } from "../github/verdict.ts";
 import type { RedCheck } from "../ledger/schema.ts";
 import type { Situation } from "./situation.ts";
@@ -11,7 +11,7 @@ export function redAfter(earlier: RedCheck[], { counted, excused, failing, runni
   // A job that has failed is red even while the rest of its workflow runs.
   const seen = [
     ...failing.filter(({ state }) => state !== "stuck"),
-    ...running.filter(({ result }) => result === "failure"),
+    ...running.filter(hasFailed),
   ];
   const red = [
     ...earlier.filter((one) => !cleared.some((check) => clears(check, one))),

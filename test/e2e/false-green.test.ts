@@ -376,9 +376,9 @@ each([
   expect((await merge(world)).outcome).toBe(outcome);
 });
 
-test("a failure counts as seen even if the head moves before its workflow has ended", async () => {
+each(["timed_out", "failure"])("%s counts as seen even if the head moves before its workflow has ended", async (test) => {
   await using world = new World();
-  inTurn(world, jobs({ test: "failure", lint: "in_progress" }), jobs({ test: "skipped", lint: "success" }));
+  inTurn(world, jobs({ test, lint: "in_progress" }), jobs({ test: "skipped", lint: "success" }));
   world.agent.script([COMMIT]);
   const run = world.start(["merge", ISSUE]);
   await world.waitsFor(/lint/);
