@@ -18,6 +18,9 @@ const STANDING_QUERY = `query($owner: String!, $name: String!, $number: Int!) {
   }
 }`;
 
+/** Other refusals may name the same fields, such as one for a token's scopes. */
+const NOT_IN_SCHEMA = /^(Field '\w+' doesn't exist|No such type \w*MergeQueue|Argument 'itemTypes' .*invalid value)/;
+
 const ReviewAndQueueState = v.object({
   reviewDecision: v.nullish(v.string()),
   isMergeQueueEnabled: v.nullish(v.boolean()),
@@ -35,7 +38,7 @@ export async function readStanding(repo: Repo, number: number): Promise<ReviewAn
     return (await repo.client.query(STANDING_QUERY, { owner, name, number }, Reply)).repository.pullRequest;
   } catch (error) {
     // An older Enterprise Server has no merge queues. A review that it requires still shows as `blocked`.
-    if (error instanceof Refusal && /^Field '\w+' doesn't exist|MERGE_QUEUE|MergeQueue/.test(error.reason)) return {};
+    if (error instanceof Refusal && NOT_IN_SCHEMA.test(error.reason)) return {};
     throw error;
   }
 }

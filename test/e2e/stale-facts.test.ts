@@ -55,6 +55,11 @@ each([
     PULL_GRAPHQL,
     () => Response.json({ data: null, errors: [{ type: "FORBIDDEN", message: "Not accessible" }] }),
   ],
+  [
+    "a field of the merge queue",
+    PULL_GRAPHQL,
+    () => Response.json({ errors: [{ type: "INSUFFICIENT_SCOPES", message: "'isMergeQueueEnabled' requires repo" }] }),
+  ],
   ["GraphQL's answer", PULL_GRAPHQL, () => Response.json({ data: { repository: null } })],
   ["the reviews", /reviews/, () => refuse(403, "Resource not accessible")],
   ["a reviewer's rights", /permission$/, () => refuse(403, "Must have push access")],
