@@ -95,9 +95,9 @@ function lacksReview({ rules, opinions = [], standing }: Snapshot): boolean {
   return opinions.filter(({ is }) => is === "approval").length < rules.requiredApprovals;
 }
 
-/** `Do-Not-Merge/wip` and `⛔ do not merge` are both `do not merge`. */
+/** `Do-Not-Merge/wip`, `⛔ do not merge` and `:no_entry: do not merge` are all `do not merge`. */
 function isHoldLabel(label: string, holdLabels: string[]): boolean {
-  const plain = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}/]/gu, "") || name;
+  const plain = (name: string): string => name.toLowerCase().replace(/:[\w+-]+:|[^\p{L}\p{N}/]/gu, "") || name;
   return holdLabels.some((wanted) => `${plain(label)}/`.startsWith(`${plain(wanted)}/`));
 }
 

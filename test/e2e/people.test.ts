@@ -105,6 +105,7 @@ each([
   ["do-not-merge", "pull request", true],
   ["Do Not Merge/Hold", "issue", true],
   ["⛔ WIP", "pull request", true],
+  [":no_entry: do not merge", "issue", true],
   ["holding-pattern", "pull request", false],
   ["area/hold", "issue", false],
 ])("the label %s on the %s: held %p, until it is taken off", async (label, where, isHeld) => {
