@@ -1,6 +1,7 @@
 import { clip } from "../base/text.ts";
 import { sameName } from "../github/issue-ref.ts";
 import type { Passage } from "../ledger/schema.ts";
+import { editProse } from "../markdown/code.ts";
 import { defuse } from "./defuse.ts";
 
 const BEGIN = "<!-- thirdshift: begin -->";
@@ -57,9 +58,14 @@ export function withDescription(description: Description, { body, posted }: Writ
   return { ...kept, body: joined(kept.body.slice(0, at), ...news, kept.body.slice(at)) };
 }
 
-/** Whether GitHub would close the issue for this body. */
+/** Whether the body says so. To comment the line out, strike it through or quote it as code is to take it out. */
 export function closesIssue(body: string, repository: string, issue: number): boolean {
-  return closedIssues(body, repository).includes(`#${issue}`);
+  const said = editProse(
+    body,
+    (prose) => prose.replace(/<!--.*?-->|~~[^~\n]+~~/gs, "…"),
+    () => "…",
+  );
+  return closedIssues(said, repository).includes(`#${issue}`);
 }
 
 /** Those that a body or a commit message closes: `#7` in this repository, else `owner/repo#7`. */

@@ -140,6 +140,18 @@ each([
   expect(pull.body).toMatch(/(See #7|My own words)[\s\S]*Repair of test/);
 });
 
+each(["<!-- Closes #7 -->", "~~Closes #7~~", "`Closes #7`"])(
+  "nor does %s close it, by way of the squash commit or afterwards",
+  async (line) => {
+    await using world = new World({ merge: { method: "squash" } });
+    world.repo.push("release", { old: "x" });
+    atFirstPoll(world, (pull) => (pull.body = pull.body.replace("Closes #7", line)));
+    await world.run("merge", ISSUE, "--base", "release");
+    expect([world.ending().outcome, world.repo.issues.get(7).state]).toEqual(["merged", "open"]);
+    expect(git(world.repo.gitDir, ["log", "-1", "--format=%B", "release"])).not.toMatch(/^Closes #7/m);
+  },
+);
+
 test("a Repair may replace the title and description that thirdshift wrote", async () => {
   await using world = new World();
   const handover = { result: "done", title: "fix: retry", description: "New words." };
