@@ -36,16 +36,20 @@ export function towardsMerge(situation: Situation, verdict: Verdict, detail: Det
   if (snapshot.checks.lacksOtherApps && !isClean(pull)) {
     return doubt("unknown", `the token can't read every check, and GitHub calls the merge ${pull.mergeable_state}`);
   }
-  if (hasQueue) return { do: "enqueue" };
+  const closing = unwantedClosing(detail);
+  if (hasQueue) return closing ? refused(closing) : { do: "enqueue" };
   if (pull.mergeable_state === "blocked" || pull.mergeable_state === "behind") {
     return doubt("refused", `a rule of the Base branch blocks the merge (${pull.mergeable_state})`);
   }
 
   const wanted = options.merge_method;
-  const method = methods.find(
+  const allowed = methods.filter(
     (one) => one === (wanted ?? one) && rules.methods.includes(one) && !attempts.refusedMethods.includes(one),
   );
+  // A squash commit is worded from the pull request alone.
+  const method = allowed.find((one) => !closing || one === "squash");
   if (method) return { do: "merge", method };
+  if (closing && allowed.length > 0) return refused(closing);
   return refused(`the repository doesn't allow ${wanted ? `merge.method "${wanted}"` : "any merge method"}`);
 }
 
@@ -78,12 +82,22 @@ function whyLeaveQueue(situation: Situation, verdict: Verdict): string | undefin
   if (snapshot.checks.lacksOtherApps && pull.mergeable_state === "unstable")
     return "a check that can't be read has not passed";
   if (detail && detail.purged.length > 0) return "it would bring back a purged commit";
+  if (detail && unwantedClosing(detail)) return "a commit's message would close the issue";
   if (!issue || !opinions || !feedback) return "the issue or the reviews can't be read";
   if (needsRevision(situation)) return "there is Feedback to answer";
   if (feedback.disputed.length > 0) return "a dispute is open again";
   // It may have been what lifted a Hold.
   if (ledger.enqueued.approved && !isApproved(situation)) return "its approval is gone";
   return objections(situation)[0]?.reason;
+}
+
+/** GitHub closes an issue for a commit's message too, which would undo a person's taking that out of the body. */
+function unwantedClosing({ closingCommits: [commit], bodyClosesIssue }: Detail): string | undefined {
+  if (!commit || bodyClosesIssue) return undefined;
+  return (
+    `the message of commit ${commit.slice(0, 7)} would close the issue, and the pull request no longer says to. ` +
+    "Squash it by hand, or put that line back"
+  );
 }
 
 function unknownParts({ snapshot: { issue, opinions, feedback, standing } }: Situation): string[] {

@@ -6,12 +6,13 @@ import { latestAttempts } from "../github/attempts.ts";
 import { type Checks, readChecks } from "../github/checks.ts";
 import { readIssueAgain } from "../github/issues.ts";
 import { readStanding } from "../github/merge.ts";
-import { readPull } from "../github/pulls.ts";
+import { type Pull, readPull } from "../github/pulls.ts";
 import { readOpinions } from "../github/reviews.ts";
 import { type Rules, readRules } from "../github/rules.ts";
 import { unlessRefused } from "../github/transport.ts";
 import { skipsCi } from "../github/triggers.ts";
 import { receivedOf } from "../ledger/ledger.ts";
+import { closedIssues, closesIssue } from "./body.ts";
 import { fetchBase } from "./branches.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Feedback, FeedbackReader } from "./feedback/read.ts";
@@ -66,7 +67,7 @@ async function askGitHub(looking: Looking, request: Look): Promise<Snapshot> {
   // After the issue, so that one which the merge closed is never seen without the merge.
   const pull = await readPull(repo, number);
   const checks = await readChecks(repo, pull.head.sha, pull.mergeable ? pull.merge_commit_sha : null);
-  const detail = comparison && (await readDetail(looking, comparison, checks));
+  const detail = comparison && (await readDetail(looking, comparison, pull, checks));
   // The API lags a push by seconds. git doesn't.
   const tip = pull.state === "open" && pull.head.sha !== ledger.head ? await cache.fetch(ledger.branch) : undefined;
   return { depth, issue, pull, tip, checks, rules, opinions, feedback, detail, standing };
@@ -86,7 +87,7 @@ async function compare(looking: Looking): Promise<Comparison> {
 }
 
 async function compareCommits(looking: Looking, head: string, baseTip: string): Promise<Comparison> {
-  const { cache, ledger } = looking;
+  const { repo, issueNumber, cache, ledger } = looking;
   const fork = await cache.mergeBase(head, baseTip);
   const [commits, changes, offBase] = await Promise.all([
     cache.history.commitsOnlyIn([head], [baseTip]),
@@ -108,14 +109,17 @@ async function compareCommits(looking: Looking, head: string, baseTip: string): 
     commentedOutTests: commentedOut,
     purged,
     skipsCi: skipsCi(messages.get(head) ?? ""),
+    closingCommits: commits.filter((commit) =>
+      closedIssues(messages.get(commit) ?? "", repo.name).includes(`#${issueNumber}`),
+    ),
     trailers: trailersIn([...messages.values()]),
     hasOtherCi,
     ...workflows,
   };
 }
 
-async function readDetail(looking: Looking, comparison: Comparison, checks: Checks): Promise<Detail> {
-  const { repo } = looking;
+async function readDetail(looking: Looking, comparison: Comparison, pull: Pull, checks: Checks): Promise<Detail> {
+  const { repo, issueNumber } = looking;
   const { fork, baseTip, due } = comparison;
   const [onFork, onNewerTip, notRun] = await Promise.all([
     readChecks(repo, fork),
@@ -129,5 +133,6 @@ async function readDetail(looking: Looking, comparison: Comparison, checks: Chec
     checksOnBaseTip: latestAttempts(onBaseTip),
     baseIsUnreadable: onFork.unreadable.length + onBaseTip.unreadable.length > 0,
     notRun,
+    bodyClosesIssue: closesIssue(pull.body, repo.name, issueNumber),
   };
 }

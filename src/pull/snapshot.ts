@@ -43,6 +43,8 @@ export interface Comparison {
   /** Those of the commits that a person took off the Base branch. */
   purged: string[];
   skipsCi: boolean;
+  /** Those of the commits whose message closes the issue. */
+  closingCommits: string[];
   /** Of the commits' messages, for a squash merge. */
   trailers: string[];
   /** The workflows that the head should have started. */
@@ -66,6 +68,7 @@ export interface Detail extends Comparison {
   checksOnBaseTip: Check[];
   baseIsUnreadable: boolean;
   notRun: DueWorkflow[];
+  bodyClosesIssue: boolean;
 }
 
 /** Stays the same until a person or CI does something that bears on the pull request. */

@@ -3,7 +3,7 @@ import { tryLock } from "../../src/proc/lock.ts";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { atFirstPoll, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
+import { atFirstPoll, commits, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { IS_THOROUGH, ISSUE, PULL, World } from "../support/world.ts";
 
 test("Self-merge merges the watched commit, deletes the branch and closes the issue", async () => {
@@ -18,6 +18,7 @@ test("Self-merge merges the watched commit, deletes the branch and closes the is
 each([
   ["the setting", (world) => world.configure({ merge: { method: "Rebase" } }), "rebase"],
   ["the repository", (world) => (world.repo.settings.allow_merge_commit = false), "squash"],
+  ["the default, with a commit that closes the issue", (world) => world.agent.script(commits("touch a", "Fixes #7")), "merge"],
   ["linear history", (world) => world.repo.rules.push({ type: "required_linear_history" }), "squash"],
   [
     "a ruleset",

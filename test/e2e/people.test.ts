@@ -152,6 +152,19 @@ each(["<!-- Closes #7 -->", "~~Closes #7~~", "`Closes #7`"])(
   },
 );
 
+each([
+  ["a squash merge", () => {}, "merged"],
+  ["a Hold, where squashing is forbidden", (repo) => (repo.settings.allow_squash_merge = false), "review required"],
+  ["a Hold, where there is a merge queue", (repo) => repo.rules.push({ type: "merge_queue" }), "review required"],
+])("nor does a commit's message, which calls for %s", async (_name, arrange, outcome) => {
+  await using world = new World();
+  arrange(world.repo);
+  world.agent.script(commits("touch a", "Retry. Fixes #7"));
+  atFirstPoll(world, (pull) => (pull.body = pull.body.replace("Closes", "See")));
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.repo.issues.get(7).state]).toEqual([outcome, "open"]);
+});
+
 test("a Repair may replace the title and description that thirdshift wrote", async () => {
   await using world = new World();
   const handover = { result: "done", title: "fix: retry", description: "New words." };

@@ -181,6 +181,7 @@ class Model {
       commits: this.commits.map(({ sha }) => sha),
       due: [{ path: WORKFLOW }],
       housekeeping: [],
+      closingCommits: [],
       commentedOutTests: [],
       notRun: head.results.has("test") ? [] : [{ path: WORKFLOW }],
     };
