@@ -6,20 +6,31 @@ import type { Workspace } from "./workspace.ts";
 /** Each is read, so with more than this they are taken for work unseen. */
 const MOST_COMPARED = 200;
 
-const INSTALLED = /(^|\/)(node_modules|\.?venv|__pycache__|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info)\/$/;
+const INSTALLED = [
+  /(^|\/)(node_modules|\.?venv|__pycache__|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.[tn]ox|\.dart_tool)\/$/,
+  // The rest of Yarn's folder may be work, such as a patch.
+  /(^|\/)(\.pnp\.(cjs|loader\.mjs)|\.yarn\/(install-state\.gz|unplugged\/))$/,
+];
 
 /** Each lockfile, with the file that it is made from. */
 const MANIFESTS = new Map([
-  ...["package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"].map(
+  ...["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"].map(
     (lockfile) => [lockfile, "package.json"] as const,
   ),
   ["Cargo.lock", "Cargo.toml"],
   ["go.sum", "go.mod"],
+  ["go.work.sum", "go.mod"],
+  ["pdm.lock", "pyproject.toml"],
   ["poetry.lock", "pyproject.toml"],
   ["uv.lock", "pyproject.toml"],
   ["Pipfile.lock", "Pipfile"],
   ["Gemfile.lock", "Gemfile"],
   ["composer.lock", "composer.json"],
+  ["deno.lock", "deno.json"],
+  ["mix.lock", "mix.exs"],
+  ["pubspec.lock", "pubspec.yaml"],
+  ["Podfile.lock", "Podfile"],
+  ["Package.resolved", "Package.swift"],
 ]);
 
 /** Those of the uncommitted files that may be work. What a checkout or a mere install leaves dirty is not. */
@@ -42,5 +53,5 @@ export async function uncommittedWork(workspace: Workspace, changed: string[], b
 
 export function isInstalled(workspace: Workspace, path: string): boolean {
   const isCargos = /(^|\/)target\/$/.test(path) && existsSync(join(workspace.path, dirname(path), "Cargo.toml"));
-  return isCargos || INSTALLED.test(path);
+  return isCargos || INSTALLED.some((pattern) => pattern.test(path));
 }
