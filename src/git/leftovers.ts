@@ -1,10 +1,17 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isPlainPath, readPlainFile } from "../sandbox/untrusted.ts";
 import { pathsOf } from "./changes.ts";
+import { lines } from "./git.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Each is read, so with more than this they are taken for work unseen. */
 const MOST_COMPARED = 200;
+
+/** Read as a file, since this is asked after every Session and each git costs a launch. */
+const STASH_LOG = ".git/logs/refs/stash";
+/** The messages of those that `Workspace` makes. */
+const DRIVERS_STASH = /: (In the way of a merge|Left by a merge that was cut short)$/;
 
 const INSTALLED = [
   /(^|\/)(node_modules|\.?venv|__pycache__|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.[tn]ox|\.dart_tool)\/$/,
@@ -49,6 +56,12 @@ export async function uncommittedWork(workspace: Workspace, changed: string[], b
     work.push(path);
   }
   return work;
+}
+
+/** An agent stashes its changes to try the code without them, and may forget to take them back. */
+export function hasStashedWork({ path }: Workspace): boolean {
+  const entries = (isPlainPath(path, STASH_LOG) && readPlainFile(join(path, STASH_LOG))) || "";
+  return lines(entries).some((entry) => !DRIVERS_STASH.test(entry));
 }
 
 export function isInstalled(workspace: Workspace, path: string): boolean {

@@ -1,6 +1,7 @@
 // Those that any kind of Session can leave.
 import { someOf } from "../base/text.ts";
 import { looksLikeSource } from "../git/ignored-work.ts";
+import { hasStashedWork } from "../git/leftovers.ts";
 import type { Workspace } from "../git/workspace.ts";
 import { filesLeftOver, ignoredLeftOver } from "../ledger/commits.ts";
 import type { LooseEnd, SessionHost } from "./session.ts";
@@ -26,6 +27,16 @@ export async function workLeftOver(host: Pick<SessionHost, "workspace" | "ledger
         `You left uncommitted changes: ${someOf(files, 20)}. Only commits are delivered. Commit what belongs to the ` +
         "work, and delete scratch files of your own. Never commit a secret, and leave alone files that you didn't make.",
       left: `the agent left uncommitted files (${someOf(files, 5)})`,
+    });
+  }
+
+  if (hasStashedWork(workspace)) {
+    found.push({
+      name: "changes in a stash",
+      reason:
+        "You left changes in a stash, and only commits are delivered. Look at `git stash list`. Pop and commit what " +
+        "belongs to the work, and drop those of your own that don't.",
+      left: "the agent left changes in a stash",
     });
   }
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
-import { carryOn, commits, justBefore } from "../support/scenes.ts";
+import { atFirstPoll, carryOn, commits, justBefore } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
 const ends = (result, say, more = {}) => [{ say }, { handover: { result, ...more } }];
@@ -123,11 +123,12 @@ each([
     "package-lock",
   ],
   ["a rebase half done", "GIT_SEQUENCE_EDITOR='sed -i.old s/^pick/edit/' git rebase -qi HEAD~", "half done"],
+  ["changes in a stash", "echo more >> work.txt && git stash -q", "in a stash"],
   ["commits on another branch", "git switch -qc other && git commit -q --allow-empty -m More", "another branch"],
 ])("%s hold the merge, until a Session ends done and clean", async (_name, sh, cause) => {
   await using world = new World();
   world.repo.push("main", { "package.json": "1", "package-lock.json": "1" });
-  const mend = { sh: "git rebase --abort; git switch -q issue-7; git add -A; git commit -qm Rest" };
+  const mend = { sh: "git rebase --abort; git switch -q issue-7; git stash pop; git add -A; git commit -qm Rest" };
   world.agent.script([COMMIT, { sh }], [{ say: "It stays." }], [mend]);
   await world.run("merge", ISSUE);
   expect(world.ending()).toEqual({
@@ -155,6 +156,21 @@ test("what a checkout or an install leaves dirty is neither a loose end nor a Ho
     5,
     "merged",
     1,
+  ]);
+});
+
+test("nor is a stash that was taken back, or one that the driver made", async () => {
+  await using world = new World();
+  world.repo.classicStrict = true;
+  world.repo.push("main", { "package-lock.json": "1" });
+  const install = { sh: "echo 2 > package-lock.json; git stash -q; git stash pop -q" };
+  world.agent.script([COMMIT, install], commits("rm broken"));
+  atFirstPoll(world, (_pull, repo) => repo.push("main", { "package-lock.json": "3", broken: "" }));
+  const { stderr } = await world.run("merge", ISSUE);
+  expect([stderr, world.ending().outcome, world.agent.launches().length]).toEqual([
+    expect.stringContaining("in a stash, out of the merge's way"),
+    "merged",
+    2,
   ]);
 });
 
