@@ -53,6 +53,23 @@ const setUps = fc.record({
   hasQueue: fc.boolean(),
 });
 
+const remembered = (kind) => ({ ledger: { holds: [{ kind, reason: kind }] } });
+
+/** The rules that no event above brings about, each with what shows it. An approval lifts those that say so. */
+const FLAWS = {
+  "rewritten branch": { ...remembered("rewritten branch"), isLifted: true },
+  Inspection: { ...remembered("Inspection"), isLifted: true },
+  inherited: { ledger: { ...remembered("inherited").ledger, approvals_before_takeover: [] }, isLifted: true },
+  leftovers: remembered("leftovers"),
+  "unanswered Feedback": { ledger: { replies: [{ item: { by: "ann" } }] } },
+  submodule: { changes: [{ before: "lib", after: "lib", isSubmodule: true }], isLifted: true },
+  "a test that a Repair dropped": { ledger: { dropped_tests: ["b.test.ts"] }, isLifted: true },
+  "a test that is commented out": { detail: { commentedOutTests: ["b.test.ts"] }, isLifted: true },
+  "purged commit": { detail: { purged: ["gone"] } },
+  "no change": { detail: { changes: [] } },
+  "a commit that closes the issue unasked": { detail: { closingCommits: ["commit-0"], bodyClosesIssue: false } },
+};
+
 class Model {
   commits = [];
   files = new Set();
@@ -75,6 +92,7 @@ class Model {
       work,
       issue: { digest: digestOf(ISSUE), text: "" },
       holds: security === "finding" ? [{ kind: "Security finding", reason: "open" }] : [],
+      ...setUp.flaw?.ledger,
     };
     this.happen({ is: "push", by: "us", file: "src/a.ts", test: "success" });
   }
@@ -146,6 +164,7 @@ class Model {
       "others' commits": this.commits.some(({ by }) => by === "them"),
       "a protected path": this.files.has("CODEOWNERS"),
       "a deleted test": this.files.has("deleted a.test.ts"),
+      "a flaw that an approval lifts": setUp.flaw?.isLifted,
       "a retarget": now.base !== "main",
       "a red check vanished": this.owedAPass.size > 0,
       untested:
@@ -158,6 +177,7 @@ class Model {
       "a required check is missing": ["e2e", "optional"].includes(setUp.requires) && !head.results.has(setUp.requires),
       "a review is missing": setUp.requires === "a review" && approvals.length === 0,
       "a Security finding": setUp.security === "finding",
+      "a flaw": setUp.flaw && !setUp.flaw.isLifted,
       partial: setUp.work === "partial",
       "GitHub blocks it": now.blocked && !setUp.hasQueue,
       "not known to be mergeable": now.mergeable !== true,
@@ -176,6 +196,7 @@ class Model {
       before: file.replace("deleted ", ""),
       after: file.startsWith("deleted") ? null : file,
     }));
+    changes.push(...(setUp.flaw?.changes ?? []));
     const detail = {
       ...{ baseTip: "base", fork: "base", changes, purged: [], checksOnFork: [], checksOnBaseTip: [] },
       commits: this.commits.map(({ sha }) => sha),
@@ -184,6 +205,7 @@ class Model {
       closingCommits: [],
       commentedOutTests: [],
       notRun: head.results.has("test") ? [] : [{ path: WORKFLOW }],
+      ...setUp.flaw?.detail,
     };
     return {
       depth,
@@ -239,6 +261,16 @@ class Model {
   }
 }
 
+/** Returns the rules that apply. */
+function playByTheRules(model) {
+  const { action, depth } = model.play();
+  const rules = model.rulesThatApply();
+  const wanted = model.setUp.hasQueue ? "enqueue" : "merge";
+  if (rules.length === 0) expect([action.do, depth]).toEqual([wanted, "final"]);
+  else expect(["merge", "enqueue"], rules.join(", ")).not.toContain(action.do);
+  return rules;
+}
+
 test("it merges exactly when no rule applies, and only on a final look", async () => {
   const [applied, appliedAlone] = [new Set(), new Set()];
   await forAll(
@@ -248,11 +280,7 @@ test("it merges exactly when no rule applies, and only on a final look", async (
         const model = new Model(setUp);
         for (const next of history) {
           model.happen(next);
-          const { action, depth } = model.play();
-          const rules = model.rulesThatApply();
-          const wanted = setUp.hasQueue ? "enqueue" : "merge";
-          if (rules.length === 0) expect([action.do, depth]).toEqual([wanted, "final"]);
-          else expect(["merge", "enqueue"], rules.join(", ")).not.toContain(action.do);
+          const rules = playByTheRules(model);
           for (const rule of rules) applied.add(rule);
           if (rules.length <= 1) appliedAlone.add(rules[0] ?? "none");
         }
@@ -261,6 +289,19 @@ test("it merges exactly when no rule applies, and only on a final look", async (
   );
   // Each rule was at some time the only one, or the histories would prove nothing of it. A failure is two at once.
   expect([...applied.symmetricDifference(appliedAlone)].sort()).toEqual(["a check failed", "none"]);
+});
+
+test("so it does with each of the other flaws, before and after an approval", async () => {
+  const approval = { is: "review", by: "ann", opinion: "approval" };
+  await forAll(fc.constantFrom(...Object.keys(FLAWS)), fc.boolean(), fc.array(events, { maxLength: 3 }), (name, hasQueue, history) => {
+    const flaw = FLAWS[name];
+    const model = new Model({ merge: true, work: "done", security: "not asked", requires: null, hasQueue, flaw });
+    expect(playByTheRules(model)).toHaveLength(1);
+    for (const next of [approval, ...history]) {
+      model.happen(next);
+      playByTheRules(model);
+    }
+  });
 });
 
 test("it stays in the merge queue only while nobody objects and its head is the one that was judged", async () => {
