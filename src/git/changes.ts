@@ -17,7 +17,8 @@ export function parseChanges(raw: string): Change[] {
   const fields = raw.split("\0").values();
   const changes: Change[] = [];
   for (const header of fields) {
-    const [, modeBefore, mode, blobBefore = "", blob = "", status] = /^:(\d+) (\d+) (\w+) (\w+) (\w)/.exec(header) ?? [];
+    const [, modeBefore, mode, blobBefore = "", blob = "", status] =
+      /^:(\d+) (\d+) (\w+) (\w+) (\w)/.exec(header) ?? [];
     if (!status) continue;
     const path = fields.next().value ?? "";
     const after = status === "R" ? (fields.next().value ?? "") : path;

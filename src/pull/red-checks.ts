@@ -9,10 +9,7 @@ import type { Situation } from "./situation.ts";
 export function redAfter(earlier: RedCheck[], { counted, excused, failing, running }: Verdict): RedCheck[] {
   const cleared = [...counted.filter(({ result }) => result === "success"), ...excused.filter(isAllowedFailure)];
   // A job that has failed is red even while the rest of its workflow runs.
-  const seen = [
-    ...failing.filter(({ state }) => state !== "stuck"),
-    ...running.filter(hasFailed),
-  ];
+  const seen = [...failing.filter(({ state }) => state !== "stuck"), ...running.filter(hasFailed)];
   const red = [
     ...earlier.filter((one) => !cleared.some((check) => clears(check, one))),
     ...seen.filter((check) => !isStartedByGitHub(check)).map(toRedCheck),

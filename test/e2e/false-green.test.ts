@@ -376,16 +376,19 @@ each([
   expect((await merge(world)).outcome).toBe(outcome);
 });
 
-each(["timed_out", "failure"])("%s counts as seen even if the head moves before its workflow has ended", async (test) => {
-  await using world = new World();
-  inTurn(world, jobs({ test, lint: "in_progress" }), jobs({ test: "skipped", lint: "success" }));
-  world.agent.script([COMMIT]);
-  const run = world.start(["merge", ISSUE]);
-  await world.waitsFor(/lint/);
-  world.repo.push("main", { "work.txt": "theirs\n" });
-  await run.done;
-  expect(world.ending().holds).toEqual(["vanished check"]);
-});
+each(["timed_out", "failure"])(
+  "%s counts as seen even if the head moves before its workflow has ended",
+  async (test) => {
+    await using world = new World();
+    inTurn(world, jobs({ test, lint: "in_progress" }), jobs({ test: "skipped", lint: "success" }));
+    world.agent.script([COMMIT]);
+    const run = world.start(["merge", ISSUE]);
+    await world.waitsFor(/lint/);
+    world.repo.push("main", { "work.txt": "theirs\n" });
+    await run.done;
+    expect(world.ending().holds).toEqual(["vanished check"]);
+  },
+);
 
 test("a job that no runner takes up doesn't keep a failure beside it from its Repair", async () => {
   await using world = new World();

@@ -147,7 +147,8 @@ test("what a checkout or an install leaves dirty is neither a loose end nor a Ho
     "dos.txt": "a\r\n",
     ".gitattributes": "*.txt text\n",
   });
-  const install = "touch dos.txt pdm.lock .pnp.cjs; mkdir node_modules; touch node_modules/a; echo 2 > package-lock.json";
+  const install =
+    "touch dos.txt pdm.lock .pnp.cjs; mkdir node_modules; touch node_modules/a; echo 2 > package-lock.json";
   world.agent.script([
     { sh: `${install}; touch fix; git add fix; git commit -qm Fix; git status --short > "$AGENT_DIR/dirty"` },
   ]);

@@ -18,7 +18,11 @@ test("Self-merge merges the watched commit, deletes the branch and closes the is
 each([
   ["the setting", (world) => world.configure({ merge: { method: "Rebase" } }), "rebase"],
   ["the repository", (world) => (world.repo.settings.allow_merge_commit = false), "squash"],
-  ["the default, with a commit that closes the issue", (world) => world.agent.script(commits("touch a", "Fixes #7")), "merge"],
+  [
+    "the default, with a commit that closes the issue",
+    (world) => world.agent.script(commits("touch a", "Fixes #7")),
+    "merge",
+  ],
   ["linear history", (world) => world.repo.rules.push({ type: "required_linear_history" }), "squash"],
   [
     "a ruleset",

@@ -293,15 +293,20 @@ test("it merges exactly when no rule applies, and only on a final look", async (
 
 test("so it does with each of the other flaws, before and after an approval", async () => {
   const approval = { is: "review", by: "ann", opinion: "approval" };
-  await forAll(fc.constantFrom(...Object.keys(FLAWS)), fc.boolean(), fc.array(events, { maxLength: 3 }), (name, hasQueue, history) => {
-    const flaw = FLAWS[name];
-    const model = new Model({ merge: true, work: "done", security: "not asked", requires: null, hasQueue, flaw });
-    expect(playByTheRules(model)).toHaveLength(1);
-    for (const next of [approval, ...history]) {
-      model.happen(next);
-      playByTheRules(model);
-    }
-  });
+  await forAll(
+    fc.constantFrom(...Object.keys(FLAWS)),
+    fc.boolean(),
+    fc.array(events, { maxLength: 3 }),
+    (name, hasQueue, history) => {
+      const flaw = FLAWS[name];
+      const model = new Model({ merge: true, work: "done", security: "not asked", requires: null, hasQueue, flaw });
+      expect(playByTheRules(model)).toHaveLength(1);
+      for (const next of [approval, ...history]) {
+        model.happen(next);
+        playByTheRules(model);
+      }
+    },
+  );
 });
 
 test("it stays in the merge queue only while nobody objects and its head is the one that was judged", async () => {

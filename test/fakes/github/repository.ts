@@ -299,7 +299,9 @@ export class FakeRepository {
     this.merges.push({ number: pull.number, sha, method });
     const messages = git(this.gitDir, ["log", "--format=%B", `${parents[0]}..${method === "rebase" ? sha : merged}`]);
     const closing =
-      pull.base === "main" ? `${pull.body}\n${messages}`.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi) : [];
+      pull.base === "main"
+        ? `${pull.body}\n${messages}`.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi)
+        : [];
     for (const [, number] of closing) {
       Object.assign(this.issues.get(Number(number)) ?? {}, { state: "closed", state_reason: "completed" });
     }
