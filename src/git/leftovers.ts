@@ -3,14 +3,12 @@ import { basename, dirname, join } from "node:path";
 import { isPlainPath, readPlainFile } from "../sandbox/untrusted.ts";
 import { pathsOf } from "./changes.ts";
 import { lines } from "./git.ts";
-import type { Workspace } from "./workspace.ts";
+import { FROM_GITHUB, type Workspace } from "./workspace.ts";
 
 /** Each is read, so with more than this they are taken for work unseen. */
 const MOST_COMPARED = 200;
 
-/** Read as a file, since this is asked after every Session and each git costs a launch. */
-const STASH_LOG = ".git/logs/refs/stash";
-/** The messages of those that `Workspace` makes. */
+/** The messages of the stashes that `Workspace` makes. */
 const DRIVERS_STASH = /: (In the way of a merge|Left by a merge that was cut short)$/;
 
 const INSTALLED = [
@@ -59,9 +57,28 @@ export async function uncommittedWork(workspace: Workspace, changed: string[], b
 }
 
 /** An agent stashes its changes to try the code without them, and may forget to take them back. */
-export function hasStashedWork({ path }: Workspace): boolean {
-  const entries = (isPlainPath(path, STASH_LOG) && readPlainFile(join(path, STASH_LOG))) || "";
-  return lines(entries).some((entry) => !DRIVERS_STASH.test(entry));
+export function hasStashedWork(workspace: Workspace): boolean {
+  return reflogOf(workspace, "refs/stash").some((entry) => !DRIVERS_STASH.test(entry));
+}
+
+/** True if the agent has been on another branch, and some branch has commits that the Issue branch lacks. */
+export async function hasSideBranch(workspace: Workspace): Promise<boolean> {
+  if (!reflogOf(workspace, "HEAD").some((entry) => entry.includes(`moving from ${workspace.branch} to `))) return false;
+  const stray = await workspace.git.run([
+    "rev-list",
+    "-1",
+    "--branches",
+    "--not",
+    await workspace.tip(),
+    ...FROM_GITHUB,
+  ]);
+  return stray !== "";
+}
+
+/** Read as a file, since it is asked for after every Session and each git costs a launch. */
+function reflogOf({ path }: Workspace, ref: string): string[] {
+  const log = `.git/logs/${ref}`;
+  return lines((isPlainPath(path, log) && readPlainFile(join(path, log))) || "");
 }
 
 export function isInstalled(workspace: Workspace, path: string): boolean {

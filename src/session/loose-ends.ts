@@ -1,7 +1,7 @@
 // Those that any kind of Session can leave.
 import { someOf } from "../base/text.ts";
 import { looksLikeSource } from "../git/ignored-work.ts";
-import { hasStashedWork } from "../git/leftovers.ts";
+import { hasSideBranch, hasStashedWork } from "../git/leftovers.ts";
 import type { Workspace } from "../git/workspace.ts";
 import { filesLeftOver, ignoredLeftOver } from "../ledger/commits.ts";
 import type { LooseEnd, SessionHost } from "./session.ts";
@@ -63,6 +63,13 @@ export async function workLeftOver(host: Pick<SessionHost, "workspace" | "ledger
         `You left ${workspace.branch}, and only what is on that branch is delivered. ` +
         "Go back to it, and bring along the commits that belong to the work.",
       left: "the agent left commits on another branch",
+    });
+  } else if (await hasSideBranch(workspace)) {
+    found.push({
+      name: "commits on another branch",
+      reason:
+        `Another branch has commits that ${workspace.branch} lacks, so they are not delivered. Bring along those that ` +
+        "belong to the work. If they are a backup or a trial, leave them.",
     });
   }
   return found;

@@ -175,6 +175,17 @@ test("nor is a stash that was taken back, or one that the driver made", async ()
   ]);
 });
 
+each([
+  ["commits on it", "touch b && git add b && git commit -qm More", 2],
+  ["makes no commit there", "true", 1],
+])("an agent that visits another branch is told only of what it left: it %s", async (_name, sh, launches) => {
+  await using world = new World();
+  const visit = { sh: `git switch -qc side && ${sh} && git switch -q issue-7` };
+  world.agent.script([COMMIT, visit], [{ say: "That was only a trial." }]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual(["merged", launches]);
+});
+
 test("merge on a ready pull request needs no Session and no Workspace, and leaves the description", async () => {
   await using world = new World();
   await world.run(ISSUE);
