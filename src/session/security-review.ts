@@ -25,9 +25,23 @@ export function reviewing(host: SessionHost, brief: Brief): Assignment {
       await remember(host.ledger, { unfinished: { kind: "Security review", began_on: await host.workspace.tip() } });
       return { prompt: securityReviewPrompt(brief, host.ledger.findings), conversation: null };
     },
-    looseEnds: async (said) => (readVerdict(said) ? [] : [NO_VERDICT]),
+    async looseEnds(said) {
+      const verdict = readVerdict(said);
+      await keepOpenFindings(host, verdict ?? []);
+      return verdict ? [] : [NO_VERDICT];
+    },
     finish: (finished) => finish(host, finished),
   };
+}
+
+/** A Resume may follow, and the verdict after it may speak only of what that was about. */
+async function keepOpenFindings({ ledger, workspace }: SessionHost, reported: ReportedFinding[]): Promise<void> {
+  const fresh = reported.filter((one) => one.status === "open" && !ledger.findings.some((old) => isSame(old, one)));
+  if (fresh.length === 0) return;
+  const commit = await workspace.tip();
+  const findings = [...ledger.findings, ...fresh.map(({ severity, summary }) => ({ severity, summary, commit }))];
+  const reason = `the Security review left ${count(findings.length, "finding")} open (see its Session log)`;
+  await remember(ledger, { findings, holds: withHolds(ledger.holds, "Security finding", [reason]) });
 }
 
 /** The details go to the local log and the Ledger only: a Hold's reason travels to notifications and other hosts. */

@@ -111,6 +111,16 @@ test("the verdict is read from the end of a long review that quotes an empty one
   expect(world.ending().cause).toContain("1 finding open");
 });
 
+each([
+  ["passes over it", [{ say: '```json\n{"findings": []}\n```' }], "review required"],
+  ["has fixed it", [COMMIT, verdict("fixed")], "merged"],
+])("with a finding open before a Resume, a review that then %s ends as it should", async (_name, then, outcome) => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(null, [{ sh: "touch proof.py" }, verdict("open")], [{ sh: "rm proof.py" }, ...then]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual([outcome, 3]);
+});
+
 test("an open finding outlasts a plain merge, an approval and a review that passes over it, until one finds it fixed", async () => {
   await using world = new World();
   world.agent.script(null, [verdict("open")], null, [verdict("fixed")], [verdict("fixed")]);
@@ -144,7 +154,7 @@ test("a finding holds again if its fix is lost before the push", async () => {
   await world.run(ISSUE, "--security-review");
   const mend = world.github.intercept(
     /git-receive-pack/,
-    () => new Response(null, { status: 403 }),
+    () => new Response(null, { status: 400 }),
     world.isPastPreflight,
   );
   await world.run(ISSUE, "--security-review");
