@@ -15,7 +15,10 @@ export function handoverOf({ said, open }: Pick<Finished, "said" | "open">): Han
   const handover: Handover = readHandover(said) ?? { result: "partial", words: said };
   const { title = open.earlier_wording?.title, description = open.earlier_wording?.description } = handover;
   const replies = [...(open.earlier_replies ?? []), ...(handover.replies ?? [])];
-  return { ...handover, title, description, replies, words: handover.words || (open.earlier_words ?? "") };
+  const earlierWords = open.earlier_words ?? "";
+  const staysPartial = handover.result === "done" && open.partial_on !== undefined;
+  const [result, words] = staysPartial ? (["partial", earlierWords] as const) : [handover.result, handover.words];
+  return { result, title, description, replies, words: words || earlierWords };
 }
 
 /** For a Session that goes on after it has handed over, and may say less the next time. */

@@ -37,6 +37,8 @@ export const OpenSession = v.object({
   /** Likewise these of its Handover. */
   earlier_wording: v.optional(v.object({ title: v.optional(text), description: v.optional(text) })),
   earlier_replies: v.optional(v.array(v.object({ to: text, text, done: v.boolean() }))),
+  /** The tip at which it said `partial` before a loose end. Seeing to that alone doesn't make the work done. */
+  partial_on: v.optional(text),
   /** The agent's last words, once it has finished. */
   result: maybeText,
 });

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { Failure } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { follow } from "../sandbox/links.ts";
-import { keepHandover } from "./handover.ts";
+import { handoverOf, keepHandover } from "./handover.ts";
 import { readHandover } from "./last-message.ts";
 import { converse } from "./launch.ts";
 import { cutOffWork, type LeftOver, rewrittenHistory, workLeftOver } from "./loose-ends.ts";
@@ -64,8 +64,10 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
   const { host, assignment, open, entry } = session;
   // A review's findings stay in the local logs.
   if (assignment.name !== "Security review") host.noteWords(readHandover(said)?.words ?? said);
+  if (await hasWorkedOn(session)) open.partial_on = undefined;
   if (hasNews(session)) {
     keepHandover(open, said);
+    open.partial_on = undefined;
     open.resume_reason = "There was news for you just as you finished.";
     return undefined;
   }
@@ -79,13 +81,15 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
   const looseEnds = [...(isAsking ? [] : [...cutOffWork(cutOff), ...leftOver]), ...rewritten, ...own];
   // Once the rest is in order, since a hook may take long.
   if (looseEnds.every(({ name }) => open.told.includes(name)) && !looseEnds.some(({ fatal }) => fatal)) {
-    const saysDone = readHandover(said)?.result === "done";
+    const saysDone = handoverOf({ said, open }).result === "done";
     looseEnds.push(...(await host.inspect(isOwnConversation(assignment) ? saysDone : host.ledger.work === "done")));
   }
   const untold = looseEnds.filter(({ name }) => !open.told.includes(name));
   if (untold.length > 0 && entry.resumes < MOST_RESUMES) {
     open.told.push(...untold.map(({ name }) => name));
     keepHandover(open, said);
+    // Tests that were cut off may be all that it was unsure of.
+    if (readHandover(said)?.result === "partial" && !cutOff) open.partial_on = await host.workspace.tip();
     const names = untold.map(({ name }) => name).join(" and ");
     await resumeBecause(session, `it ended with ${names}`, untold.map(({ reason }) => reason).join("\n\n"));
     return undefined;
@@ -95,4 +99,13 @@ async function afterFinish(session: Session, said: string, cutOff: boolean): Pro
   open.result = said;
   await host.recorder.save();
   return leftOver;
+}
+
+/** True if the commits have changed a file since the agent called them partial. */
+async function hasWorkedOn({ host: { workspace }, open: { partial_on } }: Session): Promise<boolean> {
+  if (!partial_on) return false;
+  const tip = await workspace.tip();
+  // It may have deleted its repository since.
+  if (!(await workspace.mergeBase(partial_on, tip))) return true;
+  return (await workspace.history.changesBetween(partial_on, tip)).length > 0;
 }

@@ -54,6 +54,19 @@ test("a missing Handover is asked for once, and then counts as partial", async (
   expect(world.agent.launches().map(({ prompt }) => prompt.includes("valid Handover"))).toEqual([false, true]);
 });
 
+each([
+  ["only deletes a scratch file", { sh: "rm notes" }, "review required", "Downloads are still to do."],
+  ["commits more", COMMIT, "merged", "All tidy."],
+])("partial work is called done after a Resume that %s", async (_name, step, outcome, description) => {
+  await using world = new World();
+  world.agent.script(
+    [COMMIT, { sh: "touch notes" }, ...ends("partial", "Downloads are still to do.")],
+    [step, ...ends("done", "All tidy.")],
+  );
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.repo.pulls[0].body]).toEqual([outcome, expect.stringContaining(description)]);
+});
+
 test("a Handover that comes alone, when asked for, keeps the words before it, and may set the title", async () => {
   await using world = new World();
   world.agent.script(
@@ -233,7 +246,7 @@ test("finished work whose push failed is pushed by the next Run, with no Session
   await using world = new World();
   const mend = world.github.intercept(
     /git-receive-pack/,
-    () => new Response(null, { status: 403 }),
+    () => new Response(null, { status: 400 }),
     world.isPastPreflight,
   );
   await world.run("merge", ISSUE);
@@ -292,7 +305,7 @@ test("finished work that is lost before its push is done again, though a colleag
   world.repo.push("issue-7", { typo: "x" });
   const mend = world.github.intercept(
     /git-receive-pack/,
-    () => new Response(null, { status: 403 }),
+    () => new Response(null, { status: 400 }),
     world.isPastPreflight,
   );
   await carryOn(world);
