@@ -25,16 +25,17 @@ const Handover = v.object({
 });
 export type Handover = v.InferOutput<typeof Handover> & { /** What came before the block. */ words: string };
 
-const Verdict = v.object({
-  findings: v.array(
-    v.object({
-      status: v.pipe(word, v.picklist(["fixed", "open"])),
-      severity: v.pipe(word, v.picklist(["low", "medium", "high", "critical"])),
-      summary: v.string(),
-    }),
-  ),
+const severity = v.pipe(word, v.picklist(["low", "medium", "high", "critical"]));
+const ReportedFinding = v.object({
+  status: v.pipe(word, v.picklist(["fixed", "open"])),
+  severity,
+  summary: v.string(),
 });
-export type ReportedFinding = v.InferOutput<typeof Verdict>["findings"][number];
+export type ReportedFinding = v.InferOutput<typeof ReportedFinding>;
+
+const Verdict = v.object({ findings: v.array(ReportedFinding) });
+const StrayFinding = v.object({ ...ReportedFinding.entries, severity: v.fallback(severity, "high") });
+const FLAT_OBJECT = /\{(?:"(?:[^"\\\n]|\\.)*"|[^{}"])*\}/g;
 
 export function readHandover(message: string): Handover | undefined {
   const block = closingBlock(message);
@@ -45,6 +46,12 @@ export function readHandover(message: string): Handover | undefined {
 export function readVerdict(message: string): ReportedFinding[] | undefined {
   const parsed = v.safeParse(Verdict, closingBlock(message)?.value);
   return parsed.success ? parsed.output.findings : undefined;
+}
+
+/** For a message with no valid verdict, which may name findings all the same. */
+export function strayFindingsIn(message: string): ReportedFinding[] {
+  const parsed = (message.match(FLAT_OBJECT) ?? []).map((text) => v.safeParse(StrayFinding, parseJson(text)));
+  return parsed.flatMap((one) => (one.success ? one.output : []));
 }
 
 /** Only an object at the very end counts: any other may be quoted from the issue, the change or the prompt. */

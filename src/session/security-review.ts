@@ -3,7 +3,7 @@ import { count } from "../base/text.ts";
 import { hasCommits } from "../ledger/commits.ts";
 import { remember, withHoldAdded, withHolds } from "../ledger/ledger.ts";
 import type { Finding, Hold } from "../ledger/schema.ts";
-import { type ReportedFinding, readVerdict } from "./last-message.ts";
+import { type ReportedFinding, readVerdict, strayFindingsIn } from "./last-message.ts";
 import { type Brief, securityReviewPrompt } from "./prompts.ts";
 import type { Assignment, Finished, LooseEnd, SessionHost } from "./session.ts";
 
@@ -27,7 +27,7 @@ export function reviewing(host: SessionHost, brief: Brief): Assignment {
     },
     async looseEnds(said) {
       const verdict = readVerdict(said);
-      await keepOpenFindings(host, verdict ?? []);
+      await keepOpenFindings(host, verdict ?? strayFindingsIn(said));
       return verdict ? [] : [NO_VERDICT];
     },
     finish: (finished) => finish(host, finished),

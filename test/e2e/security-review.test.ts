@@ -121,6 +121,18 @@ each([
   expect([world.ending().outcome, world.agent.launches().length]).toEqual([outcome, 3]);
 });
 
+const OPEN = { status: "open", severity: "high", summary: "`{id}` goes into the query" };
+each([
+  ["words after it", `${JSON.stringify({ findings: [OPEN] })}\nShall I fix it?`, "review required"],
+  ["an unknown severity", JSON.stringify({ findings: [{ ...OPEN, severity: "moderate" }] }), "review required"],
+  ["words after it, and no finding", '{"findings": []}\nAll is well.', "merged"],
+])("a verdict that is invalid for %s is not undone by an empty one", async (_name, say, outcome) => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script(null, [{ say }], [{ say: '{"findings": []}' }]);
+  await world.run("merge", ISSUE);
+  expect([world.ending().outcome, world.agent.launches().length]).toEqual([outcome, 3]);
+});
+
 test("an open finding outlasts a plain merge, an approval and a review that passes over it, until one finds it fixed", async () => {
   await using world = new World();
   world.agent.script(null, [verdict("open")], null, [verdict("fixed")], [verdict("fixed")]);
