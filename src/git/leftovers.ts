@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { namesIn } from "../base/files.ts";
 import { isPlainPath, readPlainFile } from "../sandbox/untrusted.ts";
 import { pathsOf } from "./changes.ts";
 import { lines } from "./git.ts";
@@ -16,6 +17,8 @@ const INSTALLED = [
   // The rest of Yarn's folder may be work, such as a patch.
   /(^|\/)(\.pnp\.(cjs|loader\.mjs)|\.yarn\/(install-state\.gz|unplugged\/))$/,
 ];
+/** What an install makes in a `.yarn` of which nothing is committed. */
+const OF_YARN = ["install-state.gz", "unplugged", "cache"];
 
 /** Each lockfile, with the file that it is made from. */
 const MANIFESTS = new Map([
@@ -83,5 +86,7 @@ function reflogOf({ path }: Workspace, ref: string): string[] {
 
 export function isInstalled(workspace: Workspace, path: string): boolean {
   const isCargos = /(^|\/)target\/$/.test(path) && existsSync(join(workspace.path, dirname(path), "Cargo.toml"));
-  return isCargos || INSTALLED.some((pattern) => pattern.test(path));
+  const isYarns =
+    /(^|\/)\.yarn\/$/.test(path) && namesIn(join(workspace.path, path)).every((name) => OF_YARN.includes(name));
+  return isCargos || isYarns || INSTALLED.some((pattern) => pattern.test(path));
 }

@@ -161,13 +161,13 @@ test("what a checkout or an install leaves dirty is neither a loose end nor a Ho
     ".gitattributes": "*.txt text\n",
   });
   const install =
-    "touch dos.txt pdm.lock .pnp.cjs; mkdir node_modules; touch node_modules/a; echo 2 > package-lock.json";
+    "touch dos.txt pdm.lock .pnp.cjs; mkdir node_modules .yarn; touch node_modules/a .yarn/install-state.gz; echo 2 > package-lock.json";
   world.agent.script([
     { sh: `${install}; touch fix; git add fix; git commit -qm Fix; git status --short > "$AGENT_DIR/dirty"` },
   ]);
   await world.run("merge", ISSUE);
   expect([world.agent.lines("dirty").length, world.ending().outcome, world.agent.launches().length]).toEqual([
-    5,
+    6,
     "merged",
     1,
   ]);
