@@ -97,8 +97,9 @@ function lacksReview({ rules, opinions = [], standing }: Snapshot): boolean {
 
 /** `Do-Not-Merge/wip`, `⛔ do not merge` and `:no_entry: do not merge` are all `do not merge`. */
 function isHoldLabel(label: string, holdLabels: string[]): boolean {
-  const plain = (name: string): string => name.toLowerCase().replace(/:[\w+-]+:|[^\p{L}\p{N}/]/gu, "") || name;
-  return holdLabels.some((wanted) => `${plain(label)}/`.startsWith(`${plain(wanted)}/`));
+  const plain = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}/]/gu, "") || name;
+  const forms = [label, label.replace(/:[\w+-]+:/g, "")].map((form) => `${plain(form)}/`);
+  return holdLabels.some((wanted) => forms.some((form) => form.startsWith(`${plain(wanted)}/`)));
 }
 
 function naming(what: string, names: string[]): string | false {

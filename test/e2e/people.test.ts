@@ -108,6 +108,7 @@ each([
   [":no_entry: do not merge", "issue", true],
   ["holding-pattern", "pull request", false],
   ["area/hold", "issue", false],
+  [":wip:", "pull request", true],
 ])("the label %s on the %s: held %p, until it is taken off", async (label, where, isHeld) => {
   await using world = new World();
   const labelled = () => (where === "issue" ? world.repo.issues.get(7) : world.repo.pulls[0]);
