@@ -88,6 +88,7 @@ function alreadyRunning(label: string, command: StoredCommand | undefined): Fail
   if (!command) return new RunningHere(`${label} is already being run by another process. See: thirdshift status`);
   return new RunningHere(
     `${label} is already being run by Command ${command.id} (pid ${command.record.process_id}). ` +
+      "For other flags, such as --no-merge, end it first with `thirdshift stop`. " +
       `Follow it with: thirdshift logs --follow ${command.id}`,
   );
 }
