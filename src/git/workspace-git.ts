@@ -1,13 +1,18 @@
+import { join } from "node:path";
 import { Failure } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import type { ExecResult } from "../proc/exec.ts";
 import { exec } from "../proc/exec.ts";
 import type { Environment } from "../proc/self.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
+import { isPlainPath, readPlainFile, writePlainFile } from "../sandbox/untrusted.ts";
 import { gitComplaint, tryGit, verbOf } from "./git.ts";
 import type { UserGitSettings } from "./user-settings.ts";
 
 const NOTICEABLE = 2 * SECOND;
+const SETTINGS = ".git/config";
+const BAD_SETTING = /^fatal: bad config line (\d+) in file \.git\/config$/m;
+const MOST_LINES_MENDED = 20;
 
 /** What running a program in a Workspace takes. */
 export interface WorkspaceContext {
@@ -52,10 +57,14 @@ export class WorkspaceGit {
     return (await this.try(args)).code === 0;
   }
 
-  try(args: string[], input?: string): Promise<ExecResult> {
-    return this.launching(`git ${verbOf(args)}`, ({ prefix, env, signal }) =>
-      tryGit({ env, signal }, this.path, args, { prefix, input, timeout: this.context.deadlineMs() }),
-    );
+  async try(args: string[], input?: string): Promise<ExecResult> {
+    for (let mended = 0; ; mended++) {
+      const result = await this.launching(`git ${verbOf(args)}`, ({ prefix, env, signal }) =>
+        tryGit({ env, signal }, this.path, args, { prefix, input, timeout: this.context.deadlineMs() }),
+      );
+      const badLine = BAD_SETTING.exec(result.stderr)?.[1];
+      if (!badLine || mended === MOST_LINES_MENDED || !this.#commentOutSetting(Number(badLine))) return result;
+    }
   }
 
   /** Gives `start` what it needs to start a program in the Workspace, and shows a slow one in `status`. */
@@ -71,5 +80,15 @@ export class WorkspaceGit {
       clearTimeout,
     );
     return await start({ prefix, env: inside, signal: signal() });
+  }
+
+  /** One line that git can't read fails every command. */
+  #commentOutSetting(line: number): boolean {
+    const path = join(this.path, SETTINGS);
+    const settings = isPlainPath(this.path, SETTINGS) ? readPlainFile(path) : undefined;
+    if (settings === undefined) return false;
+    const mended = settings.split("\n").map((text, index) => (index + 1 === line ? `# ${text}` : text));
+    writePlainFile(path, mended.join("\n"));
+    return true;
   }
 }

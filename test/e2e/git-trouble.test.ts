@@ -106,6 +106,7 @@ each([
   ["deletes the remote", "git remote remove origin", 1],
   ["leaves an empty index", ": > .git/index", 1],
   ["marks the repository as bare", "git config core.bare true", 1],
+  ["writes settings that git can't read", "printf '[user\\nname: me\\n' >> .git/config", 1],
 ])("an agent that %s still delivers its work", async (_name, sh, launches) => {
   await using world = new ConfinedWorld();
   world.agent.script([COMMIT, { sh }], commits("true", "Again"));
