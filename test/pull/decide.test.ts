@@ -66,6 +66,12 @@ const FLAWS = {
   "a test that a Repair dropped": { ledger: { dropped_tests: ["b.test.ts"] }, isLifted: true },
   "a test that is commented out": { detail: { commentedOutTests: ["b.test.ts"] }, isLifted: true },
   "purged commit": { detail: { purged: ["gone"] } },
+  "a failure that GitHub doesn't show": { pull: { mergeable_state: "unstable" } },
+  "review rounds": {
+    ledger: { rounds: { count: 5, deferred: [] } },
+    unanswered: [{ kind: "thread", id: 2, by: "a-bot", isFromBot: true }],
+    isLifted: true,
+  },
   "no change": { detail: { changes: [] } },
   "a commit that closes the issue unasked": { detail: { closingCommits: ["commit-0"], bodyClosesIssue: false } },
 };
@@ -213,6 +219,7 @@ class Model {
       pull: {
         ...{ state: "open", draft: now.draft, labels: now.labels, head: { sha: shown.sha }, base: { ref: now.base } },
         ...{ mergeable: now.mergeable, mergeable_state: now.blocked ? "blocked" : "clean" },
+        ...setUp.flaw?.pull,
       },
       tip: shown.sha === ledger.head ? undefined : head.sha,
       checks: { ...shown.ci, unreadable: now.unreadable === "checks" ? ["statuses"] : [] },
@@ -223,7 +230,8 @@ class Model {
       },
       opinions: depth !== "glance" || ledger.enqueued ? unless("reviews", [...this.opinions.values()]) : undefined,
       feedback: unless("comments", {
-        unanswered: now.feedback === "unanswered" ? [{ kind: "thread", id: 1, by: "ann" }] : [],
+        unanswered:
+          now.feedback === "unanswered" ? [{ kind: "thread", id: 1, by: "ann" }] : (setUp.flaw?.unanswered ?? []),
         disputed: now.feedback === "disputed" ? [{ kind: "thread", id: 1, by: "ann" }] : [],
         discussion: { reviews: [], threads: new Map() },
       }),
