@@ -66,16 +66,12 @@ export function hasStashedWork(workspace: Workspace): boolean {
 
 /** True if the agent has been on another branch, and some branch has commits that the Issue branch lacks. */
 export async function hasSideBranch(workspace: Workspace): Promise<boolean> {
-  if (!reflogOf(workspace, "HEAD").some((entry) => entry.includes(`moving from ${workspace.branch} to `))) return false;
-  const stray = await workspace.git.run([
-    "rev-list",
-    "-1",
-    "--branches",
-    "--not",
-    await workspace.tip(),
-    ...FROM_GITHUB,
-  ]);
-  return stray !== "";
+  const visited = reflogOf(workspace, "HEAD").flatMap(
+    (entry) => /\tcheckout: moving from \S+ to (\S+)$/.exec(entry)?.[1] ?? [],
+  );
+  if (visited.every((name) => name === workspace.branch)) return false;
+  const delivered = [await workspace.tip(), ...FROM_GITHUB];
+  return (await workspace.git.run(["rev-list", "-1", "--branches", "--not", ...delivered])) !== "";
 }
 
 /** Read as a file, since it is asked for after every Session and each git costs a launch. */

@@ -46,11 +46,13 @@ export async function uniqueWork(
   return found.filter(Boolean).join(" and ") || undefined;
 }
 
-async function commitsOnlyHere({ git, history, branch }: Workspace, elsewhere: Elsewhere): Promise<number> {
+async function commitsOnlyHere(workspace: Workspace, elsewhere: Elsewhere): Promise<number> {
+  const { git, history, branch } = workspace;
+  const tip = workspace.looseTip() ?? `refs/heads/${branch}`;
   const [notFetched, notInLedger] = await Promise.all([
     git.run(["rev-list", "--all", "--not", ...FROM_GITHUB]).then(lines),
     // The agent can make any commit look as if it came from GitHub.
-    elsewhere.commits.length > 0 ? history.commitsOnlyIn([`refs/heads/${branch}`], elsewhere.commits) : [],
+    elsewhere.commits.length > 0 ? history.commitsOnlyIn([tip], elsewhere.commits) : [],
   ]);
   const notTagged = new Set(
     notFetched.length > 0 ? await history.commitsOnlyIn(notFetched, await elsewhere.tags()) : [],

@@ -23,6 +23,8 @@ export interface Status {
 export class Workspace {
   readonly git: WorkspaceGit;
   readonly history: History;
+  /** True from its checkout until an agent has been in it. */
+  isFresh = false;
 
   constructor(
     context: WorkspaceContext,
@@ -38,13 +40,18 @@ export class Workspace {
   }
 
   async isRepository(): Promise<boolean> {
-    const looksWhole = this.hasOrigin() && this.#hasBranchCheckedOut() && this.#looseTip() !== undefined;
+    const looksWhole = this.hasOrigin() && this.#hasBranchCheckedOut() && this.looseTip() !== undefined;
     return looksWhole || (this.exists() && this.git.succeeds(["rev-parse", "--git-dir"]));
   }
 
   /** The tip of the Issue branch: all that is ever pushed. */
   async tip(): Promise<string> {
-    return this.#looseTip() ?? this.git.run(["rev-parse", "--verify", `refs/heads/${this.branch}^{commit}`]);
+    return this.looseTip() ?? this.git.run(["rev-parse", "--verify", `refs/heads/${this.branch}^{commit}`]);
+  }
+
+  /** This is asked for often, and each git costs a launch. One that git has packed away isn't found so. */
+  looseTip(): string | undefined {
+    return /^([\da-f]{40})\n$/.exec(this.#read(`.git/refs/heads/${this.branch}`) ?? "")?.[1];
   }
 
   async contains(commit: string): Promise<boolean> {
@@ -216,9 +223,10 @@ export class Workspace {
 
   /** Puts right what a Session or a crash may leave behind. Call only once their processes are gone. */
   async tidy(): Promise<void> {
+    this.isFresh = false;
     this.#removeStaleLocks();
     const renamed =
-      !this.#looseTip() && !(await this.git.succeeds(["rev-parse", "--verify", `refs/heads/${this.branch}`]));
+      !this.looseTip() && !(await this.git.succeeds(["rev-parse", "--verify", `refs/heads/${this.branch}`]));
     if (renamed) await this.git.run(["switch", "--quiet", "--create", this.branch]);
     await this.#setAsideHalfMerge();
   }
@@ -273,11 +281,6 @@ export class Workspace {
 
   #hasBranchCheckedOut(): boolean {
     return this.#read(".git/HEAD") === `ref: refs/heads/${this.branch}\n`;
-  }
-
-  /** This is asked for often, and each git costs a launch. One that git has packed away isn't found so. */
-  #looseTip(): string | undefined {
-    return /^([\da-f]{40})\n$/.exec(this.#read(`.git/refs/heads/${this.branch}`) ?? "")?.[1];
   }
 
   #read(relative: string): string | undefined {

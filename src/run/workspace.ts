@@ -45,6 +45,7 @@ async function prepareWorkspace(run: Run): Promise<void> {
   const place = { path: workspace.path, branch, baseBranch, baseTip: base };
   using _progress = log.progress(() => "Checking out the Workspace");
   await checkOut(run.driver, cache, { ...place, start: pushed ?? base, identity: run.identity });
+  workspace.isFresh = true;
   if (pushed) await workspace.track(branch, pushed);
   log.info(`Workspace: ${workspace.path}, from ${pushed ? branch : baseBranch}`);
 }

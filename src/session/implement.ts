@@ -16,12 +16,12 @@ const NO_COMMIT: LooseEnd = {
 
 /** Implements the issue, or goes on with it in the conversation that began it, or that has asked a question. */
 export function implementing(host: SessionHost, brief: Brief): Assignment {
-  const { ledger } = host;
+  const { ledger, workspace } = host;
   return {
     name: "implement",
 
     async begin() {
-      const hasWork = (await hasCommits(host)) || (await filesLeftOver(host)).length > 0;
+      const hasWork = (await hasCommits(host)) || (!workspace.isFresh && (await filesLeftOver(host)).length > 0);
       const start = hasWork
         ? "Work on this issue has already begun here. Read `git status` and `git log`, and build on what is there."
         : "The branch starts with no work on it.";
