@@ -13,6 +13,7 @@ import { type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
 import { History } from "./history.ts";
 import { type Remote, transferError } from "./remote.ts";
 import type { Workspace } from "./workspace.ts";
+import type { GitLaunch } from "./workspace-git.ts";
 
 /** A digest of the tags as they were last fetched. */
 const TAGS_NOTE = "thirdshift-tags";
@@ -108,7 +109,7 @@ export class Cache {
     if (this.#taken === commit) return;
     using _lock = await this.#open();
     const refspec = `+${commit}:refs/thirdshift/${workspace.branch}`;
-    await workspace.git.launching("git upload-pack", async ({ prefix, env, signal }) => {
+    const fetch = async ({ prefix, env, signal }: GitLaunch): Promise<void> => {
       const uploadPack = `--upload-pack=${[...prefix, "git", "upload-pack"].map(shellQuote).join(" ")}`;
       const args = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", uploadPack, workspace.path, refspec];
       const timeout = workspace.git.context.deadlineMs();
@@ -119,7 +120,8 @@ export class Cache {
       });
       throwIfNotStarted(result);
       if (result.code !== 0) throw new Failure(gitComplaint(args, result));
-    });
+    };
+    await workspace.git.launching("git upload-pack", fetch, { withoutCaches: true });
     this.#taken = commit;
   }
 

@@ -121,7 +121,9 @@ async function openInterface(
   const home = new HarnessHome(context.env, options);
   await noteAttachedSecrets({ repository: record.repository, branch }, home.handedSecrets);
   using held = new DisposableStack();
-  const { prefix, env } = held.use(workspace.git.context.launcher.prepare(home.env, (room) => home.furnish(room)));
+  const { prefix, env } = held.use(
+    workspace.git.context.launcher.prepare(home.env, { furnish: (room) => home.furnish(room) }),
+  );
   held.use(home);
   const words = [...onOwnTerminal(prefix), executable, ...(adapter.interactiveArgs?.(launch) ?? [])];
   const variables = { ...env, ...adapter.environment?.(launch), PWD: workspace.path };

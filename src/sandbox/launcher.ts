@@ -6,10 +6,17 @@ export interface Launcher {
   readonly isConfined: boolean;
   /** Fails unless a launch can start. It needs no Workspace, and makes nothing. */
   try(): Promise<void>;
-  /** `furnish` is only called for a confined launch, which starts with an empty home. */
-  prepare(env: Environment, furnish?: (room: Room) => void): Launch;
+  prepare(env: Environment, wishes?: LaunchWishes): Launch;
   /** The paths that a failure's text complains of and that the Sandbox keeps from it, each with its setting. */
   withheldIn(text: string): Withheld[];
+}
+
+/** They matter only for a confined launch. */
+export interface LaunchWishes {
+  /** Fills its home, which starts empty. */
+  furnish?(room: Room): void;
+  /** For a git that runs no other program. The repository's caches are a quarter of what a launch costs. */
+  withoutCaches?: boolean;
 }
 
 /** Dispose of it once its processes have ended. */

@@ -16,7 +16,7 @@ import {
 } from "../config/paths.ts";
 import { type Environment, unset } from "../proc/self.ts";
 import { bwrapCommand, socketFiles, systemView, trySandbox } from "./bwrap.ts";
-import type { Launch, Launcher, Withheld } from "./launcher.ts";
+import type { Launch, Launcher, LaunchWishes, Withheld } from "./launcher.ts";
 import { follow, withLinked } from "./links.ts";
 import { Room } from "./room.ts";
 import { holdsLogins } from "./secret-files.ts";
@@ -79,7 +79,7 @@ export class Sandbox implements Launcher {
     return trySandbox(this.#standingView());
   }
 
-  prepare(env: Environment, furnish?: (room: Room) => void): Launch {
+  prepare(env: Environment, { furnish, withoutCaches }: LaunchWishes = {}): Launch {
     const scratch = join(this.#folder, "launches", crypto.randomUUID());
     using undo = new DisposableStack();
     undo.defer(() => removeTree(scratch));
@@ -98,7 +98,7 @@ export class Sandbox implements Launcher {
     const mise = miseSettings(homedir());
     if (mise) room.write(mise.path, mise.text);
     furnish?.(room);
-    this.#addCaches(room);
+    if (!withoutCaches) this.#addCaches(room);
     // One that the settings name is wanted. One in the Workspace is the agent's own.
     const covered = socketFiles().filter((path) => ![...this.#read, ...this.#write].includes(path));
     for (const path of covered) if (!isWithin(path, follow(this.#workspace).real)) view.hide(path, "empty file");

@@ -176,7 +176,7 @@ async function inHarnessHome(
   }
   using held = new DisposableStack();
   held.defer(() => driver.learn(home.secrets));
-  const launch = held.use(workspace.git.context.launcher.prepare(home.env, (room) => home.furnish(room)));
+  const launch = held.use(workspace.git.context.launcher.prepare(home.env, { furnish: (room) => home.furnish(room) }));
   held.use(home);
   const end = await run(launch);
   // Of launches that refresh one login together, only the first is let in. The others need only try again.
