@@ -12,6 +12,7 @@ import { configText, removeStaleLocks } from "./files.ts";
 import { type GitContext, git, gitComplaint, lines, tryGit } from "./git.ts";
 import { History } from "./history.ts";
 import { type Remote, transferError } from "./remote.ts";
+import { untaggedView } from "./untagged.ts";
 import type { Workspace } from "./workspace.ts";
 import type { GitLaunch } from "./workspace-git.ts";
 
@@ -54,23 +55,16 @@ export class Cache {
 
     // Tags get moved and deleted, and an old `v1` would block a new `v1/x`.
     const refspecs = [`+refs/heads/${branch}:${ref}`, ...(needsTags ? ["--prune", "+refs/tags/*:refs/tags/*"] : [])];
-    // Once in a Run is often enough for git's housekeeping.
-    const args = [
-      "fetch",
-      "--quiet",
-      "--no-write-fetch-head",
-      "--no-tags",
-      ...(tags ? [] : ["--no-auto-gc"]),
-      "origin",
-      ...refspecs,
-    ];
-    const result = await this.remote.tryGit(this.path, args);
+    const args = ["fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "--no-auto-gc", "origin", ...refspecs];
+    const result = await this.remote.tryGit(needsTags ? this.path : untaggedView(this.path), args);
     if (/couldn't find remote ref/.test(result.stderr)) return undefined;
     if (result.code !== 0) throw transferError(args, result);
     // Every later fetch would open each tag's file.
     if (needsTags && namesIn(join(this.path, "refs/tags")).length > 0)
       await git(this.context, this.path, ["pack-refs"]);
     if (needsTags) this.#ensure(TAGS_NOTE, tagsThere);
+    // Once in a Run is often enough for git's housekeeping.
+    if (tags) await tryGit(this.context, this.path, ["gc", "--auto", "--quiet"]);
     return (
       readIfPresent(join(this.path, ref))?.trim() ??
       (await git(this.context, this.path, ["rev-parse", "--verify", ref]))
@@ -113,7 +107,7 @@ export class Cache {
       const uploadPack = `--upload-pack=${[...prefix, "git", "upload-pack"].map(shellQuote).join(" ")}`;
       const args = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", uploadPack, workspace.path, refspec];
       const timeout = workspace.git.context.deadlineMs();
-      const result = await tryGit({ env, signal }, this.path, args, {
+      const result = await tryGit({ env, signal }, untaggedView(this.path), args, {
         config: [["protocol.version", "2"]],
         env: { GIT_ALLOW_PROTOCOL: "file" },
         timeout,
@@ -245,6 +239,8 @@ export class Cache {
       ["remote.origin.url", this.remote.url],
       // Workspaces borrow objects that no ref here may reach any more.
       ["gc.pruneExpire", "never"],
+      // Branches are read as files, here and in the untagged view.
+      ["gc.packRefs", "false"],
       ["gc.autoDetach", "false"],
       ["maintenance.autoDetach", "false"],
     ]);

@@ -47,9 +47,12 @@ export async function checkOut(context: GitContext, cache: Cache, checkout: Chec
   appendFileSync(join(draft, ".git/config"), configText(config));
 
   // Builds take their version from the tags.
-  const refs = [`${baseTip} refs/remotes/origin/${baseBranch}`, await cache.tagsIn(baseTip)];
+  const [tags] = await Promise.all([
+    cache.tagsIn(baseTip),
+    git(context, draft, ["checkout", "--quiet", "--no-recurse-submodules", "-B", branch, start]),
+  ]);
+  const refs = [`${baseTip} refs/remotes/origin/${baseBranch}`, tags];
   writeFileSync(join(draft, ".git/packed-refs"), `${refs.filter(Boolean).join("\n")}\n`);
-  await git(context, draft, ["checkout", "--quiet", "--no-recurse-submodules", "-B", branch, start]);
   // No agent has been here yet, so this git may hold the token.
   if (existsSync(join(draft, ".gitmodules"))) await checkOutSubmodules(context, cache, draft);
   renameSync(draft, path);
