@@ -5,15 +5,15 @@ import { $ } from "bun";
 
 /** The versions that docs/harnesses.md lists as tested. */
 const PACKAGES = {
-  "@anthropic-ai/claude-code": "2.1.358",
-  "@openai/codex": "0.177.4",
-  "opencode-ai": "1.19.5",
+  "@anthropic-ai/claude-code": "2.1.361",
+  "@openai/codex": "0.182.0",
+  "opencode-ai": "1.19.6",
   "@google/gemini-cli": "0.72.0",
   "@octokit/openapi": "24.0.0",
-  ajv: "8.17.1",
+  ajv: "8.21.0",
   // A package that is published with its tests, and what those need.
   minimist: "1.2.8",
-  tape: "5.9.0",
+  tape: "5.12.0",
 };
 
 /** Outside the project, so that none of this is among its dependencies. Not in /tmp, where codex won't keep a home. */
