@@ -21,7 +21,7 @@ export function warn(message: string): void {
 export function write(data: string | Uint8Array, descriptor = 1): boolean {
   // Text mostly goes out whole, and then `status` need not load Buffer.
   let rest = data;
-  for (let left = new Blob([data]).size; left > 0; ) {
+  for (let left = new Blob([data]).size; left > 0;) {
     try {
       left -= typeof rest === "string" ? writeSync(descriptor, rest) : writeSync(descriptor, rest, 0);
       if (left > 0) rest = (typeof rest === "string" ? Buffer.from(rest) : rest).subarray(-left);

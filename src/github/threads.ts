@@ -55,7 +55,7 @@ export async function readInlineComments(repo: Repo, pull: number, bots: string[
 export async function readThreads(repo: Repo, number: number): Promise<Threads> {
   const [owner, name] = repo.name.split("/");
   const threads: Threads = new Map();
-  for (let after: string | null | undefined = null; ; ) {
+  for (let after: string | null | undefined = null; ;) {
     const reply = await repo.client.query(THREADS_QUERY, { owner, name, number, after }, ThreadsReply);
     const page: v.InferOutput<typeof ThreadsPage> = reply.repository.pullRequest.reviewThreads;
     for (const { id, isResolved, comments } of page.nodes) {

@@ -39,7 +39,7 @@ export async function needOfPull(assessing: Assessing, pull: number): Promise<Ne
   const ledger: Ledger = { ...assessing.ledger, head, base: now.base.ref, missed_reviews, enqueued: null };
   if (head !== assessing.ledger.head && (await cache.fetch(ledger.branch)) !== head) return "unsure";
 
-  for (let request: Look = { pull, depth: "glance" }; ; ) {
+  for (let request: Look = { pull, depth: "glance" }; ;) {
     const snapshot = await look({ ...assessing, ledger, feedbackReader }, request);
     const action = decide({
       snapshot,

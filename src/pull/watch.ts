@@ -40,7 +40,7 @@ async function takeRound(watcher: Watcher, watch: Watch, pull: number): Promise<
   const { ledger } = watcher;
   const isFeedbackDue = ledger.enqueued || watch.attempts.polls % POLLS_PER_FEEDBACK === 0;
   const feedback = isFeedbackDue ? undefined : watch.feedback;
-  for (let request: Look = { pull, depth: "glance", rules: watch.rules, feedback }; ; ) {
+  for (let request: Look = { pull, depth: "glance", rules: watch.rules, feedback }; ;) {
     const situation = await assess(watcher, watch, request);
     const { snapshot, elapsed } = situation;
     const verdict = verdictOn(situation);

@@ -51,7 +51,7 @@ export class StatusComment implements Disposable {
   }
 
   async #keepUp(): Promise<void> {
-    for (let settled: string | undefined; settled !== this.#wanted && !this.#done.signal.aborted; ) {
+    for (let settled: string | undefined; settled !== this.#wanted && !this.#done.signal.aborted;) {
       const body = this.#wanted;
       const retryIn = await this.#write(body).then(
         () => undefined,

@@ -35,7 +35,7 @@ export function keepAsking(run: Run): Disposable {
   const done = new AbortController();
   const interval = Math.min(POLLS_BETWEEN_QUESTIONS * run.options.ci.poll_seconds * SECOND, LONGEST_INTERVAL);
   const ask = async (): Promise<void> => {
-    for (let pause = interval; ; ) {
+    for (let pause = interval; ;) {
       // A watch sees most of this itself, and many of them must not crowd GitHub.
       await sleep(
         run.state.step.at === "watch" ? pause * Math.max(1, watchersHere() / FEW_WATCHERS) : pause,

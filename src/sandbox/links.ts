@@ -15,7 +15,7 @@ export function follow(path: string): Followed {
   const links = new Map<string, string>();
   const names = resolve(path).split("/");
   let real = "/";
-  for (let followed = 0; names.length > 0; ) {
+  for (let followed = 0; names.length > 0;) {
     const next = join(real, names.shift() ?? "");
     const target = followed < MOST_LINKS ? linkAt(next) : undefined;
     if (target === undefined) {

@@ -92,7 +92,7 @@ export async function askHost<Report>(host: string, question: Question<Report>):
 function reportIn(output: string, telltale: string): { version: number } | undefined {
   const end = output.lastIndexOf("}") + 1;
   let report: { version: number } | undefined;
-  for (let at = output.indexOf("{"); at >= 0; ) {
+  for (let at = output.indexOf("{"); at >= 0;) {
     const { values, read } = Bun.JSONL.parseChunk(output.slice(at, end));
     const isReport = (value: unknown): boolean => field(value, telltale) !== undefined || number(value, "version") > 1;
     report = (values.findLast(isReport) as { version: number } | undefined) ?? report;

@@ -22,7 +22,7 @@ export async function* startSeveral(requests: RunRequest[]): AsyncGenerator<Begi
   };
 
   let blocked: (Beginning & { is: "refused" })[] = [];
-  for (let queue = unseen(requests), hasStarted = false; ; ) {
+  for (let queue = unseen(requests), hasStarted = false; ;) {
     const request = queue.shift();
     if (!request && !(hasStarted && blocked.length > 0)) return yield* blocked;
     if (!request) {
