@@ -4,13 +4,10 @@ import { namesIn } from "../base/files.ts";
 import { isPlainPath, readPlainFile } from "../sandbox/untrusted.ts";
 import { pathsOf } from "./changes.ts";
 import { lines } from "./git.ts";
-import { FROM_GITHUB, type Workspace } from "./workspace.ts";
+import { FROM_GITHUB, OWN_STASHES, type Workspace } from "./workspace.ts";
 
 /** Each is read, so with more than this they are taken for work unseen. */
 const MOST_COMPARED = 200;
-
-/** The messages of the stashes that `Workspace` makes. */
-const DRIVERS_STASH = /: (In the way of a merge|Left by a merge that was cut short)$/;
 
 const INSTALLED = [
   /(^|\/)(node_modules|\.?venv|__pycache__|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.[tn]ox|\.dart_tool)\/$/,
@@ -61,7 +58,9 @@ export async function uncommittedWork(workspace: Workspace, changed: string[], b
 
 /** An agent stashes its changes to try the code without them, and may forget to take them back. */
 export function hasStashedWork(workspace: Workspace): boolean {
-  return reflogOf(workspace, "refs/stash").some((entry) => !DRIVERS_STASH.test(entry));
+  const isDrivers = (entry: string): boolean =>
+    Object.values(OWN_STASHES).some((words) => entry.endsWith(`: ${words}`));
+  return !reflogOf(workspace, "refs/stash").every(isDrivers);
 }
 
 /** True if the agent has been on another branch, and some branch has commits that the Issue branch lacks. */

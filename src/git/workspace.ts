@@ -14,6 +14,9 @@ const MERGE_NOTE = ".git/THIRDSHIFT_MERGE";
 /** The refs that the driver keeps. The agent may have added remotes of its own. */
 export const FROM_GITHUB = ["--remotes=origin", "--remotes=earlier"];
 
+/** Their messages, by which they are told from an agent's. */
+export const OWN_STASHES = { inTheWay: "In the way of a merge", halfMerge: "Left by a merge that was cut short" };
+
 export interface Status {
   changed: string[];
   ignored: string[];
@@ -182,7 +185,7 @@ export class Workspace {
 
   /** Takes changed files out of a merge's way, and keeps them. */
   async stash(paths: string[]): Promise<void> {
-    const args = ["stash", "push", "--include-untracked", "-m", "In the way of a merge", "--pathspec-from-file=-"];
+    const args = ["stash", "push", "--include-untracked", "-m", OWN_STASHES.inTheWay, "--pathspec-from-file=-"];
     await this.git.run(["--literal-pathspecs", ...args, "--pathspec-file-nul"], paths.join("\0"));
   }
 
@@ -270,7 +273,7 @@ export class Workspace {
     if (!this.#isPlain(MERGE_NOTE) || !existsSync(join(this.path, MERGE_NOTE))) return;
     this.#removeStaleLocks();
     if (!this.isMidMerge()) {
-      await this.git.run(["stash", "push", "--include-untracked", "-m", "Left by a merge that was cut short"]);
+      await this.git.run(["stash", "push", "--include-untracked", "-m", OWN_STASHES.halfMerge]);
     }
     if (this.#isPlain(".git")) rmSync(join(this.path, MERGE_NOTE), { recursive: true, force: true });
   }
