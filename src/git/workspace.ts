@@ -43,7 +43,8 @@ export class Workspace {
   }
 
   async isRepository(): Promise<boolean> {
-    const looksWhole = this.hasOrigin() && this.#hasBranchCheckedOut() && this.looseTip() !== undefined;
+    const hasObjects = existsSync(join(this.path, ".git/objects"));
+    const looksWhole = hasObjects && this.hasOrigin() && this.#hasBranchCheckedOut() && this.looseTip() !== undefined;
     return looksWhole || (this.exists() && this.git.succeeds(["rev-parse", "--git-dir"]));
   }
 
