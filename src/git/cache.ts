@@ -56,7 +56,8 @@ export class Cache {
     // Tags get moved and deleted, and an old `v1` would block a new `v1/x`.
     const refspecs = [`+refs/heads/${branch}:${ref}`, ...(needsTags ? ["--prune", "+refs/tags/*:refs/tags/*"] : [])];
     const args = ["fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "--no-auto-gc", "origin", ...refspecs];
-    const result = await this.remote.tryGit(needsTags ? this.path : untaggedView(this.path), args);
+    using untagged = needsTags ? undefined : untaggedView(this.path);
+    const result = await this.remote.tryGit(untagged?.path ?? this.path, args);
     if (/couldn't find remote ref/.test(result.stderr)) return undefined;
     if (result.code !== 0) throw transferError(args, result);
     // Every later fetch would open each tag's file.
@@ -103,11 +104,12 @@ export class Cache {
     if (this.#taken === commit) return;
     using _lock = await this.#open();
     const refspec = `+${commit}:refs/thirdshift/${workspace.branch}`;
+    using untagged = untaggedView(this.path);
     const fetch = async ({ prefix, env, signal }: GitLaunch): Promise<void> => {
       const uploadPack = `--upload-pack=${[...prefix, "git", "upload-pack"].map(shellQuote).join(" ")}`;
       const args = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", uploadPack, workspace.path, refspec];
       const timeout = workspace.git.context.deadlineMs();
-      const result = await tryGit({ env, signal }, untaggedView(this.path), args, {
+      const result = await tryGit({ env, signal }, untagged.path, args, {
         config: [["protocol.version", "2"]],
         env: { GIT_ALLOW_PROTOCOL: "file" },
         timeout,
