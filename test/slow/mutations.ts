@@ -99,4 +99,10 @@ export const MUTATIONS = [
   ["console/server.ts", "!hasToken(request, token)", "false", "console"],
   ["console/server.ts", "!LOOPBACK_HOST.test(host)", "false", "console"],
   ["console/server.ts", "origin !== null &&", "false &&", "console"],
+  ["session/security-review.ts", "verdict ?? strayFindingsIn(said)", "verdict ?? []", "security-review"],
+  ["session/security-review.ts", "if (fresh.length === 0) return;", "return;", "security-review"],
+  ["session/handover.ts", "open.partial_on !== undefined", "false", "handover"],
+  ["session/loose-ends.ts", "if (hasStashedWork(workspace))", "if (false)", "handover"],
+  ["harness/add-ons.ts", " || mayHoldToken(servers)", "", "harness-home"],
+  ["pull/decide-merge.ts", "if (!commit || bodyClosesIssue)", "if (true)", "decide"],
 ];
