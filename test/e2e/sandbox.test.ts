@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSy
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { git } from "../support/git.ts";
+import { git, isGitAtLeast } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
@@ -261,7 +261,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(existsSync(join(world.home, "repos/acme/widgets.git/lfs/objects/aa/bb/aabb"))).toBe(false);
   });
 
-  test.skipIf(!Bun.which("ssh-keygen"))(
+  test.skipIf(!Bun.which("ssh-keygen") || !isGitAtLeast("2.34.0"))(
     "a host that signs its commits still does, and the agent never holds the key",
     async () => {
       await using world = new ConfinedWorld({ security: { review: true } });
