@@ -30,7 +30,8 @@ test("only writers' comments reach the agent, and later edits never do", async (
 });
 
 test("the token reaches no Session, file, log or command line", async () => {
-  await using world = new ConfinedWorld();
+  // A pattern lets other secrets through, but not this one.
+  await using world = new ConfinedWorld({ harness: { pass_env: ["COP*"] } });
   const { token } = world.github;
   Object.assign(world.env, {
     GITHUB_TOKEN: "another-token",
