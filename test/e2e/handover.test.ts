@@ -265,6 +265,13 @@ test("work that the agent has made look pushed is not deleted with its Workspace
   expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
 });
 
+test("nor is a commit taken for pushed because the agent has put it under origin", async () => {
+  await using world = new World({ security: { review: true } });
+  world.agent.script([COMMIT, { sh: "git update-ref refs/remotes/origin/x HEAD" }, { fail: "login" }]);
+  await world.run(ISSUE);
+  expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
+});
+
 each([
   ["{", "is damaged"],
   ['{"version": 3}', "Upgrade thirdshift"],
