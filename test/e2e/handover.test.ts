@@ -258,19 +258,15 @@ test("finished work whose push failed is pushed by the next Run, with no Session
   ]);
 });
 
-test("work that the agent has made look pushed is not deleted with its Workspace", async () => {
-  await using world = new World({ security: { review: true } });
-  world.agent.script([COMMIT, { sh: "git update-ref refs/remotes/mine/x HEAD" }, { fail: "login" }]);
-  await world.run(ISSUE);
-  expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
-});
-
-test("nor is a commit taken for pushed because the agent has put it under origin", async () => {
-  await using world = new World({ security: { review: true } });
-  world.agent.script([COMMIT, { sh: "git update-ref refs/remotes/origin/x HEAD" }, { fail: "login" }]);
-  await world.run(ISSUE);
-  expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
-});
+test.each(["mine", "origin"])(
+  "work that the agent has made look pushed to %s is not deleted with its Workspace",
+  async (remote) => {
+    await using world = new World({ security: { review: true } });
+    world.agent.script([COMMIT, { sh: `git update-ref refs/remotes/${remote}/x HEAD` }, { fail: "login" }]);
+    await world.run(ISSUE);
+    expect(git(world.workspace(), ["log", "-1", "--format=%s"])).toBe("Work");
+  },
+);
 
 each([
   ["{", "is damaged"],
