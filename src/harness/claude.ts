@@ -34,6 +34,8 @@ const OWN_NAMES = [
   "SSE_PORT",
 ];
 
+const RESTRICTED_MODES = ["default", "plan", "acceptEdits", "dontAsk"];
+
 export const claude: Adapter = {
   name: "claude",
   givesCost: true,
@@ -82,7 +84,7 @@ export const claude: Adapter = {
   dooms(line, launch) {
     const flags = permissionFlags(claude, launch);
     const asked = flags[flags.lastIndexOf("--permission-mode") + 1] ?? "";
-    const hasFallenBack = text(line, "subtype") === "init" && text(line, "permissionMode") === "default";
+    const hasFallenBack = text(line, "subtype") === "init" && RESTRICTED_MODES.includes(text(line, "permissionMode"));
     if (!hasFallenBack || !["auto", "bypassPermissions"].includes(asked)) return undefined;
     return { kind: "permission", message: `it has left ${asked} mode, which its Model or its settings don't allow` };
   },

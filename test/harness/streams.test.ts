@@ -76,6 +76,18 @@ test.each([
   expect(ADAPTERS.claude.events({ type: "result", is_error: true, ...fields }).at(-1).trouble.kind).toBe(kind);
 });
 
+test("claude has left auto mode if it reports any that restricts it", () => {
+  const isDoomed = (permissionMode) =>
+    Boolean(
+      ADAPTERS.claude.dooms(
+        { subtype: "init", permissionMode },
+        { permissionArgs: ["--permission-mode", "auto"], extraArgs: [] },
+      ),
+    );
+  const restricted = ["default", "plan", "acceptEdits", "dontAsk"];
+  expect([...restricted, "auto", "bypassPermissions"].filter(isDoomed)).toEqual(restricted);
+});
+
 test("codex's reset time is read as local time, today, tomorrow or on the day it names", () => {
   const now = new Date(2027, 0, 2, 12);
   expect(resetIn("or try again at 8:38 PM.", now)).toBe(new Date(2027, 0, 2, 20, 39).getTime());
