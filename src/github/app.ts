@@ -1,5 +1,4 @@
 // Acting as a GitHub App. Its key signs for tokens that last an hour, each for one repository.
-import { createPrivateKey, type KeyObject, sign } from "node:crypto";
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { messageOf, TokenRejected, Unavailable } from "../base/errors.ts";
@@ -41,7 +40,7 @@ export class App {
     context: { readonly signal: AbortSignal },
   ) {
     const bearer = {
-      token: async () => ({ value: this.#jwt() }),
+      token: async () => ({ value: await this.#jwt() }),
       afterRejection: async (_token: string, error: TokenRejected) => error,
     };
     this.#client = new Client({ apiUrl: settings.apiUrl, bearer }, context);
@@ -100,20 +99,22 @@ export class App {
     }
   }
 
-  #jwt(): string {
+  async #jwt(): Promise<string> {
     const now = Date.now() + this.#clockError;
     const seconds = (time: number): number => Math.floor(time / SECOND);
     const claims = { iss: this.settings.id, iat: seconds(now - MINUTE), exp: seconds(now + 9 * MINUTE) };
     const signed = [{ alg: "RS256", typ: "JWT" }, claims]
       .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
       .join(".");
-    return `${signed}.${sign("sha256", Buffer.from(signed), this.#key()).toString("base64url")}`;
+    return `${signed}.${(await this.#signatureOf(signed)).toString("base64url")}`;
   }
 
-  /** Read each time, so that a Run of many hours follows a change of key. */
-  #key(): KeyObject {
+  /** The key is read each time, so that a Run of many hours follows a change of it. */
+  async #signatureOf(text: string): Promise<Buffer> {
+    // It is slow to load, and most drivers are no App.
+    const { sign } = await import("node:crypto");
     try {
-      return createPrivateKey(readAppKey(this.settings.keyFile));
+      return sign("sha256", Buffer.from(text), readAppKey(this.settings.keyFile));
     } catch (error) {
       throw new Unavailable(
         `github.app_key_file, ${this.settings.keyFile}, is not a private key that can be read (${messageOf(error)}). ` +
