@@ -37,7 +37,7 @@ async function obey(driver: Driver, order: DriverRequest): Promise<Run | undefin
   driver.keep(lock);
   const command = readCommand(order.restore);
   if (!command) throw new Error("its record has been removed");
-  return takeOver(driver, loadSettings(), command, { sweptMark: order.sweptMark });
+  return takeOver(driver, loadSettings(), command, order);
 }
 
 /** Whoever asked may have gone, with their ssh connection. The Run goes on all the same. */

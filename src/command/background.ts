@@ -4,11 +4,11 @@ import { within } from "../base/wait.ts";
 import { home } from "../config/paths.ts";
 import { type Environment, selfCommand, unmarkedEnvironment } from "../proc/self.ts";
 import type { CommandAddress } from "../record/layout.ts";
+import type { SeenTo } from "./restore/take-over.ts";
 import type { RunRequest } from "./start/request.ts";
 
 /** What a background driver reads on stdin. */
-export type DriverRequest =
-  RunRequest | { restore: CommandAddress; repository: string; issue: number; sweptMark: string | undefined };
+export type DriverRequest = RunRequest | ({ restore: CommandAddress; repository: string; issue: number } & SeenTo);
 
 /** The one line that it writes on stdout, once it knows whether it will drive. */
 export type Reply =

@@ -7,7 +7,7 @@ import { each } from "../support/each.ts";
 import { git, isGitAtLeast } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
-import { processesWith, until } from "../support/until.ts";
+import { isRunning, processesWith, until } from "../support/until.ts";
 import { CAN_CONFINE, ConfinedWorld, HAS_ROOM_IN_MEMORY, ISSUE } from "../support/world.ts";
 
 const PLANTED = "planted-dummy-secret";
@@ -339,6 +339,46 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
       world.agent.launches()[0].id,
       false,
     ]);
+  });
+
+  test("a Restore of several tries the Sandbox once, and none of them runs where it can't start", async () => {
+    await using world = new ConfinedWorld();
+    const issues = [7, world.repo.addIssue(8).number];
+    world.agent.script([COMMIT, { gate: "working" }]);
+    for (const issue of issues) {
+      await world.run(`acme/widgets#${issue}`, "--detach");
+      await world.agent.reaches("working", issue);
+      await world.crash("SIGKILL", issue);
+    }
+    const refusal = "echo 'bwrap: Creating new namespace failed' >&2; exit 1";
+    const trials = join(world.agent.folder, "trials");
+    const bwrap = (forOthers) =>
+      world.program(
+        "bwrap",
+        `case "$*" in *'-c :') echo 1 >> '${trials}';; *) ${forOthers};; esac; exec '${Bun.which("bwrap")}' "$@"`,
+      );
+
+    world.program("bwrap", refusal);
+    expect((await world.run("restore")).stderr.match(/Sandbox can't start/g)).toHaveLength(2);
+
+    bwrap(refusal);
+    await world.run("restore");
+    await until(async () =>
+      (await world.status()).commands.every(({ state_reason }) => /can't start/.test(state_reason)),
+    );
+    await until(() => world.records().every(({ process_id }) => !isRunning(process_id)));
+    expect([world.agent.lines("trials").length, ...world.records().map(({ restores }) => restores)]).toEqual([
+      1,
+      [],
+      [],
+    ]);
+
+    bwrap(":");
+    await world.run("restore");
+    await world.settles();
+    for (const [first, ...later] of issues.map((issue) => world.agent.launches(issue))) {
+      expect(later.map(({ resumed }) => resumed)).toEqual([first.id]);
+    }
   });
 
   each([

@@ -7,6 +7,7 @@ import { sweep } from "../../proc/sweep.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { issueLabel } from "../../record/schema.ts";
 import type { RunRecord } from "../../run/state.ts";
+import { trySandbox } from "../../sandbox/bwrap.ts";
 import { driveInBackground } from "../background.ts";
 import { leaveForPerson } from "../close.ts";
 import { ownCommand } from "../ownership.ts";
@@ -37,19 +38,24 @@ interface Candidate {
   record: RunRecord;
 }
 
-/** Restores each Command in a process of its own, after one scan for the survivors of all. */
+interface Checks {
+  /** The marks that processes still carry. Undefined if the scan failed. */
+  unended: Set<string> | undefined;
+  sandboxStarts: boolean;
+}
+
+/** Restores each Command in a process of its own. */
 export async function restoreAll(commands: StoredCommand[], options: RestoreOptions): Promise<Restoration[]> {
   // While these are held no driver can run, so whatever carries an old mark is a survivor.
   using locks = new DisposableStack();
   const vetted = await Promise.all(commands.map((command) => vet(command, locks, options)));
-  const marks = vetted.flatMap((one) => ("record" in one ? one.record.driver.mark : []));
-  // If the scan fails, each driver makes its own.
-  const unended = marks.length > 0 ? await sweep(marks, options.scan).catch(() => undefined) : undefined;
+  const records = vetted.flatMap((one) => ("record" in one ? one.record : []));
+  const checks = await checkOnceForAll(records, options);
   locks.dispose();
   // Runs that were under way get the slots before those that were only queued.
   const isQueued = (one: Candidate | Restoration): boolean => "record" in one && one.record.driver.step.at === "queued";
   const restore = async (one: Candidate | Restoration): Promise<Restoration> =>
-    "record" in one ? launch(one, unended, options) : one;
+    "record" in one ? launch(one, checks, options) : one;
   const first = vetted.map((one) => (isQueued(one) ? undefined : restore(one)));
   await Promise.all(first);
   return Promise.all(vetted.map((one, at) => first[at] ?? restore(one)));
@@ -79,6 +85,24 @@ async function vet(
   }
 }
 
+/** What would cost each driver as much as it costs here. If a check fails, each makes its own, and says what is wrong. */
+async function checkOnceForAll(records: RunRecord[], { scan }: RestoreOptions): Promise<Checks> {
+  const marks = records.map(({ driver }) => driver.mark);
+  const confined = records.filter(({ driver }) => driver.options.sandbox.enabled);
+  const [sandboxStarts, unended] = await Promise.all([
+    confined.length > 1 && canConfine(),
+    marks.length > 0 ? sweep(marks, scan).catch(() => undefined) : undefined,
+  ]);
+  return { unended, sandboxStarts };
+}
+
+function canConfine(): Promise<boolean> {
+  return trySandbox().then(
+    () => true,
+    () => false,
+  );
+}
+
 /** The service asks every minute, and each try at a login that has expired costs a launch. */
 function isBackingOff({ suspended, driver }: RunRecord): boolean {
   if (!suspended?.needs_person || driver.logged_out < 2) return false;
@@ -89,14 +113,14 @@ function isBackingOff({ suspended, driver }: RunRecord): boolean {
 
 async function launch(
   { command, record }: Candidate,
-  unended: Set<string> | undefined,
+  { unended, sandboxStarts }: Checks,
   { deadlineMs = MINUTE }: RestoreOptions,
 ): Promise<Restoration> {
   const { mark, environment } = record.driver;
   if (unended?.has(mark)) return outcome(command, "not restored", survivors().message);
   const restore = { repoLogs: command.repoLogs, id: command.id };
   const sweptMark = unended === undefined ? undefined : mark;
-  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark };
+  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark, sandboxStarts };
   const reply = await driveInBackground(order, { env: restoredEnvironment(environment), deadlineMs });
   if (reply.result === "refused") return outcome(command, "not restored", reply.reason);
   return outcome(command, reply.result === "driving" ? "restored" : "running");

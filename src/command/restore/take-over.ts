@@ -24,6 +24,12 @@ import { type RunRequest, tightenOptions } from "../start/request.ts";
 import { findHarness } from "../start/requirements.ts";
 import { decidedEnding, ledgerOfCommand, runRecordOf } from "../stored.ts";
 
+/** What a Restore of many has done once for all their drivers. */
+export interface SeenTo {
+  sweptMark?: string;
+  sandboxStarts?: boolean;
+}
+
 /**
  * Makes this process the driver of a Command that died. The caller owns the issue, and read the record
  * since. Until all that the Run needs is at hand the record is untouched, so a failed attempt doesn't count.
@@ -32,7 +38,7 @@ export async function takeOver(
   driver: Driver,
   settings: Settings,
   command: StoredCommand,
-  { sweptMark, request }: { sweptMark?: string; request?: RunRequest },
+  { sweptMark, sandboxStarts, request }: SeenTo & { request?: RunRequest },
 ): Promise<Run> {
   const record = restorableRecord(command, settings);
   const state = record.driver;
@@ -56,7 +62,7 @@ export async function takeOver(
   const { options, branch, executable } = state;
   const place = { host: options.github_host, repository: record.repository, cloneUrl: connection.repository.clone_url };
   const workspace = await workspaceOf(driver, { place, branch, settings, options, executable });
-  await workspace.git.context.launcher.try();
+  if (!sandboxStarts) await workspace.git.context.launcher.try();
 
   const reason = withLiveness([command])[0]?.state_reason ?? null;
   // Before the record, which in an earlier release's format holds what the Ledger was made from.
