@@ -19,12 +19,10 @@ export function warn(message: string): void {
  * reader has gone, as `head` does. That is no error, and must not change the exit code.
  */
 export function write(data: string | Uint8Array, descriptor = 1): boolean {
-  // Text mostly goes out whole, and then `status` need not load Buffer.
-  let rest = data;
-  for (let left = new Blob([data]).size; left > 0;) {
+  const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
+  for (let written = 0; written < bytes.length;) {
     try {
-      left -= typeof rest === "string" ? writeSync(descriptor, rest) : writeSync(descriptor, rest, 0);
-      if (left > 0) rest = (typeof rest === "string" ? Buffer.from(rest) : rest).subarray(-left);
+      written += writeSync(descriptor, bytes, written);
     } catch (error) {
       if (hasCode(error, "EPIPE", "EIO")) return false;
       // Whoever shares the pipe may have made it non-blocking.
