@@ -12,6 +12,7 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { readIfPresent } from "../../src/base/files.ts";
+import { signal as sendSignal } from "../../src/proc/sweep.ts";
 import { trySandbox } from "../../src/sandbox/bwrap.ts";
 import { FakeGitHub } from "../fakes/github/server.ts";
 import { FakeAgent } from "../fakes/harness/agent.ts";
@@ -269,22 +270,25 @@ export class World {
     await until(() => !isRunning(pid));
   }
 
-  /** Ends all that runs with this home, once the tests are over. */
+  /** Ends all that runs with this home, and removes it. */
   abandon() {
     for (const child of this.#started) child.kill("SIGKILL");
-    for (const pid of processesWith(`HOME=${this.dir}/`)) if (isRunning(pid)) process.kill(pid, "SIGKILL");
+    // One may start another while it is being ended.
+    for (let left = this.#processes(); left.length > 0; left = this.#processes()) {
+      for (const pid of left) sendSignal(pid, "SIGKILL");
+    }
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  #processes() {
+    return processesWith(`HOME=${this.dir}/`);
   }
 
   async [Symbol.asyncDispose]() {
     undisposed.delete(this);
     for (const timer of this.#timers) clearInterval(timer);
-    for (const child of this.#started) child.kill("SIGKILL");
-    const report = await this.status().catch(() => ({ commands: [] }));
-    const drivers = report.commands.filter(({ state, home_id }) => state === "live" && home_id);
-    for (const { process_id } of drivers) if (isRunning(process_id)) process.kill(process_id, "SIGKILL");
     if (this.#isFirst) this.github.stop();
-    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+    this.abandon();
     if (this.github.unexpected.length > 0) throw new Error(`unexpected calls: ${this.github.unexpected.join(", ")}`);
   }
 }

@@ -1,9 +1,12 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { git, tryGit } from "../../support/git.ts";
 import { runWorkflows } from "./actions.ts";
 import { Commit } from "./commit.ts";
 import { nextId, now, numbered, userJson } from "./talk.ts";
+
+/** Every repository begins alike, so git makes only the first. */
+let firstFiles = null;
 
 /** One repository: real git, plus the state that the API reports. Tests change it as people on GitHub would. */
 export class FakeRepository {
@@ -48,11 +51,23 @@ export class FakeRepository {
     public name: string,
   ) {
     this.gitDir = join(root, `${name}.git`);
+    for (const [path, bytes] of firstFiles ?? this.#init()) {
+      mkdirSync(dirname(join(this.gitDir, path)), { recursive: true });
+      writeFileSync(join(this.gitDir, path), bytes);
+    }
+  }
+
+  #init() {
     mkdirSync(this.gitDir, { recursive: true });
     git(this.gitDir, ["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
     // `tip` reads loose refs, which a newer git packs by itself.
     appendFileSync(join(this.gitDir, "config"), "[receive]\nautogc = false\n");
     this.push("main", { "README.md": "# Widgets\n" });
+    firstFiles = [...new Bun.Glob("**").scanSync(this.gitDir)].map((path) => [
+      path,
+      readFileSync(join(this.gitDir, path)),
+    ]);
+    return [];
   }
 
   addIssue(number, fields = {}) {
