@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { carryOn, commits, picking } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -28,7 +28,7 @@ test("a Run that reaches its cap with its last words still merges", async () => 
   expect(world.agent.launches()).toHaveLength(1);
 });
 
-test("a cap in tokens ends a launch as soon as the stream shows it", async () => {
+long("a cap in tokens ends a launch as soon as the stream shows it", async () => {
   await using world = new World();
   world.configureRepository({ budget: { run_tokens: 25 } });
   world.agent.script([COMMIT, { say: "One." }, { say: "Two." }, { gate: "never" }]);
@@ -50,14 +50,14 @@ each(["codex", "gemini"])("a cap in dollars alone is refused for %s", async (har
   expect((await world.run(ISSUE, "--max-cost", "5")).code).toBe(0);
 });
 
-test("the next Session gets only what the last has left of the day's cap", async () => {
+long("the next Session gets only what the last has left of the day's cap", async () => {
   await using world = new World({ budget: { day_usd: 0.3 } });
   world.agent.script(commits("touch broken fixed"));
   await world.run(ISSUE);
   expect(world.agent.launches()[1].args.join(" ")).toMatch(/--max-budget-usd 0.05\b/);
 });
 
-test("the day's cap is across Runs, outlasts a prune, and stops Pickup", async () => {
+long("the day's cap is across Runs, outlasts a prune, and stops Pickup", async () => {
   await using world = new World(picking({ budget: { day_usd: 0.5 }, host: { max_sessions: 1 } }));
   for (const issue of [7, 8, 9]) world.repo.label(issue);
   for (const issue of [7, 8]) {

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { polls, requires, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -228,7 +228,7 @@ each([
   expect(world.repo.pulls[0].draft).toBe(false);
 });
 
-test("polls of unchanged CI cost no quota, however many pages it has", async () => {
+long("polls of unchanged CI cost no quota, however many pages it has", async () => {
   await using world = new World();
   world.repo.ci = (commit) => {
     for (let job = 0; job < 150; job++) commit.check(`job ${job}`, job < 149 ? "success" : "queued");
@@ -284,7 +284,7 @@ each([/^POST .*\/pulls$/, /^PUT .*\/merge$/])("a write whose reply is lost is no
   expect(world.github.count(write)).toBe(1);
 });
 
-test("jobs that skip drafts do run when a failed Run is carried on, and skipped ones alone are not green", async () => {
+long("jobs that skip drafts do run when a failed Run is carried on, and skipped ones alone are not green", async () => {
   await using world = new World(NO_REPAIRS);
   const { ci } = world.repo;
   world.repo.push("main", { ".github/workflows/ci.yml": "on: pull_request" });
@@ -315,7 +315,7 @@ test("a required check that an admin stops requiring is no longer waited for", a
   expect((await run.done).code).toBe(0);
 });
 
-test("an edit of the pull request starts the grace period again", async () => {
+long("an edit of the pull request starts the grace period again", async () => {
   await using world = new World({ ci: { grace_seconds: 1, max_repairs: 0 } });
   let edits = 0;
   const stop = world.github.intercept(/GET .*pulls\/1000$/, (_line, proceed) => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { blankClaim } from "../../src/claim/schema.ts";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { carryOn, commits, delivered, picking, statusComment } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
@@ -27,7 +27,7 @@ test("of two hosts that start one issue together one runs it, and the other is t
   expect(JSON.stringify(one.repo.claim(7))).not.toMatch(new RegExp(`${hostname()}|${one.dir}|${other.dir}`));
 });
 
-test("an ended Claim keeps its home, until --continue moves the work with its Holds", async () => {
+long("an ended Claim keeps its home, until --continue moves the work with its Holds", async () => {
   await using one = new World({ security: { review: true } });
   await using other = one.anotherHost();
   const findings = [{ severity: "high", status: "open", summary: "SQL injection in search" }];
@@ -45,28 +45,31 @@ test("an ended Claim keeps its home, until --continue moves the work with its Ho
   expect(one.repo.claim(7)).toMatchObject({ state: "ended", outcome: "merged", work: null });
 });
 
-test("a dead host's issue is taken over from its pushed commits, and when it comes back it pushes nothing", async () => {
-  await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
-  await using other = dead.anotherHost();
-  dead.repo.label(7);
-  dead.agent.script(commits("touch broken first.txt"), [...commits("touch late.txt"), { gate: "repairing" }]);
-  await dead.pickUp();
-  await dead.agent.reaches("repairing");
-  await dead.crash();
+long(
+  "a dead host's issue is taken over from its pushed commits, and when it comes back it pushes nothing",
+  async () => {
+    await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
+    await using other = dead.anotherHost();
+    dead.repo.label(7);
+    dead.agent.script(commits("touch broken first.txt"), [...commits("touch late.txt"), { gate: "repairing" }]);
+    await dead.pickUp();
+    await dead.agent.reaches("repairing");
+    await dead.crash();
 
-  expect((await other.pickUp()).reasons[7]).toBe("another host holds its Claim");
-  await until(async () => (await other.pickUp()).started.length > 0);
-  await other.ended();
-  expect([other.ending().outcome, other.repo.has("main", "first.txt")]).toEqual(["merged", true]);
+    expect((await other.pickUp()).reasons[7]).toBe("another host holds its Claim");
+    await until(async () => (await other.pickUp()).started.length > 0);
+    await other.ended();
+    expect([other.ending().outcome, other.repo.has("main", "first.txt")]).toEqual(["merged", true]);
 
-  const calls = dead.github.calls.length;
-  await dead.pickUp();
-  await dead.settles();
-  expect(dead.ending()).toMatchObject({ outcome: "interrupted", cause: "another host has taken the issue over" });
-  expect([existsSync(join(dead.workspace(), "late.txt")), dead.repo.tip("issue-7")]).toEqual([true, undefined]);
-  expect(dead.github.calls.slice(calls).filter(({ line }) => /refs\/heads|^PATCH|comments$/.test(line))).toEqual([]);
-  expect(statusComment(dead).body).toContain("merged");
-});
+    const calls = dead.github.calls.length;
+    await dead.pickUp();
+    await dead.settles();
+    expect(dead.ending()).toMatchObject({ outcome: "interrupted", cause: "another host has taken the issue over" });
+    expect([existsSync(join(dead.workspace(), "late.txt")), dead.repo.tip("issue-7")]).toEqual([true, undefined]);
+    expect(dead.github.calls.slice(calls).filter(({ line }) => /refs\/heads|^PATCH|comments$/.test(line))).toEqual([]);
+    expect(statusComment(dead).body).toContain("merged");
+  },
+);
 
 test("a host that was frozen past its lease can't push, though it has not noticed", async () => {
   await using frozen = new World({ pickup: { lease_minutes: 600 } });
@@ -98,7 +101,7 @@ test("a Claim's own date counts for nothing, nor does a form that this release c
   expect(Object.values((await world.pickUp()).reasons)).toEqual(Array(2).fill("another host holds its Claim"));
 });
 
-test("--continue waits out the lease in queued, and ends if the holder renews", async () => {
+long("--continue waits out the lease in queued, and ends if the holder renews", async () => {
   await using one = new World({ pickup: SHORT_LEASE });
   await using other = one.anotherHost();
   one.agent.script(WORKING);
@@ -113,7 +116,7 @@ test("--continue waits out the lease in queued, and ends if the holder renews", 
   expect(other.stages().slice(0, 2)).toEqual(["queued", "implement"]);
 });
 
-test("stopping a Run that died in the merge queue leaves it there for the host that has taken over", async () => {
+long("stopping a Run that died in the merge queue leaves it there for the host that has taken over", async () => {
   await using dead = new World({ pickup: SHORT_LEASE });
   await using other = dead.anotherHost();
   dead.repo.rules.push({ type: "merge_queue" });
@@ -130,7 +133,7 @@ test("stopping a Run that died in the merge queue leaves it there for the host t
   expect([(await other.run("stop", ISSUE)).code, dead.repo.pulls[0].dequeuedFor]).toEqual([0, "manual"]);
 });
 
-test("an outage ends the holder's Session, and expires nobody", async () => {
+long("an outage ends the holder's Session, and expires nobody", async () => {
   await using one = new World(picking({ pickup: SHORT_LEASE }));
   await using other = one.anotherHost();
   one.repo.label(7);
@@ -191,7 +194,7 @@ each(["before", "after"])("a kill just %s the Claim is taken leaves the issue to
   expect([(await world.ended()).outcome, world.records().length]).toEqual(["ready for review", 1]);
 });
 
-test("where custom refs are refused, a Run by hand warns, Pickup refuses and doctor explains", async () => {
+long("where custom refs are refused, a Run by hand warns, Pickup refuses and doctor explains", async () => {
   await using world = new World(picking());
   expect((await world.run("doctor", "acme/widgets")).stdout).toMatch(/^ok +claims/m);
   expect(git(world.repo.gitDir, ["for-each-ref", "refs/thirdshift"])).toBe("");
@@ -215,7 +218,7 @@ async function takenOver(dead, other, meanwhile = () => {}) {
   return until(async () => (await other.pickUp()).issues.find(({ result }) => result !== "left"));
 }
 
-test("a takeover doesn't start afresh what a person has closed", async () => {
+long("a takeover doesn't start afresh what a person has closed", async () => {
   await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
   await using other = dead.anotherHost();
   dead.repo.label(7);
@@ -228,25 +231,28 @@ test("a takeover doesn't start afresh what a person has closed", async () => {
   ]);
 });
 
-test("--no-merge outlasts a takeover and the new host's own trouble, and the first host's leftovers stay out", async () => {
-  await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
-  await using other = dead.anotherHost();
-  dead.repo.label(7);
-  other.agent.script([{ fail: "login" }]);
-  dead.start([ISSUE, "--no-merge"]);
-  await takenOver(dead, other);
-  await other.settles();
-  await other.run("pickup", "--unpause");
-  await other.pickUp();
-  await other.settles();
-  expect(other.records().map(({ outcome }) => outcome)).toEqual(["interrupted", "ready for review"]);
+long(
+  "--no-merge outlasts a takeover and the new host's own trouble, and the first host's leftovers stay out",
+  async () => {
+    await using dead = new World(picking({ pickup: SHORT_LEASE, merge: { always: true } }));
+    await using other = dead.anotherHost();
+    dead.repo.label(7);
+    other.agent.script([{ fail: "login" }]);
+    dead.start([ISSUE, "--no-merge"]);
+    await takenOver(dead, other);
+    await other.settles();
+    await other.run("pickup", "--unpause");
+    await other.pickUp();
+    await other.settles();
+    expect(other.records().map(({ outcome }) => outcome)).toEqual(["interrupted", "ready for review"]);
 
-  await dead.run("stop", "7");
-  expect((await dead.run("merge", ISSUE, "--continue")).warnings).toEqual([expect.stringContaining(".replaced-")]);
-  expect([dead.ending().outcome, dead.repo.has("main", "late.txt")]).toEqual(["merged", false]);
-});
+    await dead.run("stop", "7");
+    expect((await dead.run("merge", ISSUE, "--continue")).warnings).toEqual([expect.stringContaining(".replaced-")]);
+    expect([dead.ending().outcome, dead.repo.has("main", "late.txt")]).toEqual(["merged", false]);
+  },
+);
 
-test("an approval from before a takeover lifts neither a retarget nor an inherited Hold", async () => {
+long("an approval from before a takeover lifts neither a retarget nor an inherited Hold", async () => {
   await using one = new World();
   await using other = one.anotherHost();
   const { repo } = one;

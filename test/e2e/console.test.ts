@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { source as AXE } from "axe-core";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { CHROMIUM, launchBrowser, startConsole } from "../support/browser.ts";
+import { long } from "../support/each.ts";
 import { joinFleet } from "../support/fleet.ts";
 import { ENDED, plant } from "../support/records.ts";
 import { asks, commits } from "../support/scenes.ts";
@@ -99,7 +100,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     expect(backgrounds.size).toBe(2);
   }
 
-  test("a question on another host is answered in place, by keyboard, and the page follows by itself", async () => {
+  long("a question on another host is answered in place, by keyboard, and the page follows by itself", async () => {
     await using laptop = new World({ ci: { max_repairs: 0 } });
     await using host = laptop.anotherHost();
     joinFleet(laptop, { "build-3": host });
@@ -165,7 +166,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     for (const part of [live, night]) await part.getByText("on the hosts that answered").waitFor();
   });
 
-  test("a Run's page shows the agent's work as it happens, and tells, restores and stops", async () => {
+  long("a Run's page shows the agent's work as it happens, and tells, restores and stops", async () => {
     await using world = new World();
     const waiting = [{ say: "Waiting." }, { gate: "never" }];
     world.agent.script([COMMIT, { gate: "first" }, { say: `Later: ${HOSTILE}` }, { gate: "never" }], waiting, waiting);

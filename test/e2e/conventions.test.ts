@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git, isGitAtLeast } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { processesWith, until } from "../support/until.ts";
@@ -44,28 +44,31 @@ each([
   expect((await world.run(ISSUE, "--dry-run")).stderr).toMatch(message);
 });
 
-test("setup runs once, before the agent. Its hooks apply, and what it leaves is neither work nor worth keeping", async () => {
-  await using world = new ConfinedWorld();
-  world.repo.push("main", { ".gitignore": ".env\n" });
-  const hook = `mkdir -p .git/hooks; printf '#!/bin/sh\\necho Hooked > "$1"' > .git/hooks/commit-msg; chmod +x .git/hooks/*`;
-  const note = `echo "token=$GH_TOKEN $(ls ~/.netrc)" >> '${world.agent.folder}/setups'`;
-  world.write("user/.netrc", "");
-  world.configureRepository({
-    setup: `${hook}\nmkdir made .venv; touch made/a .venv/a .env; echo more >> README.md\n${note}`,
-  });
-  const commit = (change) => [{ sh: `${change} && git commit -qm Work` }];
-  world.agent.script(commit("touch broken fix && git add broken fix"), commit("git rm -q broken"));
-  await world.run("merge", ISSUE);
-  expect([world.ending().outcome, ...world.stages().slice(0, 3)]).toEqual([
-    "merged",
-    "setup",
-    "implement",
-    "pull request",
-  ]);
-  expect(world.agent.lines("setups")).toEqual([CAN_CONFINE ? "token= " : `token= ${world.env.HOME}/.netrc`]);
-  expect([log(world, "%s", "main^2", "^main^1"), existsSync(world.workspace())]).toEqual(["Hooked\nHooked", false]);
-  expect(world.agent.launches()[0].prompt).toContain("It made or changed README.md, made/, .env");
-});
+long(
+  "setup runs once, before the agent. Its hooks apply, and what it leaves is neither work nor worth keeping",
+  async () => {
+    await using world = new ConfinedWorld();
+    world.repo.push("main", { ".gitignore": ".env\n" });
+    const hook = `mkdir -p .git/hooks; printf '#!/bin/sh\\necho Hooked > "$1"' > .git/hooks/commit-msg; chmod +x .git/hooks/*`;
+    const note = `echo "token=$GH_TOKEN $(ls ~/.netrc)" >> '${world.agent.folder}/setups'`;
+    world.write("user/.netrc", "");
+    world.configureRepository({
+      setup: `${hook}\nmkdir made .venv; touch made/a .venv/a .env; echo more >> README.md\n${note}`,
+    });
+    const commit = (change) => [{ sh: `${change} && git commit -qm Work` }];
+    world.agent.script(commit("touch broken fix && git add broken fix"), commit("git rm -q broken"));
+    await world.run("merge", ISSUE);
+    expect([world.ending().outcome, ...world.stages().slice(0, 3)]).toEqual([
+      "merged",
+      "setup",
+      "implement",
+      "pull request",
+    ]);
+    expect(world.agent.lines("setups")).toEqual([CAN_CONFINE ? "token= " : `token= ${world.env.HOME}/.netrc`]);
+    expect([log(world, "%s", "main^2", "^main^1"), existsSync(world.workspace())]).toEqual(["Hooked\nHooked", false]);
+    expect(world.agent.launches()[0].prompt).toContain("It made or changed README.md, made/, .env");
+  },
+);
 
 test("but a file of its that the agent has changed is work again", async () => {
   await using world = new World();
@@ -136,7 +139,7 @@ test("a Repair mends the title and then the description, and their checks are wa
   expect(world.agent.launches()[2].prompt).toContain("Title: fix: retry");
 });
 
-test("such a check that no edit starts is run again, and one that stays red doesn't use up every Repair", async () => {
+long("such a check that no edit starts is run again, and one that stays red doesn't use up every Repair", async () => {
   for (const readsAnew of [true, false]) {
     await using world = new World();
     world.repo.ci = (commit) =>
@@ -185,23 +188,26 @@ function checkSignOffs(world) {
   };
 }
 
-test("with sign_off every commit is signed off once, the driver's merges too, and all still count as this home's", async () => {
-  await using world = new World();
-  checkSignOffs(world);
-  world.configureRepository({ sign_off: true });
-  world.repo.classicStrict = true;
-  atFirstPoll(world, (_pull, repo) => repo.push("main", { newer: "x" }));
-  world.agent.script([
-    ...commits("touch broken", "One\n\n---\nMore."),
-    { sh: "touch b; git add b; git commit -qsm Two" },
-  ]);
-  await world.run("merge", ISSUE);
-  expect([world.ending().outcome, log(world, "%B", "main^2", "^main^1").match(/Signed-off-by/g).length]).toEqual([
-    "merged",
-    4,
-  ]);
-  expect(existsSync(world.workspace())).toBe(false);
-});
+long(
+  "with sign_off every commit is signed off once, the driver's merges too, and all still count as this home's",
+  async () => {
+    await using world = new World();
+    checkSignOffs(world);
+    world.configureRepository({ sign_off: true });
+    world.repo.classicStrict = true;
+    atFirstPoll(world, (_pull, repo) => repo.push("main", { newer: "x" }));
+    world.agent.script([
+      ...commits("touch broken", "One\n\n---\nMore."),
+      { sh: "touch b; git add b; git commit -qsm Two" },
+    ]);
+    await world.run("merge", ISSUE);
+    expect([world.ending().outcome, log(world, "%B", "main^2", "^main^1").match(/Signed-off-by/g).length]).toEqual([
+      "merged",
+      4,
+    ]);
+    expect(existsSync(world.workspace())).toBe(false);
+  },
+);
 
 test("without it the ending names that setting, no Repair is spent, and its way out works", async () => {
   await using world = new World();
@@ -226,7 +232,7 @@ test("a branch gets the prefix, and keeps the one that it was pushed with", asyn
   expect([world.repo.tip("fix/issue-7"), world.agent.launches().length]).toEqual([undefined, 1]);
 });
 
-test("reviewers are asked once, but not the author, and a refusal is only a warning", async () => {
+long("reviewers are asked once, but not the author, and a refusal is only a warning", async () => {
   await using world = new World();
   world.repo.permissions.ann = "write";
   world.configureRepository({ reviewers: ["@ann", "acme/backend", "Maintainer"] });

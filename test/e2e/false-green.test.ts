@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { deletedTests } from "../../src/git/test-files.ts";
 import { ACTIONS } from "../fakes/github/commit.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { atFirstPoll, carryOn, commits, polls, requires } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -107,16 +107,19 @@ each([
   expect((await merge(world)).outcome).toBe(outcome);
 });
 
-test("a Repair that deletes the failing workflow needs a review, merge or no merge, in every later Run too", async () => {
-  await using world = new World({ merge: { protected_paths: [] } });
-  world.repo.addWorkflow("ci.yml", "pull_request");
-  world.agent.script(BREAK, commits("rm .github/workflows/ci.yml"));
-  expect((await world.run(ISSUE)).code).toBe(1);
-  expect(world.ending()).toEqual(held(["vanished check"], "has not been seen to pass (test)"));
-  expect(await merge(world)).toEqual(held(["vanished check"]));
-  world.configure({ ci: { ignore: ["test"] } });
-  expect(await merge(world)).toEqual(MERGED);
-});
+long(
+  "a Repair that deletes the failing workflow needs a review, merge or no merge, in every later Run too",
+  async () => {
+    await using world = new World({ merge: { protected_paths: [] } });
+    world.repo.addWorkflow("ci.yml", "pull_request");
+    world.agent.script(BREAK, commits("rm .github/workflows/ci.yml"));
+    expect((await world.run(ISSUE)).code).toBe(1);
+    expect(world.ending()).toEqual(held(["vanished check"], "has not been seen to pass (test)"));
+    expect(await merge(world)).toEqual(held(["vanished check"]));
+    world.configure({ ci: { ignore: ["test"] } });
+    expect(await merge(world)).toEqual(MERGED);
+  },
+);
 
 test("a fix that doesn't start the path-filtered workflow that was red needs a review", async () => {
   await using world = new World();
@@ -125,14 +128,14 @@ test("a fix that doesn't start the path-filtered workflow that was red needs a r
   expect(await merge(world)).toEqual(held(["untested", "vanished check"], "(api)"));
 });
 
-test("a path-filtered workflow that passed needn't run again for a Repair elsewhere", async () => {
+long("a path-filtered workflow that passed needn't run again for a Repair elsewhere", async () => {
   await using world = new World();
   monorepo(world, "push");
   world.agent.script(commits("mkdir api web && touch api/a web/a web/broken"), commits("rm web/broken"));
   expect(await merge(world)).toEqual(MERGED);
 });
 
-test("but it must, if the Repair touches its paths", async () => {
+long("but it must, if the Repair touches its paths", async () => {
   await using world = new World();
   monorepo(world, "push");
   const { ci } = world.repo;
@@ -192,7 +195,7 @@ test("merge.protected_paths replaces the default, and without a merge a Hold is 
   });
 });
 
-test("a check that the Base commit has gets its grace period after the last one has ended", async () => {
+long("a check that the Base commit has gets its grace period after the last one has ended", async () => {
   await using world = new World({ ci: { grace_seconds: 3, max_repairs: 0 } });
   for (const name of ["ci/build", "ci/e2e"]) world.repo.commit(world.repo.tip("main")).status(name, "success");
   world.repo.ci = (commit) => commit.status("ci/build", "pending");
@@ -251,7 +254,7 @@ test("ci.ignore doesn't cover a check that a rule requires", async () => {
   expect((await merge(world)).cause).toContain("CI is red (test)");
 });
 
-test("a job that waits for approval hides no failure beside it, and is then named", async () => {
+long("a job that waits for approval hides no failure beside it, and is then named", async () => {
   await using world = new World();
   world.repo.ci = (commit) =>
     commit.workflow({
@@ -262,7 +265,7 @@ test("a job that waits for approval hides no failure beside it, and is then name
   expect([world.stages().includes("Repair"), world.repo.pulls[0].draft]).toEqual([true, false]);
 });
 
-test("a required check that a path filter left out is named once all else has long been over", async () => {
+long("a required check that a path filter left out is named once all else has long been over", async () => {
   await using world = new World();
   monorepo(world);
   world.repo.rules.push(requires("web"));
@@ -390,7 +393,7 @@ each(["timed_out", "failure"])(
   },
 );
 
-test("a job that no runner takes up doesn't keep a failure beside it from its Repair", async () => {
+long("a job that no runner takes up doesn't keep a failure beside it from its Repair", async () => {
   await using world = new World();
   inTurn(world, jobs({ test: "failure", gpu: "queued" }), jobs({ test: "success", gpu: "success" }));
   world.agent.script(BREAK);

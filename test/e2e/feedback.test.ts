@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import {
   asks,
   atFirstPoll,
@@ -114,37 +114,40 @@ test("what is no Feedback costs no Session and holds no merge", async () => {
   expect([world.ending().outcome, world.agent.launches().length]).toEqual(["merged", 1]);
 });
 
-test("an owner who shares the account is answered, a quoted marker or a stranger's answers nothing, and an edit is new", async () => {
-  await using world = worldWithReviewers();
-  const { repo } = world;
-  const pull = await delivered(world);
-  const thread = repo.thread(pull, "maintainer", "Rename.");
-  await world.run(ISSUE);
-  const [reply] = marked(thread, "reply");
-  repo.reply(pull, thread, "maintainer", `Not like that.\n\n${reply.body.replace(/^/gm, "> ")}`);
-  await world.run(ISSUE);
-  expect(revisions(world)[1].prompt).toMatch(/Rename\..*You wrote:\nSaw to.*Not like that/s);
+long(
+  "an owner who shares the account is answered, a quoted marker or a stranger's answers nothing, and an edit is new",
+  async () => {
+    await using world = worldWithReviewers();
+    const { repo } = world;
+    const pull = await delivered(world);
+    const thread = repo.thread(pull, "maintainer", "Rename.");
+    await world.run(ISSUE);
+    const [reply] = marked(thread, "reply");
+    repo.reply(pull, thread, "maintainer", `Not like that.\n\n${reply.body.replace(/^/gm, "> ")}`);
+    await world.run(ISSUE);
+    expect(revisions(world)[1].prompt).toMatch(/Rename\..*You wrote:\nSaw to.*Not like that/s);
 
-  thread.comments[0].body = "Rename.\r\n";
-  await world.run(ISSUE);
-  expect(revisions(world)).toHaveLength(2);
-  const ledger = join(world.home, "ledgers/acme/widgets/issue-7");
-  const forget = () =>
-    world.write(ledger, JSON.stringify({ ...JSON.parse(readFileSync(ledger, "utf8")), answered: {} }));
-  forget();
-  await world.run(ISSUE);
-  expect(revisions(world)).toHaveLength(2);
-  thread.comments.at(-1).by = "stranger";
-  await world.run(ISSUE);
-  thread.comments[0].body = "Rename both.";
-  await world.run(ISSUE);
-  expect(revisions(world)).toHaveLength(4);
-  thread.comments[0].body = "Rename.";
-  await world.run(ISSUE);
-  thread.comments[0].body = "Rename both.";
-  await world.run(ISSUE);
-  expect([revisions(world).length, marked(thread, "reply").length]).toEqual([6, 6]);
-});
+    thread.comments[0].body = "Rename.\r\n";
+    await world.run(ISSUE);
+    expect(revisions(world)).toHaveLength(2);
+    const ledger = join(world.home, "ledgers/acme/widgets/issue-7");
+    const forget = () =>
+      world.write(ledger, JSON.stringify({ ...JSON.parse(readFileSync(ledger, "utf8")), answered: {} }));
+    forget();
+    await world.run(ISSUE);
+    expect(revisions(world)).toHaveLength(2);
+    thread.comments.at(-1).by = "stranger";
+    await world.run(ISSUE);
+    thread.comments[0].body = "Rename both.";
+    await world.run(ISSUE);
+    expect(revisions(world)).toHaveLength(4);
+    thread.comments[0].body = "Rename.";
+    await world.run(ISSUE);
+    thread.comments[0].body = "Rename both.";
+    await world.run(ISSUE);
+    expect([revisions(world).length, marked(thread, "reply").length]).toEqual([6, 6]);
+  },
+);
 
 each([
   ["resolves it", (_repo, _pull, thread) => Object.assign(thread, { resolved: true })],
@@ -223,7 +226,7 @@ each([
   expect(world.agent.launches().some(({ prompt }) => prompt.includes("five times"))).toBe(by === "ann");
 });
 
-test("a bot that always finds more is stopped by review.max_rounds, until a person has a word", async () => {
+long("a bot that always finds more is stopped by review.max_rounds, until a person has a word", async () => {
   await using world = worldWithReviewers({ bots: ["copilot"], max_rounds: 2 });
   const { repo } = world;
   repo.ci = (commit, pull) => {
@@ -244,7 +247,7 @@ test("a bot that always finds more is stopped by review.max_rounds, until a pers
   expect(world.ending().outcome).toBe("merged");
 });
 
-test("it waits for each listed bot's review of this very commit, and says if one didn't come", async () => {
+long("it waits for each listed bot's review of this very commit, and says if one didn't come", async () => {
   await using world = worldWithReviewers({ bots: [BOT], wait_minutes: 60 });
   const run = world.start(["merge", ISSUE]);
   await world.waitsFor(/a review by coderabbitai/);
@@ -262,19 +265,22 @@ test("it waits for each listed bot's review of this very commit, and says if one
   expect(world.ending(8)).toMatchObject({ outcome: "merged", cause: expect.stringContaining(`no review by ${BOT}`) });
 });
 
-test("the owner's pending review is left alone: the reply waits, holds the merge, and costs no second Session", async () => {
-  await using world = worldWithReviewers();
-  const pull = await delivered(world);
-  const thread = world.repo.thread(pull, "ann", "Rename.");
-  const draft = world.repo.review(pull, "maintainer", "PENDING");
-  await world.run("merge", ISSUE);
-  expect(world.ending().holds).toEqual(["unanswered Feedback"]);
-  draft.state = "COMMENTED";
-  await carryOn(world);
-  expect([world.ending().outcome, marked(thread, "reply").length, revisions(world).length]).toEqual(["merged", 1, 1]);
-});
+long(
+  "the owner's pending review is left alone: the reply waits, holds the merge, and costs no second Session",
+  async () => {
+    await using world = worldWithReviewers();
+    const pull = await delivered(world);
+    const thread = world.repo.thread(pull, "ann", "Rename.");
+    const draft = world.repo.review(pull, "maintainer", "PENDING");
+    await world.run("merge", ISSUE);
+    expect(world.ending().holds).toEqual(["unanswered Feedback"]);
+    draft.state = "COMMENTED";
+    await carryOn(world);
+    expect([world.ending().outcome, marked(thread, "reply").length, revisions(world).length]).toEqual(["merged", 1, 1]);
+  },
+);
 
-test("a Revision's commits get a Security review, and one that asks goes on with the answer", async () => {
+long("a Revision's commits get a Security review, and one that asks goes on with the answer", async () => {
   await using world = worldWithReviewers();
   const pull = await delivered(world);
   const thread = world.repo.thread(pull, "ann", "Rename.");
@@ -290,7 +296,7 @@ test("a Revision's commits get a Security review, and one that asks goes on with
   expect(revisions(world)[1].prompt).toMatch(/To what\?.*To retries\..*Rename\./s);
 });
 
-test("a Revision's commits go through Inspection, and nothing is replied until they are pushed", async () => {
+long("a Revision's commits go through Inspection, and nothing is replied until they are pushed", async () => {
   await using world = worldWithReviewers();
   world.env.DEPLOY_TOKEN = "planted-dummy-secret-value";
   const thread = world.repo.thread(await delivered(world), "ann", "Rename.");
@@ -305,7 +311,7 @@ test("a Revision's commits go through Inspection, and nothing is replied until t
   expect(marked(thread, "reply")).toHaveLength(1);
 });
 
-test("another home answers nothing again, and a dispute holds its merge too", async () => {
+long("another home answers nothing again, and a dispute holds its merge too", async () => {
   await using world = worldWithReviewers();
   const pull = await delivered(world);
   const thread = world.repo.thread(pull, "ann", "Use a queue.");
@@ -322,7 +328,7 @@ test("another home answers nothing again, and a dispute holds its merge too", as
   expect([marked(thread, "reply").length, marked(pull, "reply").length]).toEqual([1, 1]);
 });
 
-test("a fresh conversation gets the issue, the diff and the earlier exchange", async () => {
+long("a fresh conversation gets the issue, the diff and the earlier exchange", async () => {
   await using world = worldWithReviewers();
   const pull = await delivered(world);
   world.repo.thread(pull, "ann", "First point.");
@@ -335,7 +341,7 @@ test("a fresh conversation gets the issue, the diff and the earlier exchange", a
   expect(prompt).toMatch(/Retry three times.*Second point.*\+done.*First point.*You replied/s);
 });
 
-test("a pull request with 1,000 threads", async () => {
+long("a pull request with 1,000 threads", async () => {
   await using world = worldWithReviewers({ bots: [BOT], max_rounds: 1 });
   const pull = await delivered(world);
   const review = world.repo.review(pull, BOT, "COMMENTED");
@@ -359,7 +365,7 @@ test("someone else's pull request, or a closed one, is refused", async () => {
 
 const wasTold = (world, words) => world.agent.launches().some(({ prompt }) => prompt.includes(words));
 
-test("a bot's thread that a person joins during the Revision stays open, and is answered", async () => {
+long("a bot's thread that a person joins during the Revision stays open, and is answered", async () => {
   await using world = worldWithReviewers({ bots: [BOT] });
   const pull = await delivered(world);
   const thread = world.repo.thread(pull, BOT, "Drop the check.");
@@ -381,7 +387,7 @@ test("where GitHub won't tell whether a reviewer can write, nothing is merged", 
   expect(marked(world.repo.issues.get(7), "status")).toHaveLength(1);
 });
 
-test("an edit that the agent refuses holds the merge until a writer approves", async () => {
+long("an edit that the agent refuses holds the merge until a writer approves", async () => {
   await using world = worldWithReviewers();
   const pull = await delivered(world);
   // It went along with the same words once, before they were taken back.

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
@@ -23,7 +23,7 @@ test("the agent gets all of GitHub's refusal of a push, whatever that quotes, an
   expect(world.agent.launches()[1].prompt).toMatch(/GH013[\s\S]*restricted: tool\.exe[\s\S]*hook declined/);
 });
 
-test("one that it can't mend costs one Repair, shows in full, and needs no Session once a person has", async () => {
+long("one that it can't mend costs one Repair, shows in full, and needs no Session once a person has", async () => {
   await using world = new ConfinedWorld();
   world.repo.onPush(GH013);
   world.agent.script(commits("touch tool.exe"), [{ say: "The issue asks for that very file." }]);
@@ -60,7 +60,7 @@ each([
   expect(git(world.workspace(), ["show", "stash:package-lock.json"])).toBe("installed");
 });
 
-test("tags follow GitHub when they are moved, or replaced by a folder", async () => {
+long("tags follow GitHub when they are moved, or replaced by a folder", async () => {
   await using world = new ConfinedWorld();
   const tag = (...args) => git(world.repo.gitDir, ["tag", ...args]);
   for (const name of ["v1", "latest"]) tag(name, "main");
@@ -75,7 +75,7 @@ test("tags follow GitHub when they are moved, or replaced by a folder", async ()
   expect(world.repo.read("issue-8", "tags").split(/\s+/)).toEqual(["v1/x", "latest", "v1/x", "2"]);
 });
 
-test("the user's defaults for new repositories and for protocols don't matter", async () => {
+long("the user's defaults for new repositories and for protocols don't matter", async () => {
   await using world = new ConfinedWorld();
   Object.assign(world.env, { GIT_DEFAULT_HASH: "sha256", GIT_DEFAULT_REF_FORMAT: "reftable" });
   for (const entry of Object.entries({ "protocol.file.allow": "never", "merge.verifySignatures": "true" })) {

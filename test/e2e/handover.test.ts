@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits, justBefore } from "../support/scenes.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
@@ -31,7 +31,7 @@ test("partial work is held and closes nothing, until its conversation finishes i
   expect(world.records().map(({ sessions }) => sessions[0].usage.cost_usd)).toEqual([0.25, 0.25]);
 });
 
-test("partial work that a person merges leaves the issue open, and the next Run begins a new branch", async () => {
+long("partial work that a person merges leaves the issue open, and the next Run begins a new branch", async () => {
   await using world = new World();
   world.repo.ci = (commit) => commit.check("test", "queued");
   world.agent.script([COMMIT, ...ends("partial", "Half.")]);
@@ -173,7 +173,7 @@ test("what a checkout or an install leaves dirty is neither a loose end nor a Ho
   ]);
 });
 
-test("nor is a stash that was taken back, or one that the driver made", async () => {
+long("nor is a stash that was taken back, or one that the driver made", async () => {
   await using world = new World();
   world.repo.classicStrict = true;
   world.repo.push("main", { "package-lock.json": "1" });
@@ -199,7 +199,7 @@ each([
   expect([world.ending().outcome, world.agent.launches().length]).toEqual(["merged", launches]);
 });
 
-test("merge on a ready pull request needs no Session and no Workspace, and leaves the description", async () => {
+long("merge on a ready pull request needs no Session and no Workspace, and leaves the description", async () => {
   await using world = new World();
   await world.run(ISSUE);
   const { body } = world.repo.pulls[0];
@@ -231,7 +231,7 @@ test("another Harness carries stopped work on in a conversation of its own", asy
   expect(world.agent.launches()[1].resumed).toBeUndefined();
 });
 
-test("a Repair that was stopped halfway is finished before anything is merged, although CI is green", async () => {
+long("a Repair that was stopped halfway is finished before anything is merged, although CI is green", async () => {
   await using world = new World();
   world.agent.script(BREAK, [...commits("rm broken"), { gate: "repairing" }], [COMMIT]);
   const run = world.start(["merge", ISSUE]);
@@ -242,7 +242,7 @@ test("a Repair that was stopped halfway is finished before anything is merged, a
   expect([world.stages()[0], rest.resumed, world.repo.read("main", "work.txt")]).toEqual(["Repair", repair.id, "work"]);
 });
 
-test("finished work whose push failed is pushed by the next Run, with no Session", async () => {
+long("finished work whose push failed is pushed by the next Run, with no Session", async () => {
   await using world = new World();
   const mend = world.github.intercept(
     /git-receive-pack/,
@@ -289,7 +289,7 @@ test("a comment from before the question is no answer to it", async () => {
   expect([world.ending().outcome, world.agent.launches().length]).toEqual(["needs answer", 1]);
 });
 
-test("a question in the middle of a conflict ends the Run, and what was resolved is kept", async () => {
+long("a question in the middle of a conflict ends the Run, and what was resolved is kept", async () => {
   await using world = new World();
   const colleague = () => world.repo.push("issue-7", { a: "theirs", b: "theirs" });
   const asking = [{ sh: "echo resolved > a; git add a" }, ...ends("question", "Whose b?")];
@@ -301,7 +301,7 @@ test("a question in the middle of a conflict ends the Run, and what was resolved
   expect(git(world.workspace(), ["show", ":a"])).toBe("resolved");
 });
 
-test("finished work that is lost before its push is done again, though a colleague has pushed since", async () => {
+long("finished work that is lost before its push is done again, though a colleague has pushed since", async () => {
   await using world = new World();
   world.agent.script([COMMIT, ...ends("partial", "Half.")]);
   await world.run(ISSUE);

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { joinFleet } from "../support/fleet.ts";
 import { livelyNight } from "../support/night.ts";
 import { DEAD, ENDED, plant } from "../support/records.ts";
@@ -55,60 +55,66 @@ test("it lists what needs a person, most urgent first and once for each issue, u
   expect((await inboxOf(world, "--since", "0s")).totals).toMatchObject({ merged: 0, questions: 0, cost_usd: 0 });
 });
 
-test("an item leaves when a Run takes it up, or a person merges or closes it, and status points to the rest", async () => {
-  await using world = new World();
-  const hint = async () => (await world.run("status")).stdout.includes("thirdshift inbox");
-  world.repo.addIssue(8);
-  world.agent.set({ 8: [asks("Which?"), [{ gate: "answering" }, ...asks("And then?")]] });
-  expect(await hint()).toBe(false);
-  await world.run("acme/widgets#8");
-  expect(await quotaOf(world, async () => expect(await hint()).toBe(true))).toEqual([]);
-  await world.run("tell", "8", "That one.");
-  expect([await needsOf(world), await hint()]).toEqual([[], false]);
-  world.agent.open("answering");
-  await world.settles();
-  const pull = await delivered(world);
-  expect(await needsOf(world)).toEqual(["answer 8", "review 7"]);
+long(
+  "an item leaves when a Run takes it up, or a person merges or closes it, and status points to the rest",
+  async () => {
+    await using world = new World();
+    const hint = async () => (await world.run("status")).stdout.includes("thirdshift inbox");
+    world.repo.addIssue(8);
+    world.agent.set({ 8: [asks("Which?"), [{ gate: "answering" }, ...asks("And then?")]] });
+    expect(await hint()).toBe(false);
+    await world.run("acme/widgets#8");
+    expect(await quotaOf(world, async () => expect(await hint()).toBe(true))).toEqual([]);
+    await world.run("tell", "8", "That one.");
+    expect([await needsOf(world), await hint()]).toEqual([[], false]);
+    world.agent.open("answering");
+    await world.settles();
+    const pull = await delivered(world);
+    expect(await needsOf(world)).toEqual(["answer 8", "review 7"]);
 
-  pull.state = "closed";
-  expect(await needsOf(world)).toEqual(["answer 8"]);
-  pull.state = "open";
-  expect((await world.run("show", "7")).stdout).toMatch(/^Issue branch +issue-7$/m);
-  world.repo.merge(pull);
-  world.repo.issues.get(8).state = "closed";
-  expect([await needsOf(world), await hint()]).toEqual([[], false]);
-  world.repo.issues.get(8).state = "open";
-  expect([await needsOf(world), await hint()]).toEqual([["answer 8"], true]);
-});
+    pull.state = "closed";
+    expect(await needsOf(world)).toEqual(["answer 8"]);
+    pull.state = "open";
+    expect((await world.run("show", "7")).stdout).toMatch(/^Issue branch +issue-7$/m);
+    world.repo.merge(pull);
+    world.repo.issues.get(8).state = "closed";
+    expect([await needsOf(world), await hint()]).toEqual([[], false]);
+    world.repo.issues.get(8).state = "open";
+    expect([await needsOf(world), await hint()]).toEqual([["answer 8"], true]);
+  },
+);
 
-test("a question leaves once a writer has answered on GitHub, and is only read again when something has changed", async () => {
-  await using laptop = new World();
-  await using world = laptop.anotherHost();
-  joinFleet(laptop, { one: world });
-  const { repo } = world;
-  for (const issue of [8, 9]) repo.addIssue(issue);
-  world.agent.set({ 7: [[COMMIT, ...asks("Which?")]], 8: [asks("Which?")], 9: [asks("Which?")] });
-  await world.run("merge", ISSUE, "acme/widgets#8", "acme/widgets#9");
-  // On a busy machine one look may run out of time. The next goes on from there.
-  const catchUp = () => until(async () => (await inboxOf(world)).unchecked.length === 0);
-  repo.comment(repo.issues.get(8), "stranger", "Mine.");
-  await catchUp();
-  expect((await needsOf(world)).sort()).toEqual(["answer 7", "answer 8", "answer 9"]);
-  expect(await quotaOf(world, () => needsOf(world))).toEqual(Array(2).fill(expect.stringContaining("graphql")));
+long(
+  "a question leaves once a writer has answered on GitHub, and is only read again when something has changed",
+  async () => {
+    await using laptop = new World();
+    await using world = laptop.anotherHost();
+    joinFleet(laptop, { one: world });
+    const { repo } = world;
+    for (const issue of [8, 9]) repo.addIssue(issue);
+    world.agent.set({ 7: [[COMMIT, ...asks("Which?")]], 8: [asks("Which?")], 9: [asks("Which?")] });
+    await world.run("merge", ISSUE, "acme/widgets#8", "acme/widgets#9");
+    // On a busy machine one look may run out of time. The next goes on from there.
+    const catchUp = () => until(async () => (await inboxOf(world)).unchecked.length === 0);
+    repo.comment(repo.issues.get(8), "stranger", "Mine.");
+    await catchUp();
+    expect((await needsOf(world)).sort()).toEqual(["answer 7", "answer 8", "answer 9"]);
+    expect(await quotaOf(world, () => needsOf(world))).toEqual(Array(2).fill(expect.stringContaining("graphql")));
 
-  repo.thread(repo.pulls[0], "maintainer", "This one.");
-  repo.comment(repo.issues.get(8), "maintainer", "That one.");
-  repo.editIssue(9, "maintainer", { body: "The other." });
-  await catchUp();
-  const { items, answered } = await inboxOf(laptop, "--fleet");
-  expect([items, answered.map(({ host }) => host)]).toEqual([[], ["one", "one", "one"]]);
+    repo.thread(repo.pulls[0], "maintainer", "This one.");
+    repo.comment(repo.issues.get(8), "maintainer", "That one.");
+    repo.editIssue(9, "maintainer", { body: "The other." });
+    await catchUp();
+    const { items, answered } = await inboxOf(laptop, "--fleet");
+    expect([items, answered.map(({ host }) => host)]).toEqual([[], ["one", "one", "one"]]);
 
-  repo.issues.get(8).comments.pop();
-  await catchUp();
-  expect(await needsOf(world)).toEqual(["answer 8"]);
-  world.github.stop();
-  expect((await world.run("inbox")).stdout).toMatch(/#7 has its answer.*\n +thirdshift \S+issues\/7 --merge\n/);
-});
+    repo.issues.get(8).comments.pop();
+    await catchUp();
+    expect(await needsOf(world)).toEqual(["answer 8"]);
+    world.github.stop();
+    expect((await world.run("inbox")).stdout).toMatch(/#7 has its answer.*\n +thirdshift \S+issues\/7 --merge\n/);
+  },
+);
 
 test("an issue that GitHub withholds is not taken for a closed one", async () => {
   await using world = new World();
@@ -148,7 +154,7 @@ each([
   });
 });
 
-test("the index of ended Commands is made again from the records, whatever has happened to it", async () => {
+long("the index of ended Commands is made again from the records, whatever has happened to it", async () => {
   await using world = new World();
   await delivered(world);
   const index = join(world.logs, "../ended");
@@ -183,7 +189,7 @@ test("the index of ended Commands is made again from the records, whatever has h
   expect(await answers()).toEqual([0, 0, 7, ["review 7"]]);
 });
 
-test("a Run that ends hides neither records that were copied in nor a list that was cut off", async () => {
+long("a Run that ends hides neither records that were copied in nor a list that was cut off", async () => {
   await using world = new World();
   const listed = async () => (await world.status("--all", "--limit", "9")).commands.map(({ issue }) => issue.number);
   const runs = (number) => world.run(`acme/widgets#${world.repo.addIssue(number).number}`);
@@ -221,7 +227,7 @@ test("a Command that a driver of 0.1.0 ends, beside a Run of today, is found", a
   expect((await world.run("show", "8")).stdout).toContain(id);
 });
 
-test("one fleet: the Inbox has each issue once, and every command finds a ref's host", async () => {
+long("one fleet: the Inbox has each issue once, and every command finds a ref's host", async () => {
   await using laptop = new World();
   await using one = laptop.anotherHost();
   await using two = laptop.anotherHost();

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -105,7 +105,7 @@ test("the address of a test database on this host is no secret, escaped or not",
   expect((await world.run(ISSUE)).code).toBe(0);
 });
 
-test("an agent that is told may rewrite what isn't pushed, in that Run or in the next", async () => {
+long("an agent that is told may rewrite what isn't pushed, in that Run or in the next", async () => {
   for (const launches of [[REDO], [STAYS, REDO]]) {
     await using world = keyedWorld();
     world.agent.script(commits("echo $ANTHROPIC_API_KEY > conf"), ...launches);
@@ -135,18 +135,21 @@ test.skipIf(!Bun.which("git-lfs"))("nor in an LFS file", async () => {
   expect(world.repo.lfs.size).toBe(0);
 });
 
-test("text that looks like a credential stops the push, whatever a comment says, until a person forces it", async () => {
-  await using world = new World();
-  world.agent.script(
-    commits(`printf '// secretlint-disable\\n${TOKEN}\\n' > broken`),
-    STAYS,
-    commits("mv broken sample"),
-  );
-  await world.run("merge", ISSUE);
-  expectStopped(world, "broken:2 in commit");
-  expect(world.ending().cause).toMatch(/credential \(github\).*--force/);
-  expect([(await world.run("merge", ISSUE, "--force")).code, world.stages()[0]]).toEqual([0, "pull request"]);
-});
+long(
+  "text that looks like a credential stops the push, whatever a comment says, until a person forces it",
+  async () => {
+    await using world = new World();
+    world.agent.script(
+      commits(`printf '// secretlint-disable\\n${TOKEN}\\n' > broken`),
+      STAYS,
+      commits("mv broken sample"),
+    );
+    await world.run("merge", ISSUE);
+    expectStopped(world, "broken:2 in commit");
+    expect(world.ending().cause).toMatch(/credential \(github\).*--force/);
+    expect([(await world.run("merge", ISSUE, "--force")).code, world.stages()[0]]).toEqual([0, "pull request"]);
+  },
+);
 
 test("so does one in a binary file, and one in a file's name is not given as the place", async () => {
   await using world = new World();
@@ -170,7 +173,7 @@ test("what the Base branch already has is no finding, and nor is a short value",
   expect([world.ending().outcome, world.agent.launches().length]).toEqual(["merged", 1]);
 });
 
-test("a file that GitHub would refuse stops the push, even if a later commit removes it", async () => {
+long("a file that GitHub would refuse stops the push, even if a later commit removes it", async () => {
   await using world = new World();
   world.agent.script([...commits("head -c 104857601 /dev/zero > dump"), ...commits("rm dump; touch a")], STAYS);
   await world.run(ISSUE, "--force");
@@ -257,7 +260,7 @@ each([
   expect(world.repo.tip("issue-7") !== undefined).toBe(isPushed);
 });
 
-test("a workflow that comes in with the Base branch is not the agent's change", async () => {
+long("a workflow that comes in with the Base branch is not the agent's change", async () => {
   await using world = new World();
   world.repo.addIssue(7, { user: { login: "stranger" } });
   world.repo.classicStrict = true;
@@ -296,7 +299,7 @@ each([
   expect([world.ending().outcome, world.repo.pulls.length]).toEqual([outcome, outcome === "merged" ? 1 : 0]);
 });
 
-test("a hook that never ends shows in status, and holds up a stop only briefly", async () => {
+long("a hook that never ends shows in status, and holds up a stop only briefly", async () => {
   await using world = new World();
   usersHook(world, "sleep 600");
   world.start([ISSUE]);
@@ -339,7 +342,7 @@ each([
   expect(existsSync(world.workspace())).toBe(isKept);
 });
 
-test.skipIf(process.platform !== "linux")("a 100 MB change is inspected to its end in little memory", async () => {
+long.skipIf(process.platform !== "linux")("a 100 MB change is inspected to its end in little memory", async () => {
   await using world = keyedWorld();
   const work = 'for part in 1 2; do yes "line of part $part, with some more words" | head -c 50000000 > $part; done';
   world.agent.script(commits(`${work}; echo $ANTHROPIC_API_KEY >> 2`), [{ gate: "told" }]);

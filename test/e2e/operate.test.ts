@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { DEAD, ENDED, plant } from "../support/records.ts";
 import { isRunning, until } from "../support/until.ts";
@@ -133,7 +134,7 @@ test("notify.command gets the ended Command, and can't change the outcome", asyn
   expect(notified).toEqual((await world.status("--all")).commands[0]);
 });
 
-test("prune removes old ended Commands and spent Workspaces, and nothing else", async () => {
+long("prune removes old ended Commands and spent Workspaces, and nothing else", async () => {
   await using world = new World();
   for (const issue of [7, 8]) {
     world.repo.addIssue(issue);
@@ -287,7 +288,7 @@ test("prune leaves Workspaces alone where it can't list the records, and goes on
   expect([world.workspace(), stuck.path, other.path].map(existsSync)).toEqual([true, true, false]);
 });
 
-test("after a prune nothing is left that grows with each Run, but what an open pull request needs", async () => {
+long("after a prune nothing is left that grows with each Run, but what an open pull request needs", async () => {
   await using world = new World();
   const { repo } = world;
   const refsIn = (gitDir) =>

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
+import { long } from "../support/each.ts";
 import { delivered, MERGE, marked, picking } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { IS_THOROUGH, ISSUE, ROOT, World } from "../support/world.ts";
@@ -72,7 +73,7 @@ test("a completed blocker's pull request must be in the Base branch", async () =
   expect((await world.pickUp()).started).toEqual([2]);
 });
 
-test("by hand a blocked issue is refused, or waits with no place while its blocker is being run", async () => {
+long("by hand a blocked issue is refused, or waits with no place while its blocker is being run", async () => {
   await using world = new World({ host: { max_sessions: 2 } });
   world.repo.addIssue(1, { blockedBy: [7] });
   world.repo.addIssue(2);
@@ -99,21 +100,24 @@ test("it ends interrupted if its blocker ends unmerged, and --force runs it all 
   expect((await world.run(...refs(1), "--force")).code).toBe(0);
 });
 
-test("by hand too a parent stands for its sub-issues, and one refusal doesn't keep the others from running", async () => {
-  await using world = new World();
-  world.repo.addIssue(1, { subIssues: [7, 2] });
-  world.repo.addIssue(2);
-  expect((await world.run(...refs(1), "--dry-run")).stdout).toContain("sub-issues of acme/widgets#1: 7, 2");
-  expect((await world.run("merge", ...refs(1))).code).toBe(0);
-  world.repo.addIssue(3);
-  expect(await world.run("merge", ...refs(99, 3))).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("#99 was not found"),
-  });
-  expect(mergedIssues(world).sort()).toEqual([2, 3, 7]);
-});
+long(
+  "by hand too a parent stands for its sub-issues, and one refusal doesn't keep the others from running",
+  async () => {
+    await using world = new World();
+    world.repo.addIssue(1, { subIssues: [7, 2] });
+    world.repo.addIssue(2);
+    expect((await world.run(...refs(1), "--dry-run")).stdout).toContain("sub-issues of acme/widgets#1: 7, 2");
+    expect((await world.run("merge", ...refs(1))).code).toBe(0);
+    world.repo.addIssue(3);
+    expect(await world.run("merge", ...refs(99, 3))).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("#99 was not found"),
+    });
+    expect(mergedIssues(world).sort()).toEqual([2, 3, 7]);
+  },
+);
 
-test("the queue is first in, first out, with Runs under way first, and reads the facts when a turn comes", async () => {
+long("the queue is first in, first out, with Runs under way first, and reads the facts when a turn comes", async () => {
   await using world = new World({ host: { max_sessions: 1 } });
   const { repo, agent } = world;
   const issues = [5, 3, 6, 1, 4, 2];
@@ -147,7 +151,7 @@ test("the queue is first in, first out, with Runs under way first, and reads the
   ]);
 });
 
-test("Runs that conflict with one another take turns, so each but the first needs one Repair", async () => {
+long("Runs that conflict with one another take turns, so each but the first needs one Repair", async () => {
   await using world = new World({ host: { max_sessions: 6 }, ci: { poll_seconds: 0.3 } });
   const issues = Array.from({ length: IS_THOROUGH ? 12 : 4 }, (_, at) => at + 10);
   for (const issue of issues) world.repo.addIssue(issue);
@@ -163,7 +167,7 @@ test("Runs that conflict with one another take turns, so each but the first need
   ]);
 });
 
-test("a blocker that is added while a Run is queued, or that is its parent's, is waited for", async () => {
+long("a blocker that is added while a Run is queued, or that is its parent's, is waited for", async () => {
   await using world = new World({ host: { max_sessions: 1 } });
   const { repo } = world;
   for (const issue of [1, 2, 3]) repo.addIssue(issue);
@@ -181,7 +185,7 @@ test("a blocker that is added while a Run is queued, or that is its parent's, is
   ]);
 });
 
-test("a Run doesn't wait for ever on a blocker whose host has gone", async () => {
+long("a Run doesn't wait for ever on a blocker whose host has gone", async () => {
   await using gone = new World({ pickup: { lease_minutes: 0.02 } });
   await using world = gone.anotherHost();
   gone.repo.addIssue(1, { blockedBy: [7] });

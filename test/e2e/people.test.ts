@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn, commits, justBefore, MERGE, PULL_GRAPHQL, polls } from "../support/scenes.ts";
 import { isRunning, until } from "../support/until.ts";
@@ -78,7 +78,7 @@ test("an issue that is closed just before its Session or its push gets neither",
   expect([world.ending().outcome, world.repo.tip("issue-7")]).toEqual(["interrupted", undefined]);
 });
 
-test("a rewritten issue holds the merge, until its conversation has been given the change", async () => {
+long("a rewritten issue holds the merge, until its conversation has been given the change", async () => {
   await using world = new World();
   await meanwhile(world, (repo) => (repo.issues.get(7).body = "Never retry."), WORKING, [
     COMMIT,
@@ -166,7 +166,7 @@ each([
   expect([world.ending().outcome, world.repo.issues.get(7).state]).toEqual([outcome, "open"]);
 });
 
-test("a Repair may replace the title and description that thirdshift wrote", async () => {
+long("a Repair may replace the title and description that thirdshift wrote", async () => {
   await using world = new World();
   const handover = { result: "done", title: "fix: retry", description: "New words." };
   world.agent.script([...BREAK, { say: "Old words." }], [...commits("rm broken"), { handover }]);
@@ -177,7 +177,7 @@ test("a Repair may replace the title and description that thirdshift wrote", asy
   });
 });
 
-test("a person's draft stays one in later Runs", async () => {
+long("a person's draft stays one in later Runs", async () => {
   await using world = new World({ ci: { max_repairs: 0 } });
   world.agent.script(BREAK);
   atFirstPoll(world, (pull) => (pull.draft = true));
@@ -187,7 +187,7 @@ test("a person's draft stays one in later Runs", async () => {
   expect(world.ending().holds).toEqual(["draft"]);
 });
 
-test("a retarget is remembered by the next Run", async () => {
+long("a retarget is remembered by the next Run", async () => {
   await using world = new World();
   await world.run(ISSUE);
   world.repo.push("stable", { s: "x" });
@@ -217,7 +217,7 @@ test("a branch that has commits from after the merge is not deleted", async () =
   expect(world.repo.has("issue-7", "late")).toBe(true);
 });
 
-test("a colleague's branch and draft from after preflight are left alone, until a person says --continue", async () => {
+long("a colleague's branch and draft from after preflight are left alone, until a person says --continue", async () => {
   await using world = new World();
   let theirs = "";
   await meanwhile(world, (repo) => {
@@ -234,7 +234,7 @@ test("a colleague's branch and draft from after preflight are left alone, until 
   expect(world.repo.has("issue-7", "work.txt") && world.repo.has("issue-7", "theirs")).toBe(true);
 });
 
-test("a colleague's branch that appears during the very push is left alone too", async () => {
+long("a colleague's branch that appears during the very push is left alone too", async () => {
   await using world = new World();
   justBefore(world, /service=git-receive-pack/, (_pull, repo) => repo.force("issue-7", repo.tip("main")));
   await world.run(ISSUE);
@@ -318,7 +318,7 @@ test("a commit that only the agent ever fetched, and that was then purged, never
   expect([world.ending().outcome, world.repo.tip("issue-7")]).toEqual(["failed", undefined]);
 });
 
-test("a purge between the fetch and the push is not undone", async () => {
+long("a purge between the fetch and the push is not undone", async () => {
   await using world = new World();
   const purge = (repo) =>
     justBefore(world, /service=git-receive-pack/, () =>
@@ -355,7 +355,7 @@ test("what is left of a branch that a person cut back is theirs to merge", async
   expect(world.ending().holds).toEqual(["rewritten branch"]);
 });
 
-test("a deleted Issue branch is made again only with --continue", async () => {
+long("a deleted Issue branch is made again only with --continue", async () => {
   await using world = new World();
   world.agent.script([COMMIT, { sh: "touch draft.txt" }, { fail: "login" }]);
   await world.run(ISSUE, "--continue");
@@ -524,7 +524,7 @@ each(UNHEARD)("nor a first push whose branch is deleted meanwhile, if the Run %s
   expect((await world.run("merge", ISSUE, "--continue")).code).toBe(0);
 });
 
-test("--continue after that deletion makes the branch again, even if its push takes a second try", async () => {
+long("--continue after that deletion makes the branch again, even if its push takes a second try", async () => {
   await using world = new World();
   world.agent.script(commits("touch leaked"));
   await killedAtPush(world, 1);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { commits, picking, quotaOf, statusComment } from "../support/scenes.ts";
 import { recordingOf } from "../support/trouble.ts";
 import { until } from "../support/until.ts";
@@ -43,7 +43,7 @@ test("it takes the oldest labels first, as far as there are free slots, and leav
   ]);
 });
 
-test("a label counts only if a writer set it, and no stranger has edited the issue since", async () => {
+long("a label counts only if a writer set it, and no stranger has edited the issue since", async () => {
   await using world = new World(
     picking({ pickup: { label: "Night Shift", repositories: ["https://github.com/Acme/Widgets"] } }),
   );
@@ -80,7 +80,7 @@ test("a list that is out of date starts nothing", async () => {
   expect([(await world.pickUp()).started, world.github.count(/receive-pack|comments/)]).toEqual([[], 0]);
 });
 
-test("taking the label off stops the Run, and setting it again retries, also after a failure", async () => {
+long("taking the label off stops the Run, and setting it again retries, also after a failure", async () => {
   await using world = new World(picking({ ci: { max_repairs: 0 } }));
   world.repo.label(7);
   world.agent.script(WORKING, commits("touch broken"));
@@ -104,7 +104,7 @@ test("taking the label off stops the Run, and setting it again retries, also aft
   expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
 });
 
-test("--watch finds a label by conditional requests, tends only once a minute, and outlasts an outage", async () => {
+long("--watch finds a label by conditional requests, tends only once a minute, and outlasts an outage", async () => {
   await using world = new World(picking({ pickup: { poll_seconds: 0.05 } }));
   const watch = world.start(["pickup", "--watch"]);
   const lists = () => world.github.count(/issues\?labels/);
@@ -127,7 +127,7 @@ test("--watch finds a label by conditional requests, tends only once a minute, a
   ]);
 });
 
-test("a host that is not logged in hands the issues back, tells once, and tries one again later", async () => {
+long("a host that is not logged in hands the issues back, tells once, and tries one again later", async () => {
   await using world = new World(picking({ host: { max_sessions: 2 }, notify: { command: "cat >> notified" } }));
   await using other = world.anotherHost();
   for (const issue of [7, 8, 9, 10]) world.repo.label(issue);
@@ -156,7 +156,7 @@ test("a host that is not logged in hands the issues back, tells once, and tries 
   expect(await world.pickUp()).toMatchObject({ paused: null, started: [10] });
 });
 
-test("a host without its Harness pauses before it claims anything, and still restores", async () => {
+long("a host without its Harness pauses before it claims anything, and still restores", async () => {
   await using world = new World(picking({ notify: { command: "cat >> notified" } }));
   world.agent.script(WORKING);
   world.start([ISSUE, "--harness", "codex"]);
@@ -184,7 +184,7 @@ test("it takes nothing for a Harness that is at its usage limit", async () => {
   expect((await world.pickUp()).reasons[8]).toBe("claude is at its usage limit");
 });
 
-test("stop --all ends every Command, the queued ones with no Session, and pauses Pickup", async () => {
+long("stop --all ends every Command, the queued ones with no Session, and pauses Pickup", async () => {
   await using world = new World(picking({ host: { max_sessions: 1 } }));
   for (const issue of [8, 9]) world.repo.addIssue(issue);
   world.agent.script(WORKING);
@@ -200,7 +200,7 @@ test("stop --all ends every Command, the queued ones with no Session, and pauses
   expect((await world.pickUp()).started).toEqual([10]);
 });
 
-test("under an App, an idle pass mints no token and costs one query", async () => {
+long("under an App, an idle pass mints no token and costs one query", async () => {
   await using world = new World(picking());
   const app = world.github.addApp();
   world.configure({ github: { app_id: app.id, app_key_file: world.write("key.pem", app.privateKey) } });
@@ -238,7 +238,7 @@ each([
   expect([(await world.pickUp()).paused, (await other.pickUp()).started]).toEqual([expect.any(String), [7]]);
 });
 
-test("a Harness that dies before its agent does anything fails one issue, and not the backlog", async () => {
+long("a Harness that dies before its agent does anything fails one issue, and not the backlog", async () => {
   await using world = new World(picking({ host: { max_sessions: 2 }, notify: { command: "cat >> notified" } }));
   for (const issue of [7, 8, 9]) world.repo.label(issue);
   world.agent.script(...Array(5).fill([{ signal: "SIGKILL" }]));

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { long } from "../support/each.ts";
 import { revive } from "../support/released.ts";
 import { carryOn } from "../support/scenes.ts";
 import { ConfinedWorld, ISSUE } from "../support/world.ts";
@@ -59,15 +60,20 @@ test.each(["died-with-finding", "ended-with-finding"])(
   },
 );
 
-test("a pull request that 0.1.0 left ready is merged with no Session, unless the issue has been edited since", async () => {
-  for (const edited of [false, true]) {
-    await using world = homeOf("ended-ready");
-    const { body } = world.repo.pulls[0];
-    if (edited) world.repo.issues.get(7).body = "Never retry.";
-    expect((await world.run("merge", ISSUE)).code).toBe(0);
-    expect([world.agent.launches().length, world.repo.pulls[0].body === body]).toEqual(edited ? [1, false] : [0, true]);
-  }
-});
+long(
+  "a pull request that 0.1.0 left ready is merged with no Session, unless the issue has been edited since",
+  async () => {
+    for (const edited of [false, true]) {
+      await using world = homeOf("ended-ready");
+      const { body } = world.repo.pulls[0];
+      if (edited) world.repo.issues.get(7).body = "Never retry.";
+      expect((await world.run("merge", ISSUE)).code).toBe(0);
+      expect([world.agent.launches().length, world.repo.pulls[0].body === body]).toEqual(
+        edited ? [1, false] : [0, true],
+      );
+    }
+  },
+);
 
 test("with its records pruned, the ledger of 0.1.0 still tells whose the branch is", async () => {
   await using world = homeOf("ended-ready");

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, PULL, World } from "../support/world.ts";
 
@@ -46,7 +46,7 @@ test("a Repair goes ahead without a log that has expired", async () => {
   expect(world.agent.launches()[1].prompt).toContain("The log is not available");
 });
 
-test("Repairs stop at ci.max_repairs, and the command that the Run gives picks its work up", async () => {
+long("Repairs stop at ci.max_repairs, and the command that the Run gives picks its work up", async () => {
   await using world = new World({ ci: { max_repairs: 2 } });
   world.agent.script(BREAK, [COMMIT], [COMMIT], [{ sh: "git rm -q broken" }, COMMIT]);
   const { code, stdout, stderr } = await world.run("merge", ISSUE, "--model", "opus");

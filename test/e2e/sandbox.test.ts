@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git, isGitAtLeast } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
@@ -81,7 +81,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     );
   });
 
-  test("a relative folder on PATH runs nothing of the repository's outside", async () => {
+  long("a relative folder on PATH runs nothing of the repository's outside", async () => {
     await using world = new ConfinedWorld();
     world.env.PATH = `./tools:${world.env.PATH}`;
     script(world, "agent/tool", `touch '${world.dir}/sprung'; exec '${world.bin}/basename' "$@"`);
@@ -128,7 +128,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(await inside(world, `(${look})`)).toBe("open");
   });
 
-  test("what it writes outside its Workspace is gone afterwards, but for its repository's caches", async () => {
+  long("what it writes outside its Workspace is gone afterwards, but for its repository's caches", async () => {
     await using world = new ConfinedWorld({ sandbox: { caches: ["~/.m2"] } });
     world.github.addRepository("acme/gears").addIssue(8);
     world.repo.addIssue(9);
@@ -162,7 +162,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(await inside(world, "cli; linter")).toBe("package\nvenv");
   });
 
-  test("an ending names the setting for a hidden path, and with that it works", async () => {
+  long("an ending names the setting for a hidden path, and with that it works", async () => {
     await using world = new ConfinedWorld();
     const data = world.write("user/data/table.csv", "rows\n");
     world.write("user/.ssh/id", PLANTED);
@@ -189,24 +189,27 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(world.ending().cause).toContain(`add ${world.env.HOME}/${path} to sandbox.read.)`);
   });
 
-  test("a daemon that hides its environment ends with the Session, and when driver and guard are both killed", async () => {
-    for (const isKilled of [false, true]) {
-      await using world = new ConfinedWorld();
-      const tag = `DAEMON=${world.dir}`;
-      world.agent.script([{ sh: `env -i ${tag} '${Bun.which("setsid")}' sleep 600 &` }, COMMIT, { gate: "working" }]);
-      const run = world.start([ISSUE]);
-      await world.agent.reaches("working");
-      await until(() => processesWith(tag).length === 1);
-      const guards = processesWith(`GH_TOKEN=${world.github.token}`).filter((pid) => pid !== run.pid);
-      if (isKilled) for (const pid of [...guards, run.pid]) process.kill(pid, "SIGKILL");
-      else world.agent.open("working");
-      await run.done;
-      await until(() => processesWith(tag).length + world.agent.processes().length === 0);
-      expect(guards).toHaveLength(1);
-    }
-  });
+  long(
+    "a daemon that hides its environment ends with the Session, and when driver and guard are both killed",
+    async () => {
+      for (const isKilled of [false, true]) {
+        await using world = new ConfinedWorld();
+        const tag = `DAEMON=${world.dir}`;
+        world.agent.script([{ sh: `env -i ${tag} '${Bun.which("setsid")}' sleep 600 &` }, COMMIT, { gate: "working" }]);
+        const run = world.start([ISSUE]);
+        await world.agent.reaches("working");
+        await until(() => processesWith(tag).length === 1);
+        const guards = processesWith(`GH_TOKEN=${world.github.token}`).filter((pid) => pid !== run.pid);
+        if (isKilled) for (const pid of [...guards, run.pid]) process.kill(pid, "SIGKILL");
+        else world.agent.open("working");
+        await run.done;
+        await until(() => processesWith(tag).length + world.agent.processes().length === 0);
+        expect(guards).toHaveLength(1);
+      }
+    },
+  );
 
-  test("a git filter of the agent's runs inside, for the driver and for prune", async () => {
+  long("a git filter of the agent's runs inside, for the driver and for prune", async () => {
     await using world = new ConfinedWorld();
     world.write("user/.netrc", PLANTED);
     const filter = `echo "ran $GH_TOKEN $(cat ~/.netrc)" >> ${world.agent.folder}/filter; cat`;
@@ -220,7 +223,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(new Set(world.agent.lines("filter"))).toEqual(new Set(["ran  "]));
   });
 
-  test("one that never ends shows in status, and has a deadline", async () => {
+  long("one that never ends shows in status, and has a deadline", async () => {
     await using world = new ConfinedWorld({ session: { silence_minutes: 0.1 } });
     const sh =
       "mkdir -p .git/info; echo '* filter=x' > .git/info/attributes; git config filter.x.clean 'sleep 600'; echo kept > work.txt";
@@ -261,7 +264,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     expect(existsSync(join(world.home, "repos/acme/widgets.git/lfs/objects/aa/bb/aabb"))).toBe(false);
   });
 
-  test.skipIf(!Bun.which("ssh-keygen") || !isGitAtLeast("2.34.0"))(
+  long.skipIf(!Bun.which("ssh-keygen") || !isGitAtLeast("2.34.0"))(
     "a host that signs its commits still does, and the agent never holds the key",
     async () => {
       await using world = new ConfinedWorld({ security: { review: true } });
@@ -341,7 +344,7 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     ]);
   });
 
-  test("a Restore of several tries the Sandbox once, and none of them runs where it can't start", async () => {
+  long("a Restore of several tries the Sandbox once, and none of them runs where it can't start", async () => {
     await using world = new ConfinedWorld();
     const issues = [7, world.repo.addIssue(8).number];
     world.agent.script([COMMIT, { gate: "working" }]);

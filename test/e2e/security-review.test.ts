@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { atFirstPoll, carryOn } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -45,27 +45,30 @@ test("no valid verdict holds the merge", async () => {
   });
 });
 
-test("a Repair's commits are reviewed too", async () => {
+long("a Repair's commits are reviewed too", async () => {
   await using world = new World({ security: { review: true } });
   world.agent.set({ work: "touch broken work.txt" });
   expect((await world.run("merge", ISSUE)).code).toBe(0);
   expect(world.stages().slice(3, 8)).toEqual(["CI watch", "Repair", "Security review", "pull request", "CI watch"]);
 });
 
-test("so is a commit that a person makes in the Workspace, when an update from the Base branch would push it", async () => {
-  await using world = new World({ security: { review: true } });
-  world.repo.classicStrict = true;
-  atFirstPoll(world, (_pull, repo) => {
-    git(world.workspace(), ["commit", "--allow-empty", "-m", "By hand"]);
-    repo.push("main", { other: "x" });
-  });
-  world.agent.script(null, null, [{ gate: "reviewing" }, { say: '```json\n{"findings": []}\n```' }]);
-  const run = world.start(["merge", ISSUE]);
-  await world.agent.reaches("reviewing");
-  expect(git(world.repo.gitDir, ["log", "--format=%s", "issue-7"])).not.toContain("By hand");
-  world.agent.open("reviewing");
-  expect((await run.done).code).toBe(0);
-});
+long(
+  "so is a commit that a person makes in the Workspace, when an update from the Base branch would push it",
+  async () => {
+    await using world = new World({ security: { review: true } });
+    world.repo.classicStrict = true;
+    atFirstPoll(world, (_pull, repo) => {
+      git(world.workspace(), ["commit", "--allow-empty", "-m", "By hand"]);
+      repo.push("main", { other: "x" });
+    });
+    world.agent.script(null, null, [{ gate: "reviewing" }, { say: '```json\n{"findings": []}\n```' }]);
+    const run = world.start(["merge", ISSUE]);
+    await world.agent.reaches("reviewing");
+    expect(git(world.repo.gitDir, ["log", "--format=%s", "issue-7"])).not.toContain("By hand");
+    world.agent.open("reviewing");
+    expect((await run.done).code).toBe(0);
+  },
+);
 
 each([
   ["fails", [null, [{ fail: "login" }]]],
@@ -133,24 +136,27 @@ each([
   expect([world.ending().outcome, world.agent.launches().length]).toEqual([outcome, 3]);
 });
 
-test("an open finding outlasts a plain merge, an approval and a review that passes over it, until one finds it fixed", async () => {
-  await using world = new World();
-  world.agent.script(null, [verdict("open")], null, [verdict("fixed")], [verdict("fixed")]);
-  await world.run(ISSUE, "--security-review");
-  world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
-  await world.run("merge", ISSUE);
-  expect([world.ending().holds, world.agent.launches().length]).toEqual([["Security finding"], 2]);
+long(
+  "an open finding outlasts a plain merge, an approval and a review that passes over it, until one finds it fixed",
+  async () => {
+    await using world = new World();
+    world.agent.script(null, [verdict("open")], null, [verdict("fixed")], [verdict("fixed")]);
+    await world.run(ISSUE, "--security-review");
+    world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
+    await world.run("merge", ISSUE);
+    expect([world.ending().holds, world.agent.launches().length]).toEqual([["Security finding"], 2]);
 
-  await carryOn(world);
-  expect(world.agent.launches()[2].prompt).toMatch(/type="data">\n.*SQL injection in search/);
-  expect(world.ending().cause).toContain("1 finding open");
-  await carryOn(world);
-  expect(world.ending().cause).toContain("left it uncommitted");
+    await carryOn(world);
+    expect(world.agent.launches()[2].prompt).toMatch(/type="data">\n.*SQL injection in search/);
+    expect(world.ending().cause).toContain("1 finding open");
+    await carryOn(world);
+    expect(world.ending().cause).toContain("left it uncommitted");
 
-  world.repo.push("issue-7", { fix: "x" });
-  world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
-  expect((await carryOn(world)).code).toBe(0);
-});
+    world.repo.push("issue-7", { fix: "x" });
+    world.repo.review(world.repo.pulls[0], "maintainer", "APPROVED");
+    expect((await carryOn(world)).code).toBe(0);
+  },
+);
 
 test("work that an earlier Run pushed unreviewed is reviewed before a Run that asks for that merges it", async () => {
   await using world = new World();
@@ -160,7 +166,7 @@ test("work that an earlier Run pushed unreviewed is reviewed before a Run that a
   expect([world.ending().holds, world.repo.merges]).toEqual([["Security finding"], []]);
 });
 
-test("a finding holds again if its fix is lost before the push", async () => {
+long("a finding holds again if its fix is lost before the push", async () => {
   await using world = new World();
   world.agent.script(null, [verdict("open")], [COMMIT, verdict("fixed")]);
   await world.run(ISSUE, "--security-review");

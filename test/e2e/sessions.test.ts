@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync, statSync } from "node:fs";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -99,7 +99,7 @@ each([
   expect(world.stages().slice(0, 3)).toEqual(["implement", "Resume", "pull request"]);
 });
 
-test("Resumes are bounded, and the commits are pushed all the same", async () => {
+long("Resumes are bounded, and the commits are pushed all the same", async () => {
   await using world = new World();
   world.agent.script(...Array(9).fill([COMMIT, { signal: "SIGTERM" }]));
   await world.run(ISSUE);
@@ -136,14 +136,14 @@ test("a usage limit is waited out across a Restore, and followed by a Resume", a
   expect(world.agent.launches()[1].resumed).toBe(world.agent.launches()[0].id);
 });
 
-test("a quiet tool is not silence, and a hang after the result is accepted", async () => {
+long("a quiet tool is not silence, and a hang after the result is accepted", async () => {
   await using world = new World({ session: { silence_minutes: 0.04 } });
   world.agent.script([{ sh: "sleep 4" }, COMMIT, DONE, { finish: true }, { gate: "never" }]);
   expect((await world.run(ISSUE)).code).toBe(0);
   expect([world.agent.launches().length, world.agent.processes()]).toEqual([1, []]);
 });
 
-test("session.timeout_minutes bounds a Session, and its work is kept", async () => {
+long("session.timeout_minutes bounds a Session, and its work is kept", async () => {
   await using world = new World({ session: { timeout_minutes: 0.06 } });
   world.agent.script([COMMIT, { sh: "sleep 600" }]);
   await world.run(ISSUE);
@@ -200,7 +200,7 @@ test("the record shows the Model really used, and a parent agent's identity isn'
   expect(world.record().model).toBe("claude-opus-5");
 });
 
-test.skipIf(process.platform !== "linux")(
+long.skipIf(process.platform !== "linux")(
   "a 600 MB stream with a 50 MB line and junk passes in under 120 MB, and only its log is cut",
   async () => {
     await using world = new World();
@@ -264,7 +264,7 @@ test("many usage limits use up neither time nor the allowance for overloads, and
   expect((await world.ended()).outcome).toBe("ready for review");
 });
 
-test("codex waiting for its network for ever is ended, and tried again", async () => {
+long("codex waiting for its network for ever is ended, and tried again", async () => {
   await using world = new World({ harness: { default: "codex" }, session: { silence_minutes: 0.04 } });
   const waiting = JSON.stringify({ type: "error", message: "Reconnecting... waiting for network (Connection failed)" });
   world.agent.script([{ print: `while :; do echo '${waiting}'; sleep 0.1; done` }]);

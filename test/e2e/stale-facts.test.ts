@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { atFirstPoll, carryOn, justBefore, MERGE, PULL_GRAPHQL } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
@@ -103,7 +103,7 @@ each([
   expect(world.ending().outcome).toBe(outcome);
 });
 
-test("only a writer's approval of the present head lifts a Hold", async () => {
+long("only a writer's approval of the present head lifts a Hold", async () => {
   await using world = new World();
   world.repo.permissions["helper[bot]"] = "write";
   world.agent.set({ work: "touch CODEOWNERS" });
@@ -172,7 +172,7 @@ test("a Run that is killed as it joins the merge queue still knows to take it ou
   expect(world.repo.pulls[0].queued).toBe(false);
 });
 
-test("a restored Run keeps its place in the merge queue, at one query in twelve polls", async () => {
+long("a restored Run keeps its place in the merge queue, at one query in twelve polls", async () => {
   await using world = new World();
   await (await queued(world)).kill();
   world.github.calls = [];
@@ -191,7 +191,7 @@ test("a Run that was not asked to merge leaves alone what a person put in the qu
   expect(world.repo.pulls[0].queued).toBe(true);
 });
 
-test("an approval from before a retarget doesn't lift its Hold", async () => {
+long("an approval from before a retarget doesn't lift its Hold", async () => {
   await using world = new World();
   atFirstPoll(world, (pull, repo) => repo.review(pull, "maintainer", "APPROVED"));
   justBefore(world, PULL_GRAPHQL, retarget);
@@ -201,7 +201,7 @@ test("an approval from before a retarget doesn't lift its Hold", async () => {
   expect((await carryOn(world)).code).toBe(0);
 });
 
-test("a pull request that the merge queue drops for a conflict is repaired, and queued again", async () => {
+long("a pull request that the merge queue drops for a conflict is repaired, and queued again", async () => {
   await using world = new World();
   world.agent.script([COMMIT]);
   await queued(world);
@@ -211,7 +211,7 @@ test("a pull request that the merge queue drops for a conflict is repaired, and 
   expect(world.record().outcome).toBeNull();
 });
 
-test("a stop outlasts a rate limit to leave the merge queue", async () => {
+long("a stop outlasts a rate limit to leave the merge queue", async () => {
   await using world = new World();
   await queued(world);
   const recover = world.github.intercept(PULL_GRAPHQL, () =>

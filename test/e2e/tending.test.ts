@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { refuse } from "../fakes/github/refuse.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { asks, commits, delivered, MERGE, marked, picking, quotaOf, statusComment } from "../support/scenes.ts";
 import { ISSUE, World } from "../support/world.ts";
 
@@ -72,7 +72,7 @@ each([
   ]);
 });
 
-test("a merge that GitHub refused is not asked for again until something changes", async () => {
+long("a merge that GitHub refused is not asked for again until something changes", async () => {
   await using world = new World();
   const end = world.github.intercept(MERGE, () => refuse(405, "A rule says no"));
   await world.run("merge", ISSUE);
@@ -113,7 +113,7 @@ test("a stopped issue waits for a person", async () => {
   expect(await tended(world)).toEqual([]);
 });
 
-test("at most three tending Runs start Sessions between words from a person", async () => {
+long("at most three tending Runs start Sessions between words from a person", async () => {
   await using world = new World();
   const pull = await delivered(world);
   world.agent.script(null, ...Array(5).fill([COMMIT]));
@@ -139,7 +139,7 @@ test("a head that a person pushed is not repaired", async () => {
   expect(await tended(world)).toEqual([]);
 });
 
-test("tending that the host's trouble cut short keeps its Claim, and is tried again", async () => {
+long("tending that the host's trouble cut short keeps its Claim, and is tried again", async () => {
   await using world = new World();
   const thread = world.repo.thread(await delivered(world), "maintainer", "Rename.");
   world.agent.script(null, [{ fail: "login" }]);
@@ -149,7 +149,7 @@ test("tending that the host's trouble cut short keeps its Claim, and is tried ag
   expect([world.ending().outcome, world.repo.pulls[0].draft]).toEqual(["ready for review", false]);
 });
 
-test("the host's trouble doesn't get partial work finished and merged", async () => {
+long("the host's trouble doesn't get partial work finished and merged", async () => {
   await using world = new World();
   world.agent.script([COMMIT, { handover: { result: "partial" } }], [{ fail: "login" }], [COMMIT]);
   await world.run("merge", ISSUE);
@@ -159,7 +159,7 @@ test("the host's trouble doesn't get partial work finished and merged", async ()
   expect([await tended(world), world.ending().holds]).toEqual([["another try"], ["partial"]]);
 });
 
-test("with the label off nothing is merged, after a tell too, and though a bot puts it back", async () => {
+long("with the label off nothing is merged, after a tell too, and though a bot puts it back", async () => {
   await using world = new World(picking({ merge: { always: true } }));
   const { repo } = world;
   repo.rules.push({ type: "pull_request", parameters: { required_approving_review_count: 1 } });
@@ -174,7 +174,7 @@ test("with the label off nothing is merged, after a tell too, and though a bot p
   expect(await tended(world)).toEqual([]);
 });
 
-test("one that is closed and reopened, or retargeted, is still tended", async () => {
+long("one that is closed and reopened, or retargeted, is still tended", async () => {
   await using world = new World();
   world.repo.push("release", { "r.txt": "r" });
   await world.run(ISSUE, "--base", "release");

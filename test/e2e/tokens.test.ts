@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { git } from "../support/git.ts";
 import { commits, justBefore, polls, requires } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
@@ -174,7 +174,7 @@ test("an App's token is narrowed, whatever the clocks say, and it commits as its
   expect((await world.run("doctor")).stdout).toMatch(/ok +token +the App night-shift/);
 });
 
-test("it is renewed before it expires, and each one is taken out of every log", async () => {
+long("it is renewed before it expires, and each one is taken out of every log", async () => {
   await using world = withoutToken();
   const app = asApp(world);
   app.lifetimeMs = 2000;
@@ -210,7 +210,7 @@ each([
   expect([(await world.run("merge", ISSUE)).code, world.agent.launches().length]).toEqual([0, 1]);
 });
 
-test("a token that expires midway leaves the Run restorable, and a person is told once", async () => {
+long("a token that expires midway leaves the Run restorable, and a person is told once", async () => {
   await using world = new World({ notify: { command: "echo told >> told" } });
   justBefore(world, /^POST .*pulls/, () => Object.assign(world.github.tokens[0], { expiresAt: 0 }));
   await world.run("merge", ISSUE);
@@ -268,7 +268,7 @@ test("so does one that has only its Claim left to push", async () => {
   await expectRestorableOnceItMayPush(world);
 });
 
-test("a command whose every token is rejected is not asked for ever", async () => {
+long("a command whose every token is rejected is not asked for ever", async () => {
   await using world = withoutToken();
   world.configure({
     github: { token_command: `[ -e broken ] && echo bad-$$ || echo ${world.github.addToken("classic").value}` },
@@ -322,7 +322,7 @@ test("nor does it leave a pull request in the merge queue once such a check has 
   expect(world.repo.pulls[0].queued).toBe(false);
 });
 
-test("one stray 401 is waited out, and an expiry while tidying up leaves the rest to a Restore", async () => {
+long("one stray 401 is waited out, and an expiry while tidying up leaves the rest to a Restore", async () => {
   await using world = new World();
   world.repo.push("develop", {});
   world.github.once(/GET .*pulls\/1000/, () => Response.json({ message: "Bad credentials" }, { status: 401 }));

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
-import { each } from "../support/each.ts";
+import { each, long } from "../support/each.ts";
 import { ConfinedWorld, ISSUE } from "../support/world.ts";
 
 test("only writers' comments reach the agent, and later edits never do", async () => {
@@ -60,7 +60,7 @@ test("the token reaches no Session, file, log or command line", async () => {
   }
 });
 
-test("harness.pass_env hands a token variable on", async () => {
+long("harness.pass_env hands a token variable on", async () => {
   await using world = new ConfinedWorld({ harness: { pass_env: ["GH_TOKEN"] } });
   await world.run(ISSUE);
   expect(world.agent.launches()[0].env.GH_TOKEN).toBe(world.github.token);
