@@ -15,6 +15,8 @@ import type { Options } from "./options.ts";
 /** For git in a Workspace while a person is waiting, as at a stop or a prune. */
 export const SHORT_DEADLINE = 10 * SECOND;
 
+type Waiting = Pick<WorkspaceContext, "deadlineMs" | "waitingFor">;
+
 export interface WorkspaceRequest {
   place: RepositoryAddress;
   branch: string;
@@ -40,7 +42,7 @@ export function workspaceOf(driver: Driver, request: WorkspaceRequest): Promise<
 export async function openWorkspace(
   context: GitContext,
   { place, branch, settings, options, executable }: WorkspaceRequest,
-  waiting: Pick<WorkspaceContext, "deadlineMs" | "waitingFor">,
+  { deadlineMs = () => SHORT_DEADLINE, waitingFor = () => new DisposableStack() }: Partial<Waiting> = {},
 ): Promise<Workspace> {
   const { repository } = place;
   const user = await readUserGitSettings(context, place);
@@ -50,7 +52,7 @@ export async function openWorkspace(
   const launcher = options.sandbox.enabled ? new Sandbox(plan) : UNCONFINED;
   const env = withoutSecretVariables(context.env, options.pass_env);
   return new Workspace(
-    { launcher, env, user, signal: () => context.signal, ...waiting },
+    { launcher, env, user, signal: () => context.signal, deadlineMs, waitingFor },
     workspacePath(repository, branch),
     branch,
   );

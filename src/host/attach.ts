@@ -110,8 +110,7 @@ async function openInterface(
     signal: new AbortController().signal,
   };
   const place = { host: options.github_host, repository: record.repository };
-  const waiting = { deadlineMs: () => SHORT_DEADLINE, waitingFor: () => new DisposableStack() };
-  const workspace = await openWorkspace(context, { place, branch, settings, options, executable }, waiting);
+  const workspace = await openWorkspace(context, { place, branch, settings, options, executable });
   const adapter = ADAPTERS[options.harness];
   const launch = launchOf(
     { options, workspace, ledger: ledgerOfCommand(command, record) },

@@ -51,14 +51,14 @@ export function onOwnTerminal(prefix: string[]): string[] {
   return prefix.filter((word) => word !== "--new-session");
 }
 
-/** Runs the real thing. */
-export async function trySandbox(view: View = systemView()): Promise<void> {
-  const { code, stderr } = await exec([...bwrapCommand(view, "/"), "/bin/sh", "-c", ":"], {
-    cwd: "/",
-    env: {},
-    timeout: 30 * SECOND,
-  });
+/** Runs the real thing and gives a receipt, unless `earlier` is the receipt for just the same command. */
+export async function trySandbox(view: View = systemView(), earlier?: string): Promise<string> {
+  const command = [...bwrapCommand(view, "/"), "/bin/sh", "-c", ":"];
+  const receipt = String(Bun.hash(command.join("\0")));
+  if (receipt === earlier) return receipt;
+  const { code, stderr } = await exec(command, { cwd: "/", env: {}, timeout: 30 * SECOND });
   if (code !== 0) throw sandboxTrouble(stderr.trim() || `bwrap exited with ${code}`);
+  return receipt;
 }
 
 /** bwrap's own failure, as against that of the command in it. */

@@ -4,8 +4,11 @@ import type { Room } from "./room.ts";
 /** Starts everything that runs in a Workspace: the Harness, hooks and the driver's own git. */
 export interface Launcher {
   readonly isConfined: boolean;
-  /** Fails unless a launch can start. It needs no Workspace, and makes nothing. */
-  try(): Promise<void>;
+  /**
+   * Fails unless a launch can start. It needs no Workspace, and makes nothing. Its receipt spares any launcher that is
+   * just like it the trial.
+   */
+  try(receipt?: string): Promise<string>;
   prepare(env: Environment, wishes?: LaunchWishes): Launch;
   /** The paths that a failure's text complains of and that the Sandbox keeps from it, each with its setting. */
   withheldIn(text: string): Withheld[];
@@ -33,7 +36,7 @@ export interface Withheld {
 
 export const UNCONFINED: Launcher = {
   isConfined: false,
-  try: async () => {},
+  try: async () => "",
   prepare: (env) => ({ prefix: [], env, [Symbol.dispose]() {} }),
   withheldIn: () => [],
 };

@@ -75,8 +75,8 @@ export class Sandbox implements Launcher {
     this.#agents = [...this.#write, workspacesPath(), sandboxesPath()].map((path) => follow(path).real);
   }
 
-  try(): Promise<void> {
-    return trySandbox(this.#standingView());
+  async try(receipt?: string): Promise<string> {
+    return trySandbox(this.#standingView(), receipt);
   }
 
   prepare(env: Environment, { furnish, withoutCaches }: LaunchWishes = {}): Launch {

@@ -1,13 +1,13 @@
 // What a Session can reach, with dummy secrets planted in a scratch home.
 import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each, long } from "../support/each.ts";
 import { git, isGitAtLeast } from "../support/git.ts";
 import { revive } from "../support/released.ts";
 import { atFirstPoll, carryOn, commits } from "../support/scenes.ts";
-import { isRunning, processesWith, until } from "../support/until.ts";
+import { processesWith, until } from "../support/until.ts";
 import { CAN_CONFINE, ConfinedWorld, HAS_ROOM_IN_MEMORY, ISSUE } from "../support/world.ts";
 
 const PLANTED = "planted-dummy-secret";
@@ -344,44 +344,27 @@ describe.skipIf(!CAN_CONFINE)("confined", () => {
     ]);
   });
 
-  long("a Restore of several tries the Sandbox once, and none of them runs where it can't start", async () => {
-    await using world = new ConfinedWorld();
-    const issues = [7, world.repo.addIssue(8).number];
+  test("a Restore tries a Sandbox once for all that share it, and takes up none whose own can't start", async () => {
+    await using world = new ConfinedWorld({ host: { max_sessions: 3 } });
+    const issues = [7, world.repo.addIssue(8).number, world.repo.addIssue(9).number];
     world.agent.script([COMMIT, { gate: "working" }]);
     for (const issue of issues) {
+      if (issue === 9) world.share(dirname(world.write("unmountable/file", "")));
       await world.run(`acme/widgets#${issue}`, "--detach");
-      await world.agent.reaches("working", issue);
+      await until(() => world.record(issue).sessions[0]?.conversation);
       await world.crash("SIGKILL", issue);
     }
-    const refusal = "echo 'bwrap: Creating new namespace failed' >&2; exit 1";
-    const trials = join(world.agent.folder, "trials");
-    const bwrap = (forOthers) =>
-      world.program(
-        "bwrap",
-        `case "$*" in *'-c :') echo 1 >> '${trials}';; *) ${forOthers};; esac; exec '${Bun.which("bwrap")}' "$@"`,
-      );
-
+    const refusal = "echo 'bwrap: Permission denied' >&2; exit 1";
     world.program("bwrap", refusal);
-    expect((await world.run("restore")).stderr.match(/Sandbox can't start/g)).toHaveLength(2);
+    expect((await world.run("restore")).stderr.match(/Sandbox can't start.*thirdshift stop \d-/g)).toHaveLength(3);
 
-    bwrap(refusal);
-    await world.run("restore");
-    await until(async () =>
-      (await world.status()).commands.every(({ state_reason }) => /can't start/.test(state_reason)),
-    );
-    await until(() => world.records().every(({ process_id }) => !isRunning(process_id)));
-    expect([world.agent.lines("trials").length, ...world.records().map(({ restores }) => restores)]).toEqual([
-      1,
-      [],
-      [],
-    ]);
-
-    bwrap(":");
-    await world.run("restore");
-    await world.settles();
-    for (const [first, ...later] of issues.map((issue) => world.agent.launches(issue))) {
-      expect(later.map(({ resumed }) => resumed)).toEqual([first.id]);
-    }
+    const count = `echo 1 >> '${world.agent.folder}/trials'`;
+    const real = `exec '${Bun.which("bwrap")}' "$@"`;
+    world.program("bwrap", `case "$*" in *unmountable*) ${refusal};; *'-c :') ${count};; esac; ${real}`);
+    const { stdout } = await world.run("restore", "7", "8", "9", "--json");
+    expect(JSON.parse(stdout).commands.map(({ result }) => result)).toEqual(["restored", "restored", "not restored"]);
+    expect([world.agent.lines("trials").length, world.record(9).restores]).toEqual([1, []]);
+    for (const issue of [7, 8]) expect((await world.ended(issue)).outcome).toBe("ready for review");
   });
 
   each([

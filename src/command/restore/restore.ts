@@ -1,13 +1,13 @@
 import { messageOf } from "../../base/errors.ts";
 import { HOUR, MINUTE } from "../../base/time.ts";
 import type { Settings } from "../../config/settings.ts";
-import { restoredEnvironment } from "../../driver/environment.ts";
+import { childEnvironment, restoredEnvironment } from "../../driver/environment.ts";
+import { openWorkspace, SHORT_DEADLINE } from "../../driver/workspaces.ts";
 import type { Scan } from "../../proc/marks.ts";
 import { sweep } from "../../proc/sweep.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { issueLabel } from "../../record/schema.ts";
 import type { RunRecord } from "../../run/state.ts";
-import { trySandbox } from "../../sandbox/bwrap.ts";
 import { driveInBackground } from "../background.ts";
 import { leaveForPerson } from "../close.ts";
 import { ownCommand } from "../ownership.ts";
@@ -41,7 +41,7 @@ interface Candidate {
 interface Checks {
   /** The marks that processes still carry. Undefined if the scan failed. */
   unended: Set<string> | undefined;
-  sandboxStarts: boolean;
+  sandboxReceipt: string | undefined;
 }
 
 /** Restores each Command in a process of its own. */
@@ -86,21 +86,24 @@ async function vet(
 }
 
 /** What would cost each driver as much as it costs here. If a check fails, each makes its own, and says what is wrong. */
-async function checkOnceForAll(records: RunRecord[], { scan }: RestoreOptions): Promise<Checks> {
+async function checkOnceForAll(records: RunRecord[], { scan, settings }: RestoreOptions): Promise<Checks> {
   const marks = records.map(({ driver }) => driver.mark);
-  const confined = records.filter(({ driver }) => driver.options.sandbox.enabled);
-  const [sandboxStarts, unended] = await Promise.all([
-    confined.length > 1 && canConfine(),
+  const [sandboxReceipt, unended] = await Promise.all([
+    tryFirstSandbox(records, settings).catch(() => undefined),
     marks.length > 0 ? sweep(marks, scan).catch(() => undefined) : undefined,
   ]);
-  return { unended, sandboxStarts };
+  return { unended, sandboxReceipt };
 }
 
-function canConfine(): Promise<boolean> {
-  return trySandbox().then(
-    () => true,
-    () => false,
-  );
+/** A host's Runs mostly have the same. One that has another is still tried by its driver. */
+async function tryFirstSandbox(records: RunRecord[], settings: Settings): Promise<string | undefined> {
+  const [first, second] = records.filter(({ driver }) => driver.options.sandbox.enabled);
+  if (!first || !second) return undefined;
+  const { options, branch, executable } = first.driver;
+  const context = { env: childEnvironment(crypto.randomUUID()), signal: AbortSignal.timeout(SHORT_DEADLINE) };
+  const place = { host: options.github_host, repository: first.repository };
+  const workspace = await openWorkspace(context, { place, branch, settings, options, executable });
+  return workspace.git.context.launcher.try();
 }
 
 /** The service asks every minute, and each try at a login that has expired costs a launch. */
@@ -113,14 +116,14 @@ function isBackingOff({ suspended, driver }: RunRecord): boolean {
 
 async function launch(
   { command, record }: Candidate,
-  { unended, sandboxStarts }: Checks,
+  { unended, sandboxReceipt }: Checks,
   { deadlineMs = MINUTE }: RestoreOptions,
 ): Promise<Restoration> {
   const { mark, environment } = record.driver;
   if (unended?.has(mark)) return outcome(command, "not restored", survivors().message);
   const restore = { repoLogs: command.repoLogs, id: command.id };
   const sweptMark = unended === undefined ? undefined : mark;
-  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark, sandboxStarts };
+  const order = { restore, repository: record.repository, issue: record.issue.number, sweptMark, sandboxReceipt };
   const reply = await driveInBackground(order, { env: restoredEnvironment(environment), deadlineMs });
   if (reply.result === "refused") return outcome(command, "not restored", reply.reason);
   return outcome(command, reply.result === "driving" ? "restored" : "running");

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { Failure, TokenRejected, Unavailable } from "../../base/errors.ts";
+import { Failure, messageOf, TokenRejected, Unavailable } from "../../base/errors.ts";
 import { timestamp } from "../../base/time.ts";
 import { isOfThisHome } from "../../config/home-id.ts";
 import type { Settings } from "../../config/settings.ts";
@@ -27,7 +27,7 @@ import { decidedEnding, ledgerOfCommand, runRecordOf } from "../stored.ts";
 /** What a Restore of many has done once for all their drivers. */
 export interface SeenTo {
   sweptMark?: string;
-  sandboxStarts?: boolean;
+  sandboxReceipt?: string;
 }
 
 /**
@@ -38,7 +38,7 @@ export async function takeOver(
   driver: Driver,
   settings: Settings,
   command: StoredCommand,
-  { sweptMark, sandboxStarts, request }: SeenTo & { request?: RunRequest },
+  { sweptMark, sandboxReceipt, request }: SeenTo & { request?: RunRequest },
 ): Promise<Run> {
   const record = restorableRecord(command, settings);
   const state = record.driver;
@@ -62,7 +62,9 @@ export async function takeOver(
   const { options, branch, executable } = state;
   const place = { host: options.github_host, repository: record.repository, cloneUrl: connection.repository.clone_url };
   const workspace = await workspaceOf(driver, { place, branch, settings, options, executable });
-  if (!sandboxStarts) await workspace.git.context.launcher.try();
+  await workspace.git.context.launcher.try(sandboxReceipt).catch((error) => {
+    throw new Unavailable(`${messageOf(error)} Before you change its settings, run: thirdshift stop ${command.id}`);
+  });
 
   const reason = withLiveness([command])[0]?.state_reason ?? null;
   // Before the record, which in an earlier release's format holds what the Ledger was made from.

@@ -161,7 +161,7 @@ async function pruneWorkspace(
   const enabled = sandbox.enabled || wasConfined(repository, branch);
   const place = { host: githubHost(settings), repository };
   const options = { sandbox: { ...sandbox, enabled }, pass_env: [], session: settings.session };
-  const waiting = { deadlineMs: () => 3 * SHORT_DEADLINE, waitingFor: () => new DisposableStack() };
+  const waiting = { deadlineMs: () => 3 * SHORT_DEADLINE };
   const workspace = await openWorkspace(context, { place, branch, settings, options }, waiting);
   // The home may have been moved.
   if (!dryRun) borrowObjects(workspace.path, cachePath(repository));
