@@ -90,7 +90,8 @@ export function latestStarts(starts: Start[]): Inbox["latest"] {
 
 export function sumsOf({ outcome, sessions = [] }: CommandRecord): Sums {
   const isUnknown = sessions.some(
-    ({ usage }) => usage.cost_usd === null && (outcome !== null || usage.output_tokens > 0),
+    ({ usage, unreported_cost }) =>
+      unreported_cost || (usage.cost_usd === null && (outcome !== null || usage.output_tokens > 0)),
   );
   return {
     merged: Number(outcome === "merged"),

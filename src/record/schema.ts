@@ -54,6 +54,7 @@ const Session = v.object({
   resumes: number,
   active_seconds: number,
   usage: Usage,
+  unreported_cost: v.optional(oneOfOrNewer(["so far", "for good"])),
 });
 export type Session = v.InferOutput<typeof Session>;
 

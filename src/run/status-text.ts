@@ -4,7 +4,8 @@ import { homedir } from "node:os";
 import { clip, oneLine } from "../base/text.ts";
 import { home } from "../config/paths.ts";
 import { defuseComment } from "../pull/defuse.ts";
-import { type CommandRecord, currentStage, type StageName, totalUsage } from "../record/schema.ts";
+import { costInWords } from "../record/cost.ts";
+import { type CommandRecord, currentStage, type StageName } from "../record/schema.ts";
 
 const LONGEST_CAUSE = 2000;
 const QUOTED_PATH = /(?<=(['"`]))~?\/[^\n/'"`]+\/[^\n'"`]+(?=\1)/g;
@@ -82,9 +83,9 @@ function withoutHostAndCost(text: string, hostname: string): string {
   return text.replace(SPENDING, "has used up its budget").replace(ownName, "its host");
 }
 
-function footerOf({ outcome, hostname, sessions = [] }: CommandRecord): string {
-  const cost = outcome ? totalUsage(sessions).cost_usd : null;
-  return asText(`On ${hostname}${cost === null ? "" : ` · $${cost.toFixed(2)}`}`);
+function footerOf({ outcome, hostname, sessions }: CommandRecord): string {
+  const cost = outcome && costInWords(sessions);
+  return asText(`On ${hostname}${cost ? ` · ${cost}` : ""}`);
 }
 
 /** The home is looked for by name too, since its path may have spaces in it. */

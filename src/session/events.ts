@@ -3,6 +3,7 @@ import { timestamp } from "../base/time.ts";
 import type { Options } from "../driver/options.ts";
 import type { HarnessEvent } from "../harness/adapter.ts";
 import type { Progress } from "../harness/progress.ts";
+import { noteCostReport, noteSpending } from "../record/cost.ts";
 import { readHandover } from "./last-message.ts";
 import { keepConversation, type Session } from "./session.ts";
 
@@ -36,6 +37,12 @@ export function noteEvent(session: Session, event: HarnessEvent, progress: Progr
       open.setbacks = null;
       host.madeProgress();
       host.noteFailure(event.output);
+      break;
+    case "estimate":
+      noteSpending(entry);
+      break;
+    case "usage":
+      noteCostReport(entry);
       break;
     case "denied":
       if (!open.denied) {

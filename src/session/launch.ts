@@ -12,6 +12,7 @@ import { Meter, noUsage } from "../harness/usage.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Message } from "../ledger/mailbox.ts";
 import { wasHeardIn } from "../ledger/mailbox.ts";
+import { noteKilledLaunch } from "../record/cost.ts";
 import { launchesPath, promptPath } from "../record/layout.ts";
 import { currentStage } from "../record/schema.ts";
 import type { Launch } from "../sandbox/launcher.ts";
@@ -120,6 +121,7 @@ async function launch(session: Session, conversation: string | null): Promise<Se
     );
     // After a failure the time since the agent's last step went on the CLI's own retries, and isn't the Session's.
     if (end.how !== "failed") countTime();
+    if (end.how === "no result") noteKilledLaunch(entry);
     return end;
   } finally {
     log(new Uint8Array());

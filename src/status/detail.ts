@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { count, oneLine, plainText, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
+import { costInWords } from "../record/cost.ts";
 import { issueLabel, type Session, stoppedShort, totalUsage } from "../record/schema.ts";
 import { answerStep, stepOn } from "./next-step.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
@@ -43,7 +44,7 @@ export function detailLines(command: Command, commandLog: string, screen: Screen
     ),
     ...part(
       "Sessions",
-      (command.sessions ?? []).flatMap((session) => fact(oneLine(session.kind), spending(session))),
+      (command.sessions ?? []).flatMap((session) => fact(oneLine(session.kind), sessionInWords(session))),
     ),
     ...part("Restores", restores),
     ...part("Left behind", [
@@ -95,21 +96,21 @@ function totalOf({ started_at, ended_at, state, sessions = [] }: Command): strin
   const parts = [
     end > 0 && formatDuration(end - Date.parse(started_at)),
     count(sessions.length, "Session"),
-    sessions.length > 0 && spending({ model: null, resumes: 0, usage: totalUsage(sessions) }),
+    sessions.length > 0 && spending(sessions),
   ];
   return parts.filter(Boolean).join(" · ");
 }
 
-function spending({ model, usage, resumes }: Pick<Session, "model" | "usage" | "resumes">): string {
+function sessionInWords(session: Session): string {
+  const { model, resumes } = session;
+  return [model, spending([session]), resumes > 0 && count(resumes, "Resume")].filter(Boolean).join(" · ");
+}
+
+function spending(sessions: Session[]): string {
+  const usage = totalUsage(sessions);
   const cached = usage.cached_tokens > 0 ? `, ${grouped(usage.cached_tokens)} cached` : "";
-  return [
-    model,
-    `${grouped(usage.input_tokens)} tokens in${cached}, ${grouped(usage.output_tokens)} out`,
-    usage.cost_usd !== null && `$${usage.cost_usd.toFixed(usage.cost_usd < 0.1 ? 4 : 2)}`,
-    resumes > 0 && count(resumes, "Resume"),
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  const tokens = `${grouped(usage.input_tokens)} tokens in${cached}, ${grouped(usage.output_tokens)} out`;
+  return [tokens, costInWords(sessions)].filter(Boolean).join(" · ");
 }
 
 function nextStep({ state, id, next_step, outcome, pull_request, issue, home_id }: Command): string | null {

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each, long } from "../support/each.ts";
 import { carryOn, commits, picking } from "../support/scenes.ts";
+import { until } from "../support/until.ts";
 import { ISSUE, World } from "../support/world.ts";
 
 test("--max-cost is passed on to claude, and ends the Run before its next Session, with the work kept", async () => {
@@ -20,6 +21,24 @@ test("--max-cost is passed on to claude, and ends the Run before its next Sessio
   expect(world.repo.has("issue-7", "broken")).toBe(true);
   world.agent.script();
   expect((await world.run("merge", ISSUE)).code).toBe(0);
+});
+
+test.each([
+  ["SIGTERM", "$0.25", 0],
+  ["SIGKILL", "at least $0.25", 1],
+  ["the agent's own SIGKILL", "at least $0.25", 1],
+])("after %s in a launch, the cost is %s", async (how, cost, unknown) => {
+  await using world = new World();
+  world.agent.script([COMMIT, { gate: "working" }, { signal: "SIGKILL" }]);
+  world.start([ISSUE]);
+  await until(() => world.record()?.sessions[0]?.unreported_cost);
+  if (how.startsWith("SIG")) {
+    await world.crash(how);
+    await world.run("restore");
+  } else world.agent.open("working");
+  await world.settles();
+  expect(/^Total.* · (.*)$/m.exec((await world.run("show", "7")).stdout)[1]).toBe(cost);
+  expect(JSON.parse((await world.run("inbox", "--json")).stdout).totals.runs_of_unknown_cost).toBe(unknown);
 });
 
 test("a Run that reaches its cap with its last words still merges", async () => {

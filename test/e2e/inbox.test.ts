@@ -23,12 +23,13 @@ test("it lists what needs a person, most urgent first and once for each issue, u
   await world.run("acme/widgets#2", "acme/widgets#3", "acme/widgets#4");
   await Promise.all([world.run("acme/widgets#3"), world.run("merge", "acme/widgets#5", "--harness", "codex")]);
   await Promise.all([world.agent.reaches("working", 1), world.agent.reaches("working", 6)]);
+  await until(() => world.record(1).sessions[0].unreported_cost);
   await Promise.all([world.crash("SIGKILL", 1), world.run("stop", "6")]);
 
   const { items, totals, version } = await inboxOf(world);
   expect([version, totals]).toMatchObject([
     1,
-    { merged: 1, questions: 1, reviews: 1, failures: 1, cost_usd: 0.75, runs_of_unknown_cost: 2 },
+    { merged: 1, questions: 1, reviews: 1, failures: 1, cost_usd: 0.75, runs_of_unknown_cost: 3 },
   ]);
   expect(items).toMatchObject([
     {
@@ -47,7 +48,7 @@ test("it lists what needs a person, most urgent first and once for each issue, u
   ]);
   const { stdout } = await world.run("inbox");
   expect(stdout).toMatch(
-    /^Since yesterday \d\d:\d\d: 1 merged · 1 question · 1 to review · 1 failed · \$0.75, and 2 Runs of unknown cost\n/,
+    /^Since yesterday \d\d:\d\d: 1 merged · 1 question · 1 to review · 1 failed · \$0.75, and 3 Runs of unknown cost\n/,
   );
   expect(stdout).toMatch(/^answer +acme\/widgets#4 +KB or KiB\?\n +https:.*issues\/4\n +thirdshift tell/m);
   expect(stdout).toMatch(/^review +acme\/widgets#3 +ready for review\n +Review https:.*pull\/\d+$/m);

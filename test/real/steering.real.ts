@@ -9,6 +9,7 @@ import { ModelServer } from "./model-server.ts";
 
 const STUCK = { run: "touch begun; echo narwhal; node -e 'setTimeout(() => {}, 600000)'" };
 const COMMIT = { run: "echo fixed > fix.txt && git add -A && git commit -qm Fix" };
+const COST_OF_A_REQUEST = 0.0004;
 const DONE = handsOver("Uploads are retried.");
 
 async function stuck(world, name) {
@@ -28,6 +29,21 @@ test.each(Object.keys(HARNESSES))("tell reaches %s in the middle of a tool call"
   expect(await run.done).toMatchObject({ code: 0, warnings: [] });
   expect(model.requests[2]).toMatch(/walrus.*Think of the penguin/s);
 });
+
+test.each(["a message", "SIGTERM", "SIGKILL"])(
+  "claude's cost is whole after %s, or says that it isn't",
+  async (how) => {
+    using model = new ModelServer();
+    await using world = worldWith("claude", model, { run: "echo walrus" }, STUCK, COMMIT, DONE);
+    const run = await stuck(world, "claude");
+    await until(() => world.record().sessions[0].unreported_cost);
+    if (how === "a message") await world.run("tell", "7", "Think of the penguin.");
+    else await run.kill(how).then(() => world.run("restore"));
+    const [{ usage, unreported_cost }] = (await world.ended()).sessions;
+    const isWhole = usage.cost_usd > (model.requests.length - 0.5) * COST_OF_A_REQUEST;
+    expect([isWhole, unreported_cost]).toEqual(how === "SIGKILL" ? [false, "for good"] : [true, undefined]);
+  },
+);
 
 /** By what it is sent, since an interface makes requests of its own. */
 function afterwards(request) {

@@ -9,6 +9,7 @@ import { workspaceOf } from "../../driver/workspaces.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { remember } from "../../ledger/ledger.ts";
 import { sweep } from "../../proc/sweep.ts";
+import { noteKilledLaunch } from "../../record/cost.ts";
 import { sessionLogPath } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
@@ -86,6 +87,8 @@ export async function takeOver(
   for (const session of record.sessions) session.log = sessionLogPath(address, session.kind);
   record.suspended = null;
   record.waiting = null;
+  // A driver that leaves in good order has ended its launch first.
+  if (record.activity) noteKilledLaunch(record.sessions.at(-1));
   record.activity = null;
   run.log.info(`Restored Command ${command.id} at ${run.stage}${reason ? ` (${reason})` : ""}`);
   if (ignored.length > 0) {

@@ -3,7 +3,7 @@ import { count } from "../../base/text.ts";
 import { formatDuration } from "../../base/time.ts";
 import type { Inbox, InboxItem, Totals } from "../../inbox/schema.ts";
 import { RestoreButton, StopButton, TellForm } from "./actions.tsx";
-import { Badge, dollars, Empty, Notice, OutLink, RunLink, Section } from "./parts.tsx";
+import { Badge, Empty, Notice, OutLink, RunLink, Section } from "./parts.tsx";
 
 const MOST_ITEMS = 200;
 
@@ -14,7 +14,7 @@ export function Tiles({ totals }: { totals: Totals | undefined }): VNode {
     ["Questions", totals?.questions],
     ["To review", totals?.reviews],
     ["Failed", totals?.failures],
-    [`Cost${unknown}`, totals && dollars(totals.cost_usd)],
+    [`Cost${unknown}`, totals && `$${totals.cost_usd.toFixed(2)}`],
   ];
   return (
     <dl class="tiles card">

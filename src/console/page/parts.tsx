@@ -85,16 +85,6 @@ export function labelOf({ repository, issue }: Pick<Command, "repository" | "iss
   return `${repository}#${issue.number}`;
 }
 
-/** Null if none of them has one. */
-export function costOf(commands: Command[]): number | null {
-  const costs = commands.flatMap(({ sessions = [] }) => sessions).flatMap(({ usage }) => usage.cost_usd ?? []);
-  return costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : null;
-}
-
-export function dollars(cost: number | null): string {
-  return cost === null ? "–" : `$${cost.toFixed(2)}`;
-}
-
 export function clock(time: number | string): string {
   return new Date(time).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 }

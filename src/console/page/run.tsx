@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatDuration, MINUTE, SECOND } from "../../base/time.ts";
+import { costInWords } from "../../record/cost.ts";
 import { stepOn } from "../../status/next-step.ts";
 import type { Command } from "../../status/schema.ts";
 import { RestoreButton, StopButton, TellForm } from "./actions.tsx";
 import { Logs } from "./logs.tsx";
-import { clock, costOf, dayOf, dollars, Empty, labelOf, Notice, noteOn, OutLink, Section, State } from "./parts.tsx";
+import { clock, dayOf, Empty, labelOf, Notice, noteOn, OutLink, Section, State } from "./parts.tsx";
 import { pathOf, type RunAddress } from "./route.ts";
 import { useReading } from "./server.ts";
 import { spansOf } from "./stages.ts";
@@ -76,7 +77,7 @@ function Facts({ command, host }: { command: Command; host: string | undefined }
     Sandbox: confined ? "confined" : "not confined",
     Started: `${dayOf(started_at)} ${clock(started_at)}${began_for ? ` · ${began_for}` : ""}`,
     Time: end ? formatDuration(end - Date.parse(started_at)) : "–",
-    Cost: costOf([command]) === null ? "unknown" : dollars(costOf([command])),
+    Cost: costInWords(command.sessions) ?? "unknown",
   };
   return (
     <dl class="facts">

@@ -2,8 +2,9 @@
 import type { VNode } from "preact";
 import { count } from "../../base/text.ts";
 import { DAY, formatDuration, HOUR, MINUTE } from "../../base/time.ts";
+import { costInWords } from "../../record/cost.ts";
 import type { Command } from "../../status/schema.ts";
-import { clock, costOf, dayOf, dollars, Empty, RunLink, Section, State } from "./parts.tsx";
+import { clock, dayOf, Empty, RunLink, Section, State } from "./parts.tsx";
 import { KINDS, type Kind, kindOf, type Span, spansOf } from "./stages.ts";
 
 const TICK_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY];
@@ -47,7 +48,7 @@ export function Timeline({ commands, isCut, lacksHosts }: TimelineProps): VNode 
             <h3>
               {host}{" "}
               <span class="muted small">
-                {count(ofHost.length, "Run")} · {dollars(costOf(ofHost))}
+                {count(ofHost.length, "Run")} · {costInWords(ofHost.flatMap(({ sessions = [] }) => sessions)) ?? "–"}
               </span>
             </h3>
             <ul>
@@ -56,7 +57,7 @@ export function Timeline({ commands, isCut, lacksHosts }: TimelineProps): VNode 
                   <RunLink run={command} />
                   <Bar spans={spansOf(command, now)} period={period} />
                   <State command={command} />
-                  <span class="figure">{dollars(costOf([command]))}</span>
+                  <span class="figure">{costInWords(command.sessions) ?? "–"}</span>
                 </li>
               ))}
             </ul>
@@ -96,8 +97,7 @@ function Legend({ commands, now }: { commands: Command[]; now: number }): VNode 
   const sessions = commands.flatMap((command) => command.sessions ?? []);
   const timeOf = (kind: Kind): number =>
     spans.reduce((sum, one) => sum + (one.kind === kind ? one.to - one.from : 0), 0);
-  const spentOn = (kind: Kind): number =>
-    sessions.reduce((sum, one) => sum + (kindOf(one.kind) === kind ? (one.usage.cost_usd ?? 0) : 0), 0);
+  const spentOn = (kind: Kind): string | undefined => costInWords(sessions.filter((one) => kindOf(one.kind) === kind));
   return (
     <ul class="legend">
       {(Object.keys(KINDS) as Kind[])
@@ -107,7 +107,7 @@ function Legend({ commands, now }: { commands: Command[]; now: number }): VNode 
             <span class={`swatch ${kind}`} /> {KINDS[kind]}{" "}
             <span class="muted">
               {formatDuration(timeOf(kind))}
-              {spentOn(kind) > 0 && ` · ${dollars(spentOn(kind))}`}
+              {spentOn(kind) && ` · ${spentOn(kind)}`}
             </span>
           </li>
         ))}
