@@ -274,14 +274,12 @@ export class World {
   abandon() {
     for (const child of this.#started) child.kill("SIGKILL");
     // One may start another while it is being ended.
-    for (let left = this.#processes(); left.length > 0; left = this.#processes()) {
+    for (const deadline = Date.now() + 10_000; Date.now() < deadline;) {
+      const left = processesWith(`HOME=${this.dir}/`);
+      if (left.length === 0) break;
       for (const pid of left) sendSignal(pid, "SIGKILL");
     }
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
-  }
-
-  #processes() {
-    return processesWith(`HOME=${this.dir}/`);
   }
 
   async [Symbol.asyncDispose]() {
