@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
+import { readIfUntouched } from "./checksum.ts";
 import { type CommandAddress, type RepoLogs, recordPath, type Unreadable } from "./layout.ts";
 import { CommandRecord, RECORD_VERSION } from "./schema.ts";
 
@@ -32,7 +33,8 @@ export function readOrReport(address: CommandAddress, unreadable: Unreadable[]):
 
 /** The same for a listing, which shows only the public fields. The rest would take most of its time and memory. */
 function readListed(address: CommandAddress, unreadable: Unreadable[]): ListedCommand | undefined {
-  return readWith((text) => ({ record: parseRecord(withoutDriverState(text)).record }), address, unreadable);
+  const parse = (text: string): CommandRecord => readIfUntouched(text) ?? parseRecord(withoutDriverState(text)).record;
+  return readWith((text) => ({ record: parse(text) }), address, unreadable);
 }
 
 export function readEach(repoLogs: RepoLogs, ids: string[], unreadable: Unreadable[]): ListedCommand[] {

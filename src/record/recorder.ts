@@ -1,6 +1,7 @@
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { SECOND } from "../base/time.ts";
+import { textOfRecord } from "./checksum.ts";
 import { type Effects, realEffects } from "./effects.ts";
 import { type CommandAddress, recordPath } from "./layout.ts";
 import type { CommandRecord } from "./schema.ts";
@@ -71,7 +72,7 @@ export class Recorder<Record extends CommandRecord = CommandRecord> {
       }
       if (this.record.sessions) this.record.usage = totalUsage(this.record.sessions);
       const ended = this.record.outcome !== null;
-      await this.effects.replace(path, `${JSON.stringify(this.record, null, 2)}\n`);
+      await this.effects.replace(path, textOfRecord(this.record));
       if (ended) this.effects.markEnded({ ...this.address, record: this.record });
       return true;
     } catch (error) {

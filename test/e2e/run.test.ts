@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { readIfUntouched } from "../../src/record/checksum.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
 import { git } from "../support/git.ts";
@@ -168,3 +169,19 @@ each(["from the start", "from midway"])(
     expect(world.repo.merges).toHaveLength(1);
   },
 );
+
+test("a Run's record has a checksum, and is checked again once a person has edited it", async () => {
+  await using world = new ConfinedWorld();
+  await world.run(ISSUE);
+  const { path } = world.record();
+  const text = readFileSync(path, "utf8");
+  const [listed] = (await world.status("--all")).commands;
+  expect(listed).toMatchObject(readIfUntouched(text));
+  world.write(path, `\uFEFF${text.replaceAll("\n", "\r\n")}`);
+  expect((await world.status("--all")).commands).toEqual([listed]);
+  world.write(path, text.replace('"harness": "claude"', '"harness": 12345678'));
+  expect(await world.status("--all")).toMatchObject({
+    commands: [],
+    unreadable: [{ reason: expect.stringContaining("harness") }],
+  });
+});

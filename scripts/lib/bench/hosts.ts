@@ -1,5 +1,6 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { textOfRecord } from "../../../src/record/checksum.ts";
 import { until } from "../../../test/support/until.ts";
 import { ConfinedWorld, type World } from "../../../test/support/world.ts";
 
@@ -36,7 +37,7 @@ export function homeWithHistory(world: World, name: string, ended: number, repos
       `${1000 + index}-${started_at.replace(/[-:]|\.\d+/g, "")}-k3f9`,
     ];
     const record = { ...model, repository, issue, started_at, ended_at: started_at, outcome: "merged" };
-    writeFileSync(join(folder, `${id}.command.json`), JSON.stringify(record, null, 2));
+    writeFileSync(join(folder, `${id}.command.json`), textOfRecord(record));
     writeFileSync(join(folder, `${id}.log`), "");
   }
   return home;
