@@ -51,23 +51,20 @@ export class FakeRepository {
     public name: string,
   ) {
     this.gitDir = join(root, `${name}.git`);
-    for (const [path, bytes] of firstFiles ?? this.#init()) {
-      mkdirSync(dirname(join(this.gitDir, path)), { recursive: true });
-      writeFileSync(join(this.gitDir, path), bytes);
+    if (firstFiles) {
+      for (const [path, bytes] of firstFiles) {
+        mkdirSync(dirname(join(this.gitDir, path)), { recursive: true });
+        writeFileSync(join(this.gitDir, path), bytes);
+      }
+      return;
     }
-  }
-
-  #init() {
     mkdirSync(this.gitDir, { recursive: true });
     git(this.gitDir, ["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
     // `tip` reads loose refs, which a newer git packs by itself.
     appendFileSync(join(this.gitDir, "config"), "[receive]\nautogc = false\n");
     this.push("main", { "README.md": "# Widgets\n" });
-    firstFiles = [...new Bun.Glob("**").scanSync(this.gitDir)].map((path) => [
-      path,
-      readFileSync(join(this.gitDir, path)),
-    ]);
-    return [];
+    const paths = [...new Bun.Glob("**").scanSync(this.gitDir)];
+    firstFiles = paths.map((path) => [path, readFileSync(join(this.gitDir, path))]);
   }
 
   addIssue(number, fields = {}) {
