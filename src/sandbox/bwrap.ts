@@ -56,7 +56,8 @@ export async function trySandbox(view: View = systemView(), earlier?: string): P
   const command = [...bwrapCommand(view, "/"), "/bin/sh", "-c", ":"];
   const receipt = String(Bun.hash(command.join("\0")));
   if (receipt === earlier) return receipt;
-  const { code, stderr } = await exec(command, { cwd: "/", env: {}, timeout: 30 * SECOND });
+  const { code, stderr, timedOut } = await exec(command, { cwd: "/", env: {}, timeout: 30 * SECOND });
+  if (timedOut) throw sandboxTrouble("bwrap did not answer in 30 s");
   if (code !== 0) throw sandboxTrouble(stderr.trim() || `bwrap exited with ${code}`);
   return receipt;
 }
