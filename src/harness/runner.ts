@@ -31,6 +31,8 @@ export interface SessionRequest {
   interruption: Promise<void>;
   onOutput(chunk: Uint8Array): void;
   onEvent(event: HarnessEvent, progress: Progress): void;
+  /** If the CLI had no time to save anything, whoever ended it. */
+  onKilled(): void;
 }
 
 export type SessionEnd =
@@ -89,12 +91,18 @@ export async function runSession(request: SessionRequest): Promise<SessionEnd> {
   await sweep([request.mark]).finally(() => child.kill("SIGKILL"));
   await Promise.all([drainOutput(), drainErrors(), child.exited]);
   lines.end();
+  if (wasKilled(child)) request.onKilled();
   signal.throwIfAborted();
 
   if (typeof stop === "object") return { how: "failed", trouble: stop, conversation: undefined };
   if (progress.named === undefined && request.launch.isConfined) throwIfNotStarted({ code: child.exitCode, stderr });
   const exit = { code: before ? null : child.exitCode, stderr: before?.stderr ?? stderr, silent: stop === "silent" };
   return endOf(adapter, stop, exit, before ? before.result : progress.result, progress);
+}
+
+/** By any signal but SIGTERM. bwrap tells of one as a shell does. */
+function wasKilled({ signalCode, exitCode }: Bun.Subprocess): boolean {
+  return signalCode ? signalCode !== "SIGTERM" : exitCode !== null && exitCode > 128 && exitCode !== 128 + 15;
 }
 
 function spawn({ adapter, command, launch, prompt, env }: SessionRequest): Bun.Subprocess<Blob, "pipe", "pipe"> {

@@ -19,6 +19,7 @@ export function noteCostReport(session: Session): void {
   if (session.unreported_cost === "so far") session.unreported_cost = undefined;
 }
 
-export function noteKilledLaunch(session: Session | undefined): void {
+/** After a kill, or with its conversation gone. */
+export function noteCostLost(session: Session | undefined): void {
   if (session?.unreported_cost) session.unreported_cost = "for good";
 }

@@ -39,10 +39,10 @@ export function noteEvent(session: Session, event: HarnessEvent, progress: Progr
       host.noteFailure(event.output);
       break;
     case "estimate":
-      noteSpending(entry);
+      if (Object.values(event.usage).some(Boolean)) noteSpending(entry);
       break;
     case "usage":
-      noteCostReport(entry);
+      if (event.usage.cost_usd) noteCostReport(entry);
       break;
     case "denied":
       if (!open.denied) {

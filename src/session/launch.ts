@@ -12,7 +12,7 @@ import { Meter, noUsage } from "../harness/usage.ts";
 import { remember } from "../ledger/ledger.ts";
 import type { Message } from "../ledger/mailbox.ts";
 import { wasHeardIn } from "../ledger/mailbox.ts";
-import { noteKilledLaunch } from "../record/cost.ts";
+import { noteCostLost } from "../record/cost.ts";
 import { launchesPath, promptPath } from "../record/layout.ts";
 import { currentStage } from "../record/schema.ts";
 import type { Launch } from "../sandbox/launcher.ts";
@@ -54,6 +54,7 @@ async function launchInBestConversation(session: Session): Promise<SessionEnd> {
     const end = await tryToResume(session, conversation);
     if (end) return end;
     log.warn(`the conversation ${conversation} can't be resumed`);
+    noteCostLost(entry);
   }
   if (open.launched) log.info("Starting a fresh conversation in the same Workspace, with the whole task");
   return await launch(session, null);
@@ -103,6 +104,7 @@ async function launch(session: Session, conversation: string | null): Promise<Se
         signal: driver.signal,
         interruption: interrupted.promise,
         onOutput: log,
+        onKilled: () => noteCostLost(entry),
         onEvent: (event, progress) => {
           if (event.type === "said" || event.type === "tool" || event.type === "tool done") countTime();
           if (["said", "tool", "finished"].includes(event.type)) {
@@ -121,7 +123,6 @@ async function launch(session: Session, conversation: string | null): Promise<Se
     );
     // After a failure the time since the agent's last step went on the CLI's own retries, and isn't the Session's.
     if (end.how !== "failed") countTime();
-    if (end.how === "no result") noteKilledLaunch(entry);
     return end;
   } finally {
     log(new Uint8Array());

@@ -3,7 +3,7 @@ import { COMMIT } from "../fakes/harness/agent.ts";
 import { each, long } from "../support/each.ts";
 import { carryOn, commits, picking } from "../support/scenes.ts";
 import { until } from "../support/until.ts";
-import { ISSUE, World } from "../support/world.ts";
+import { ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
 test("--max-cost is passed on to claude, and ends the Run before its next Session, with the work kept", async () => {
   await using world = new World();
@@ -23,22 +23,36 @@ test("--max-cost is passed on to claude, and ends the Run before its next Sessio
   expect((await world.run("merge", ISSUE)).code).toBe(0);
 });
 
-test.each([
-  ["SIGTERM", "$0.25", 0],
-  ["SIGKILL", "at least $0.25", 1],
-  ["the agent's own SIGKILL", "at least $0.25", 1],
-])("after %s in a launch, the cost is %s", async (how, cost, unknown) => {
-  await using world = new World();
-  world.agent.script([COMMIT, { gate: "working" }, { signal: "SIGKILL" }]);
+const restoredAfter = (signal) => (world) => world.crash(signal).then(() => world.run("restore"));
+const agentOf = (world) => world.agent.processes()[0];
+const isTold = (world) => world.run("tell", "7", "Hurry.");
+
+each([
+  ["the driver is killed", "at least $0.25", restoredAfter("SIGKILL")],
+  ["the host shuts down", "$0.25", restoredAfter("SIGTERM")],
+  ["a message comes", "$0.25", isTold],
+  ["the agent is killed", "at least $0.25", (world) => process.kill(agentOf(world), "SIGKILL")],
+  ["the agent hangs", "at least $0.25", (world) => process.kill(agentOf(world), "SIGSTOP") && isTold(world)],
+  [
+    "its conversation is lost",
+    "at least $0.25",
+    async (world) => {
+      await world.crash("SIGTERM");
+      world.agent.forget(world.agent.launches()[0].id);
+      await world.run("restore");
+    },
+  ],
+])("if in a launch %s, the cost is %s", async (_what, cost, happen) => {
+  await using world = new ConfinedWorld();
+  world.agent.script([COMMIT, { gate: "working" }]);
   world.start([ISSUE]);
-  await until(() => world.record()?.sessions[0]?.unreported_cost);
-  if (how.startsWith("SIG")) {
-    await world.crash(how);
-    await world.run("restore");
-  } else world.agent.open("working");
+  await world.agent.reaches("working");
+  await until(() => world.record().sessions[0].unreported_cost);
+  await happen(world);
   await world.settles();
   expect(/^Total.* · (.*)$/m.exec((await world.run("show", "7")).stdout)[1]).toBe(cost);
-  expect(JSON.parse((await world.run("inbox", "--json")).stdout).totals.runs_of_unknown_cost).toBe(unknown);
+  const { totals } = JSON.parse((await world.run("inbox", "--json")).stdout);
+  expect(totals.runs_of_unknown_cost).toBe(cost.startsWith("at least") ? 1 : 0);
 });
 
 test("a Run that reaches its cap with its last words still merges", async () => {

@@ -9,7 +9,7 @@ import { workspaceOf } from "../../driver/workspaces.ts";
 import { ADAPTERS } from "../../harness/adapters.ts";
 import { remember } from "../../ledger/ledger.ts";
 import { sweep } from "../../proc/sweep.ts";
-import { noteKilledLaunch } from "../../record/cost.ts";
+import { noteCostLost } from "../../record/cost.ts";
 import { sessionLogPath } from "../../record/layout.ts";
 import type { StoredCommand } from "../../record/reader.ts";
 import { isKnownStage } from "../../record/schema.ts";
@@ -88,7 +88,7 @@ export async function takeOver(
   record.suspended = null;
   record.waiting = null;
   // A driver that leaves in good order has ended its launch first.
-  if (record.activity) noteKilledLaunch(record.sessions.at(-1));
+  if (record.activity) noteCostLost(record.sessions.at(-1));
   record.activity = null;
   run.log.info(`Restored Command ${command.id} at ${run.stage}${reason ? ` (${reason})` : ""}`);
   if (ignored.length > 0) {
