@@ -1,3 +1,4 @@
+import { home } from "../config/paths.ts";
 import { selfCommand, unmarkedEnvironment } from "./self.ts";
 
 /**
@@ -8,7 +9,7 @@ export function startGuard(mark: string): Disposable {
   const script = 'trap "" HUP INT TERM; read _ || exec "$@"';
   const guard = Bun.spawn(["/bin/sh", "-c", script, "thirdshift-guard", ...selfCommand("_sweep", mark)], {
     cwd: "/",
-    env: unmarkedEnvironment(),
+    env: { ...unmarkedEnvironment(), THIRDSHIFT_HOME: home() },
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
   });

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { signal } from "../../src/proc/sweep.ts";
 import { COMMIT } from "../fakes/harness/agent.ts";
 import { each } from "../support/each.ts";
-import { isRunning, until } from "../support/until.ts";
-import { ConfinedWorld, ISSUE } from "../support/world.ts";
+import { isRunning, processesWith, until } from "../support/until.ts";
+import { ConfinedWorld, ISSUE, World } from "../support/world.ts";
 
 /** A Run whose agent has one commit, one uncommitted file, and a tool running. */
 async function inToolCall(world) {
@@ -108,4 +108,15 @@ test("a person's stop in the middle of a shutdown is kept", async () => {
   await run.kill("SIGINT");
   await world.run("restore");
   expect([(await world.ended()).outcome, world.agent.launches().length]).toEqual(["interrupted", 1]);
+});
+
+test("when several drivers are killed at once, their guards end what no Sandbox has, and no other Run's", async () => {
+  await using world = new World({ sandbox: { enabled: false }, host: { max_sessions: 4 } });
+  world.agent.script([{ sh: "sleep 600" }]);
+  for (const issue of [1, 2, 3, 4]) await world.run(`acme/widgets#${world.repo.addIssue(issue).number}`, "--detach");
+  await until(() => world.agent.runningTools().length === 4);
+  await Promise.all([1, 2, 3].map((issue) => world.crash("SIGKILL", issue)));
+  const isAtWork = (issue) => processesWith(`THIRDSHIFT_MARK=${world.record(issue).driver.mark}`).length > 0;
+  await until(() => ![1, 2, 3].some(isAtWork));
+  expect([isAtWork(4), world.agent.runningTools().length]).toEqual([true, 1]);
 });

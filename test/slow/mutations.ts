@@ -14,6 +14,7 @@ export const MUTATIONS = [
   ["pull/inspection/secrets.ts", "parts.some((part)", "parts.every((part)", "inspection"],
   ["session/launch.ts", "withTracesOf(ledger.secrets, home.handedSecrets)", "ledger.secrets", "inspection"],
   ["sandbox/bwrap.ts", '"--unshare-pid", ', "", "sandbox"],
+  ["proc/shared-scan.ts", 'readIfPresent(question) === "gone"', "true", "signals"],
   ["sandbox/bwrap.ts", "receipt === earlier", "earlier", "sandbox"],
   ["sandbox/sandbox.ts", 'view.hide(path, "empty folder");', "void path;", "sandbox"],
   ["host/prune/prune.ts", " || wasConfined(repository, branch)", "", "sandbox"],

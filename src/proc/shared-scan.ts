@@ -1,0 +1,37 @@
+// When many drivers are killed at once, each one's guard would read every process of the host, mostly to find that the
+// Sandbox has left nothing. So each asks in a file named by its mark, and whichever has the lock answers all from one scan.
+import { rmSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { makeFolder, namesIn, readIfPresent, removeOlderThan } from "../base/files.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { home, lockPath } from "../config/paths.ts";
+import { type Scan, scan as scanHost } from "./marks.ts";
+import { pidNamespace } from "./procfs.ts";
+import { waitForLock } from "./wait-for-lock.ts";
+
+const PATIENCE = SECOND;
+
+/** True only if a scan that began after this call found no process with the mark. Any trouble gives false. */
+export function isMarkGone(mark: string, scan: Scan = scanHost): Promise<boolean> {
+  return ask(mark, scan).catch(() => false);
+}
+
+async function ask(mark: string, scan: Scan): Promise<boolean> {
+  const folder = join(home(), "sweeping");
+  // Only a scan that sees the same processes can answer.
+  const prefix = `${Bun.hash(`${hostname()} ${pidNamespace()} ${process.getuid?.()}`)}-`;
+  const question = join(folder, prefix + mark);
+  makeFolder(folder);
+  writeFileSync(question, "");
+  using _asked = { [Symbol.dispose]: () => rmSync(question, { force: true }) };
+  using _turn = await waitForLock([lockPath("sweeping")], AbortSignal.timeout(PATIENCE));
+  if (!readIfPresent(question)) {
+    removeOlderThan(folder, MINUTE);
+    const asked = namesIn(folder).filter((name) => name.startsWith(prefix));
+    const found = new Set((await scan()).values());
+    for (const name of asked)
+      writeFileSync(join(folder, name), found.has(name.slice(prefix.length)) ? "there" : "gone");
+  }
+  return readIfPresent(question) === "gone";
+}
