@@ -10,7 +10,8 @@ import { type Scan, scan as scanHost } from "./marks.ts";
 import { pidNamespace } from "./procfs.ts";
 import { waitForLock } from "./wait-for-lock.ts";
 
-const PATIENCE = SECOND;
+/** Hundreds of guards take seconds just to start, and scans of their own would only slow them all. */
+const PATIENCE = 5 * SECOND;
 
 /** True only if a scan that began after this call found no process with the mark. Any trouble gives false. */
 export function isMarkGone(mark: string, scan: Scan = scanHost): Promise<boolean> {

@@ -52,4 +52,4 @@ test("nothing counts as gone if the scan fails, the lock is never free or the ho
   rmSync(join(home, "sweeping"), { recursive: true });
   writeFileSync(join(home, "sweeping"), "");
   expect(await isMarkGone("ours")).toBe(false);
-});
+}, 60_000);
