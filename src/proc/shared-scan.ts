@@ -2,7 +2,7 @@
 // Sandbox has left nothing. So each asks in a file named by its mark, and whichever has the lock answers all from one scan.
 import { rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { makeFolder, namesIn, readIfPresent, removeOlderThan } from "../base/files.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { home, lockPath } from "../config/paths.ts";
@@ -19,14 +19,16 @@ export function isMarkGone(mark: string, scan: Scan = scanHost): Promise<boolean
 }
 
 async function ask(mark: string, scan: Scan): Promise<boolean> {
-  const folder = join(home(), "sweeping");
+  // From within, so that a home which is moved or deleted just now is not made again.
+  process.chdir(home());
+  const [folder, lock] = ["sweeping", relative(home(), lockPath("sweeping"))];
   // Only a scan that sees the same processes can answer.
   const prefix = `${Bun.hash(`${hostname()} ${pidNamespace()} ${process.getuid?.()}`)}-`;
   const question = join(folder, prefix + mark);
   makeFolder(folder);
   writeFileSync(question, "");
   using _asked = { [Symbol.dispose]: () => rmSync(question, { force: true }) };
-  using _turn = await waitForLock([lockPath("sweeping")], AbortSignal.timeout(PATIENCE));
+  using _turn = await waitForLock([lock], AbortSignal.timeout(PATIENCE));
   if (!readIfPresent(question)) {
     removeOlderThan(folder, MINUTE);
     const asked = namesIn(folder).filter((name) => name.startsWith(prefix));

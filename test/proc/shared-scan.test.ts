@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { tryLock } from "../../src/proc/lock.ts";
@@ -7,6 +7,7 @@ import { scan } from "../../src/proc/marks.ts";
 import { isMarkGone } from "../../src/proc/shared-scan.ts";
 
 const usualHome = process.env.THIRDSHIFT_HOME;
+const usualFolder = process.cwd();
 let home = "";
 beforeEach(() => {
   home = mkdtempSync(join(tmpdir(), "thirdshift-"));
@@ -15,6 +16,7 @@ beforeEach(() => {
 afterEach(() => {
   if (usualHome === undefined) delete process.env.THIRDSHIFT_HOME;
   else process.env.THIRDSHIFT_HOME = usualHome;
+  process.chdir(usualFolder);
   rmSync(home, { recursive: true });
 });
 
@@ -41,6 +43,16 @@ test("a question from where other processes are seen is left to a scan there", a
   mkdirSync(join(home, "sweeping"));
   writeFileSync(theirs, "");
   expect([await isMarkGone("ours"), readFileSync(theirs, "utf8")]).toEqual([true, ""]);
+});
+
+test("a home that is moved while a guard waits, or before, is not made again", async () => {
+  const old = join(home, "old");
+  process.env.THIRDSHIFT_HOME = old;
+  const lock = tryLock(join(old, "locks/sweeping.lock"));
+  const answer = isMarkGone("ours");
+  renameSync(old, join(home, "new"));
+  lock[Symbol.dispose]();
+  expect([await answer, await isMarkGone("ours"), readdirSync(home)]).toEqual([true, false, ["new"]]);
 });
 
 test("nothing counts as gone if the scan fails, the lock is never free or the home can't be written", async () => {
