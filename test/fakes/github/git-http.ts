@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { listRefs } from "./ref-lists.ts";
 
 /** In version 2 of the protocol they are the same for every repository. */
 let capabilities = null;
@@ -11,10 +12,11 @@ export async function serveGit(root: string, request: Request, url: URL) {
   if (!/^git-(upload|receive)-pack$/.test(service) || !existsSync(join(root, name))) {
     return new Response("Repository not found.", { status: 404 });
   }
+  const gitDir = join(root, name);
   const GIT_PROTOCOL = request.headers.get("git-protocol") ?? "";
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_PARAMETERS: "'core.fsync=none'" };
   const serve = (body, ...flags) =>
-    Bun.spawn(["git", service.slice("git-".length), "--stateless-rpc", ...flags, join(root, name)], {
+    Bun.spawn(["git", service.slice("git-".length), "--stateless-rpc", ...flags, gitDir], {
       stdin: body && new Blob([body]),
       stderr: "ignore",
       env: { ...env, GIT_PROTOCOL },
@@ -23,14 +25,18 @@ export async function serveGit(root: string, request: Request, url: URL) {
     new Response(new Blob(parts), { headers: { "content-type": `application/x-${service}-${kind}` } });
 
   if (request.method === "POST") {
-    const body = await request.bytes();
-    return reply("result", await serve(request.headers.has("content-encoding") ? Bun.gunzipSync(body) : body));
+    const sent = await request.bytes();
+    const body = Buffer.from(request.headers.has("content-encoding") ? Bun.gunzipSync(sent) : sent);
+    const isForRefs = body.toString("latin1", 4, 19) === "command=ls-refs";
+    const ask = () => serve(body);
+    return reply("result", await (isForRefs ? listRefs(gitDir, `${GIT_PROTOCOL} ${body}`, ask) : ask()));
   }
   // GitHub sends this line in every version.
   const line = `# service=${service}\n`;
   const header = `${(line.length + 4).toString(16).padStart(4, "0")}${line}0000`;
   if (service === "git-receive-pack" || !GIT_PROTOCOL.includes("version=2")) {
-    return reply("advertisement", header, await serve(null, "--advertise-refs"));
+    const refs = await listRefs(gitDir, `${GIT_PROTOCOL} ${service}`, () => serve(null, "--advertise-refs"));
+    return reply("advertisement", header, refs);
   }
   capabilities ??= await serve(null, "--advertise-refs");
   return reply("advertisement", header, capabilities);
