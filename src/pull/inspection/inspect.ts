@@ -80,13 +80,13 @@ function withoutWaived({ driver, options, ledger }: Delivery, findings: Finding[
 async function inspectCommits(delivery: Delivery, { tip, isWhole }: Work, base: string): Promise<Finding[]> {
   const { cache, ledger, issueNumber } = delivery;
   const bases = [base, ...receivedOf(ledger, ledger.base)];
-  // Not what was there once: a branch that a person deleted, and then had made again, is all new.
-  const onGitHub = ledger.head ? [...bases, ledger.head] : bases;
-  const [ofBranch, unpushed, fork] = await Promise.all([
+  const [ofBranch, pastHead, fork] = await Promise.all([
     cache.history.commitsOnlyIn([tip], bases),
-    cache.history.commitsOnlyIn([tip], onGitHub).then((newestFirst) => newestFirst.toReversed()),
+    // Not what was there once: a branch that a person deleted, and then had made again, is all new.
+    ledger.head ? cache.history.commitsOnlyIn([tip], [...bases, ledger.head]) : undefined,
     cache.mergeBase(tip, base),
   ]);
+  const unpushed = (pastHead ?? ofBranch).toReversed();
   const byAgents = new Set([...ledger.made, ...unpushed]);
   const [files, messages, ofChange] = await Promise.all([
     cache.contents.filesOf(unpushed),
