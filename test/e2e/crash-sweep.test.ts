@@ -51,7 +51,8 @@ const KINDS = {
   },
 };
 
-async function runAndCrash(kind, at) {
+/** `targets` has the point to die at, by its kind. Returns how many points of each of those kinds were passed. */
+async function runAndCrash(targets: Record<string, number>) {
   await using world = new World();
   // Each commit is noted outside the Workspace, so that a lost one shows.
   const hook = world.write(
@@ -70,10 +71,10 @@ async function runAndCrash(kind, at) {
     world.repo.comment(pull, "maintainer", "/thirdshift and test it");
   };
 
-  const points = KINDS[kind](world, at, () => run.kill());
+  const counters = Object.entries(targets).map(([kind, at]) => [kind, KINDS[kind](world, at, () => run.kill())]);
   const run = world.start(["merge", ISSUE]);
   await run.done;
-  const passed = points();
+  const passed = counters.map(([kind, points]) => [kind, points()]);
   const firstMark = world.record()?.driver.mark;
 
   // Killed before its record was written, it has done nothing, and is simply started again.
@@ -101,11 +102,13 @@ async function runAndCrash(kind, at) {
   return passed;
 }
 
-for (const kind of Object.keys(KINDS)) {
-  const all = Array.from({ length: await runAndCrash(kind, 0) }, (_, index) => index + 1);
+const NOWHERE = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, 0]));
+
+for (const [kind, count] of await runAndCrash(NOWHERE)) {
+  const all = Array.from({ length: count }, (_, index) => index + 1);
   const shuffled = all.toSorted((a, b) => Bun.hash.crc32(`${SEED} ${a}`) - Bun.hash.crc32(`${SEED} ${b}`));
   const points = process.env.THIRDSHIFT_TEST_SWEEP === "all" ? all : shuffled.slice(0, SAMPLE_PER_KIND);
   each(points)(`killed at ${kind} point %d of ${all.length}`, async (at) => {
-    await runAndCrash(kind, at);
+    await runAndCrash({ [kind]: at });
   });
 }
