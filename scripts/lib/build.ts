@@ -1,9 +1,10 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { writeThenRename } from "../../src/base/files.ts";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readIfPresent, writeThenRename } from "../../src/base/files.ts";
 import { pageAssets } from "../../src/console/assets.ts";
 
 const PLATFORMS = ["linux-x64", "linux-arm64", "darwin-arm64", "darwin-x64"];
 const HERE = `${process.platform}-${process.arch}`;
+const STAMP = "dist/.built";
 
 /** Otherwise the binary would read `.env`, and run the scripts of a `bunfig.toml`, in whatever folder it starts in. */
 const ALWAYS = { autoloadDotenv: false, autoloadBunfig: false };
@@ -55,6 +56,21 @@ async function build(platform: string, outfile: string, isTested = platform === 
   console.error(`Built ${outfile} (${Math.round(Bun.file(outfile).size / 1e6)} MB)`);
 }
 
+/** A build takes seconds, and the tests ask for one each time. The stamp goes by content, that of the binary too. */
+async function buildUnlessCurrent(outfile: string): Promise<void> {
+  const inputs = ["package.json", "bun.lock", "tsconfig.json", import.meta.path, ...new Bun.Glob("src/**").scanSync()];
+  const sources = Bun.hash(
+    inputs
+      .sort()
+      .flatMap((path) => [path, Bun.hash(readFileSync(path))])
+      .join(),
+  );
+  const stamp = (): string => `${sources} ${existsSync(outfile) && Bun.hash(readFileSync(outfile))}\n`;
+  if (readIfPresent(STAMP) === stamp()) return;
+  await build(HERE, outfile);
+  writeFileSync(STAMP, stamp());
+}
+
 async function buildAll(): Promise<void> {
   rmSync("dist/release", { recursive: true, force: true });
   let checksums = "";
@@ -67,7 +83,7 @@ async function buildAll(): Promise<void> {
 }
 
 const [option] = process.argv.slice(2);
-if (option === undefined) await build(HERE, "dist/thirdshift");
+if (option === undefined) await buildUnlessCurrent("dist/thirdshift");
 else if (option === "--release") await build(HERE, `dist/release/thirdshift-${HERE}`, true);
 else if (option === "--all") await buildAll();
 else throw new Error("Usage: scripts/build [--release | --all]");
