@@ -85,7 +85,10 @@ export class World {
       symlinkSync(process.env.THIRDSHIFT_TEST_GIT, join(this.bin, "git"));
     }
     for (const name of ["claude", "codex", "opencode", "gemini"]) this.program(name, this.agent.shim(name));
-    this.write("user/.gitconfig", "[user]\nname = night shift\nemail = night@example.com\n");
+    this.write(
+      "user/.gitconfig",
+      "[user]\nname = night shift\nemail = night@example.com\n[maintenance]\nauto = false\n",
+    );
     this.configure({ github: { api_url: this.github.url }, ci: { poll_seconds: 0.05, grace_seconds: 0 } });
     // The fake agent is a script that Bun runs, and it reports to the test through its folder.
     this.configure({
