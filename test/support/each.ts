@@ -1,7 +1,7 @@
 // What a bare `scripts/test` leaves to `scripts/test --all`, so that it stays quick enough to be run often.
 import { test } from "bun:test";
 
-const IS_QUICK = process.env.THIRDSHIFT_TEST_QUICK === "yes";
+export const IS_QUICK = process.env.THIRDSHIFT_TEST_QUICK === "yes";
 
 /** As `test.each`, for tables whose every row is a whole Run. A quick run takes the first. */
 export function each(rows) {

@@ -1,10 +1,13 @@
 import * as fc from "fast-check";
+import { IS_QUICK } from "./each.ts";
+
+const RUNS = Number(process.env.THIRDSHIFT_TEST_RUNS ?? (IS_QUICK ? 100 : 500));
 
 /** Checks a property on seeded inputs, so that a failure repeats. The last argument is the check. */
 export async function forAll(...arbitrariesThenCheck) {
   const check = arbitrariesThenCheck.pop();
   const property = fc.property(...arbitrariesThenCheck, (...values) => void check(...values));
-  await fc.assert(property, { seed: 7, numRuns: Number(process.env.THIRDSHIFT_TEST_RUNS ?? 500) });
+  await fc.assert(property, { seed: 7, numRuns: RUNS });
 }
 
 export const anyText = fc.string({ unit: "binary" });
