@@ -2,7 +2,8 @@
 
 import { clip, oneLine, shellQuote } from "../base/text.ts";
 import { timestamp } from "../base/time.ts";
-import { type CommandRecord, needOf, totalUsage } from "../record/schema.ts";
+import { totalUsage } from "../record/cost.ts";
+import { type CommandRecord, needOf } from "../record/schema.ts";
 import { answerStep } from "../status/next-step.ts";
 import { stateOf } from "../status/phrases.ts";
 import type { Command } from "../status/schema.ts";

@@ -2,10 +2,10 @@ import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { SECOND } from "../base/time.ts";
 import { textOfRecord } from "./checksum.ts";
+import { totalUsage } from "./cost.ts";
 import { type Effects, realEffects } from "./effects.ts";
 import { type CommandAddress, recordPath } from "./layout.ts";
 import type { CommandRecord } from "./schema.ts";
-import { totalUsage } from "./schema.ts";
 
 const LAZY_DELAY = SECOND;
 

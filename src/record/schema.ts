@@ -146,15 +146,3 @@ export function needOf({ outcome, need }: Pick<CommandRecord, "outcome" | "need"
 export function issueLabel(record: CommandRecord): string {
   return `${record.repository}#${record.issue.number}`;
 }
-
-/** The cost is null if no Session gave one. */
-export function totalUsage(spenders: { usage: Usage }[]): Usage {
-  const sum = (key: keyof Usage): number => spenders.reduce((total, { usage }) => total + (usage[key] ?? 0), 0);
-  const hasCost = spenders.some(({ usage }) => usage.cost_usd !== null);
-  return {
-    input_tokens: sum("input_tokens"),
-    cached_tokens: sum("cached_tokens"),
-    output_tokens: sum("output_tokens"),
-    cost_usd: hasCost ? Number(sum("cost_usd").toFixed(8)) : null,
-  };
-}

@@ -8,8 +8,8 @@ import { home } from "../config/paths.ts";
 import type { Options } from "../driver/options.ts";
 import { ADAPTERS } from "../harness/adapters.ts";
 import { noUsage } from "../harness/usage.ts";
-import type { Session as SessionEntry } from "../record/schema.ts";
-import { totalUsage, Usage } from "../record/schema.ts";
+import { totalUsage } from "../record/cost.ts";
+import { type Session as SessionEntry, Usage } from "../record/schema.ts";
 
 /** Other Runs' spending is read again after this long. */
 const FRESH = SECOND;

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { count, oneLine, plainText, shellQuote } from "../base/text.ts";
 import { formatDuration } from "../base/time.ts";
-import { costInWords } from "../record/cost.ts";
-import { issueLabel, type Session, stoppedShort, totalUsage } from "../record/schema.ts";
+import { costInWords, totalUsage } from "../record/cost.ts";
+import { issueLabel, type Session, stoppedShort } from "../record/schema.ts";
 import { answerStep, stepOn } from "./next-step.ts";
 import { agentOf, noteOn, stateOf } from "./phrases.ts";
 import type { Command } from "./schema.ts";
