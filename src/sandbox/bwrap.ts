@@ -2,7 +2,7 @@ import { lstatSync } from "node:fs";
 import { Unavailable } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { clip, oneLine } from "../base/text.ts";
-import { SECOND } from "../base/time.ts";
+import { formatDuration, SECOND } from "../base/time.ts";
 import { exec } from "../proc/exec.ts";
 import { View } from "./view.ts";
 
@@ -16,6 +16,8 @@ const ISOLATION = [
   ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"],
   ...["--cap-drop", "ALL"],
 ];
+
+const LONGEST_TRIAL = 30 * SECOND;
 
 const WAYS_OUT = "Or run agents unconfined, with --no-sandbox or sandbox.enabled = false.";
 
@@ -56,8 +58,8 @@ export async function trySandbox(view: View = systemView(), earlier?: string): P
   const command = [...bwrapCommand(view, "/"), "/bin/sh", "-c", ":"];
   const receipt = String(Bun.hash(command.join("\0")));
   if (receipt === earlier) return receipt;
-  const { code, stderr, timedOut } = await exec(command, { cwd: "/", env: {}, timeout: 30 * SECOND });
-  if (timedOut) throw sandboxTrouble("bwrap did not answer in 30 s");
+  const { code, stderr, timedOut } = await exec(command, { cwd: "/", env: {}, timeout: LONGEST_TRIAL });
+  if (timedOut) throw sandboxTrouble(`bwrap did not answer in ${formatDuration(LONGEST_TRIAL)}`);
   if (code !== 0) throw sandboxTrouble(stderr.trim() || `bwrap exited with ${code}`);
   return receipt;
 }
