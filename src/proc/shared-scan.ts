@@ -2,10 +2,9 @@
 // Sandbox has left nothing. So each asks in a file named by its mark, and whichever has the lock answers all from one scan.
 import { rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { makeFolder, namesIn, readIfPresent, removeOlderThan } from "../base/files.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
-import { home, lockPath } from "../config/paths.ts";
 import { type Scan, scan as scanHost } from "./marks.ts";
 import { pidNamespace } from "./procfs.ts";
 import { waitForLock } from "./wait-for-lock.ts";
@@ -13,15 +12,9 @@ import { waitForLock } from "./wait-for-lock.ts";
 /** Hundreds of guards take seconds just to start, and scans of their own would only slow them all. */
 const PATIENCE = 5 * SECOND;
 
-/** True only if a scan that began after this call found no process with the mark. Any trouble gives false. */
-export function isMarkGone(mark: string, scan: Scan = scanHost): Promise<boolean> {
-  return ask(mark, scan).catch(() => false);
-}
-
-async function ask(mark: string, scan: Scan): Promise<boolean> {
-  // From within, so that a home which is moved or deleted just now is not made again.
-  process.chdir(home());
-  const [folder, lock] = ["sweeping", relative(home(), lockPath("sweeping"))];
+/** True only if a scan that began after this call found no process with the mark. Throws if no scan could be had. */
+export async function isMarkGone(mark: string, home: string, scan: Scan = scanHost): Promise<boolean> {
+  const [folder, lock] = [join(home, "sweeping"), join(home, "locks/sweeping.lock")];
   // Only a scan that sees the same processes can answer.
   const prefix = `${Bun.hash(`${hostname()} ${pidNamespace()} ${process.getuid?.()}`)}-`;
   const question = join(folder, prefix + mark);
