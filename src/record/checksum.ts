@@ -1,9 +1,9 @@
 // Holding records against the schema would be a tenth of what `status` costs. So the writer does that once, and ends the
 // file with a checksum. Whatever changes the file spoils that, and the record is then checked like any other.
 import * as v from "valibot";
+import { withoutDriverState } from "./driver-state.ts";
 import { CommandRecord, RECORD_VERSION } from "./schema.ts";
 
-const DRIVER = ',\n  "driver": ';
 const CHECKSUM = ',\n  "checksum": ';
 
 /** The text of its file. One with a field that is wrong or unknown gets no checksum. */
@@ -27,5 +27,5 @@ function endingFor(body: string): string {
 }
 
 function publicFieldsIn(body: string): unknown {
-  return JSON.parse(`${body.split(DRIVER, 1)[0]}}`);
+  return JSON.parse(`${withoutDriverState(body)}}`);
 }

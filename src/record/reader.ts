@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { Failure, messageOf } from "../base/errors.ts";
 import { readIfPresent } from "../base/files.ts";
 import { readIfUntouched } from "./checksum.ts";
+import { withoutDriverState } from "./driver-state.ts";
 import { type CommandAddress, type RepoLogs, recordPath, type Unreadable } from "./layout.ts";
 import { CommandRecord, RECORD_VERSION } from "./schema.ts";
 
@@ -39,13 +40,6 @@ function readListed(address: CommandAddress, unreadable: Unreadable[]): ListedCo
 
 export function readEach(repoLogs: RepoLogs, ids: string[], unreadable: Unreadable[]): ListedCommand[] {
   return ids.flatMap((id) => readListed({ repoLogs, id }, unreadable) ?? []);
-}
-
-/** A line break in JSON is never inside a string, so indentation tells where a field ends. Other layouts stay whole. */
-export function withoutDriverState(text: string): string {
-  const start = text.indexOf('\n  "driver": {\n    "');
-  const end = start < 0 ? -1 : text.indexOf("\n  }", start);
-  return end < 0 ? text : `${text.slice(0, start)}"driver": {${text.slice(end)}`;
 }
 
 function readWith<Parsed>(

@@ -6,7 +6,7 @@ import { anyText, forAll } from "../support/property.ts";
 
 const lookalike = fc.constantFrom(',\n  "driver": {', ',\n  "checksum": 1\n}\n', "\ud800");
 const driver = fc.option(
-  fc.dictionary(fc.constantFrom("driver", "checksum", "step"), fc.oneof(fc.jsonValue(), lookalike)),
+  fc.dictionary(fc.constantFrom("driver", "checksum", "step"), fc.oneof(fc.jsonValue(), lookalike), { minKeys: 1 }),
   { nil: undefined },
 );
 const titled = (title) => ({ ...minimal, issue: { ...minimal.issue, title } });
@@ -33,6 +33,7 @@ test.each([
   { process_id: Number.NaN },
   { version: 2 },
   { of_a_later_release: true },
+  { driver: {} },
   { issue: { ...minimal.issue, more: 1 } },
 ])("a record with %j is written whole, and is not vouched for", (fields) => {
   const text = textOfRecord({ ...minimal, ...fields });
