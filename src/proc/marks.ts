@@ -7,14 +7,28 @@ export const MARK_VARIABLE = "THIRDSHIFT_MARK";
 /** The mark of each process that has one, by pid: among the given pids, or else among all. */
 export type Scan = (pids?: number[]) => Promise<Map<number, string>>;
 
+/** A host that never stops starting processes must not hold a scan up. */
+const MOST_LISTINGS = 10;
+
 const scanProc: Scan = async (pids) => {
   const marks = new Map<number, string>();
-  for (const pid of pids ?? readdirSync("/proc").map(Number).filter(Number.isInteger)) {
+  for (const pid of pids ?? everyPid()) {
     const mark = markIn(readEnvironment(pid), "\0");
     if (mark) marks.set(pid, mark);
   }
   return marks;
 };
+
+/** One that forks and ends before its turn, as a daemon does, leaves a child that only a later listing has. */
+function* everyPid(): Generator<number> {
+  const seen = new Set<string>();
+  for (let listing = 0; listing < MOST_LISTINGS; listing++) {
+    const unseen = readdirSync("/proc").filter((name) => !seen.has(name));
+    if (unseen.length === 0) return;
+    for (const name of unseen) seen.add(name);
+    yield* unseen.map(Number).filter(Number.isInteger);
+  }
+}
 
 /** `flag` makes `ps` print environments. There is no time limit: a scan however slow is used when it arrives. */
 export function scanPs(flag: string): Scan {

@@ -1,5 +1,6 @@
-import { expect, test } from "bun:test";
-import { scanPs } from "../../src/proc/marks.ts";
+import { expect, spyOn, test } from "bun:test";
+import * as fs from "node:fs";
+import { scan, scanPs } from "../../src/proc/marks.ts";
 import { sweep } from "../../src/proc/sweep.ts";
 import { isRunning, until } from "../support/until.ts";
 
@@ -28,4 +29,14 @@ test("a pid that has lost the mark since the scan is not signalled", async () =>
   await sweep(["ours"], async () => answers.shift() ?? new Map());
   expect(isRunning(stranger.pid)).toBe(true);
   stranger.kill();
+});
+
+test.if(process.platform === "linux")("a scan finds a process that was forked after it began", async () => {
+  const mark = crypto.randomUUID();
+  const before = fs.readdirSync("/proc");
+  const child = sleeper(mark, "console.log()");
+  using _child = { [Symbol.dispose]: () => child.kill() };
+  await child.stdout.getReader().read();
+  using _listing = spyOn(fs, "readdirSync").mockReturnValueOnce(before);
+  expect((await scan()).get(child.pid)).toBe(mark);
 });
