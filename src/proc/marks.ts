@@ -58,6 +58,11 @@ export function scanPs(flag: string): Scan {
 
 export const scan: Scan = process.platform === "linux" ? scanProc : scanPs("-E");
 
+/** Linux hides the environment of a user's own process too, if it has another group or more privileges. */
+export function showsEnvironment(pid: number): boolean {
+  return process.platform !== "linux" || readEnvironment(pid) !== "";
+}
+
 function readEnvironment(pid: number): string {
   try {
     return readFileSync(`/proc/${pid}/environ`, "latin1");

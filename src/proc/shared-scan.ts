@@ -5,7 +5,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { makeFolder, namesIn, readIfPresent, removeOlderThan } from "../base/files.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
-import { type Scan, scan as scanHost } from "./marks.ts";
+import { type Scan, scan as scanHost, showsEnvironment } from "./marks.ts";
 import { pidNamespace } from "./procfs.ts";
 import { waitForLock } from "./wait-for-lock.ts";
 
@@ -17,17 +17,25 @@ export async function isMarkGone(mark: string, home: string, scan: Scan = scanHo
   const [folder, lock] = [join(home, "sweeping"), join(home, "locks/sweeping.lock")];
   // Only a scan that sees the same processes can answer.
   const prefix = `${Bun.hash(`${hostname()} ${pidNamespace()} ${process.getuid?.()}`)}-`;
-  const question = join(folder, prefix + mark);
+  const question = join(folder, `${prefix}${process.pid}-${mark}`);
   makeFolder(folder);
   writeFileSync(question, "");
   using _asked = { [Symbol.dispose]: () => rmSync(question, { force: true }) };
   using _turn = await waitForLock([lock], AbortSignal.timeout(PATIENCE));
   if (!readIfPresent(question)) {
     removeOlderThan(folder, MINUTE);
-    const asked = namesIn(folder).filter((name) => name.startsWith(prefix));
+    // What hides a guard from this one would hide its agent too.
+    const asked = questionsIn(folder, prefix).filter(({ asker }) => showsEnvironment(asker));
     const found = new Set((await scan()).values());
-    for (const name of asked)
-      writeFileSync(join(folder, name), found.has(name.slice(prefix.length)) ? "there" : "gone");
+    for (const { path, about } of asked) writeFileSync(path, found.has(about) ? "there" : "gone");
   }
   return readIfPresent(question) === "gone";
+}
+
+function questionsIn(folder: string, prefix: string): { path: string; asker: number; about: string }[] {
+  const pattern = new RegExp(String.raw`^${prefix}(\d+)-(.+)`);
+  return namesIn(folder).flatMap((name) => {
+    const [, asker, about] = pattern.exec(name) ?? [];
+    return about ? { path: join(folder, name), asker: Number(asker), about } : [];
+  });
 }

@@ -35,8 +35,20 @@ test("guards that ask together share a scan, and only a mark that nothing carrie
 
 test("a question from where other processes are seen is left to a scan there", async () => {
   await using world = new World();
-  const theirs = world.write(join(world.home, "sweeping", `1-${crypto.randomUUID()}`), "");
+  const theirs = world.write(join(world.home, "sweeping", `1-${process.pid}-${crypto.randomUUID()}`), "");
   expect([await isMarkGone("ours", world.home), readFileSync(theirs, "utf8")]).toEqual([true, ""]);
+});
+
+test.if(process.platform === "linux")("a guard whose environment is hidden gets no answer", async () => {
+  await using world = new World();
+  const hidden = world.spawn(["env", "-i", "/bin/sh", "-c", "echo; read _"], { stdin: "pipe" });
+  await hidden.stdout.getReader().read();
+  const folder = join(world.home, "sweeping");
+  const lock = holdTheLock(world);
+  const answer = isMarkGone("ours", world.home);
+  const theirs = world.write(join(folder, namesIn(folder)[0].replace(/\d+-ours$/, `${hidden.pid}-theirs`)), "");
+  lock[Symbol.dispose]();
+  expect([await answer, readFileSync(theirs, "utf8")]).toEqual([true, ""]);
 });
 
 test("a scan that fails gives no answer", async () => {
