@@ -30,14 +30,16 @@ const TESTED_PLATFORM = "linux-x64";
 const BYTECODE = { bytecode: true, splitting: true, minify: true };
 
 /** The binary has no bundler and no files beside it, so it gets the Console's page ready made. */
-const page = JSON.stringify(JSON.stringify(await pageAssets()));
-const PAGE: Bun.BunPlugin = {
-  name: "the Console's page",
-  setup(builder) {
-    const contents = `export const pageAssets = async () => JSON.parse(${page});`;
-    builder.onLoad({ filter: /console\/assets\.ts$/ }, () => ({ contents, loader: "js" }));
-  },
-};
+async function pagePlugin(): Promise<Bun.BunPlugin> {
+  const page = JSON.stringify(JSON.stringify(await pageAssets()));
+  const contents = `export const pageAssets = async () => JSON.parse(${page});`;
+  return {
+    name: "the Console's page",
+    setup(builder) {
+      builder.onLoad({ filter: /console\/assets\.ts$/ }, () => ({ contents, loader: "js" }));
+    },
+  };
+}
 
 async function build(platform: string, outfile: string, isTested = platform === TESTED_PLATFORM): Promise<void> {
   const isMachineCode = platform === HERE && isTested;
@@ -46,7 +48,7 @@ async function build(platform: string, outfile: string, isTested = platform === 
   await Bun.build({
     entrypoints: ["src/main.ts"],
     format: "esm",
-    plugins: [PAGE],
+    plugins: [await pagePlugin()],
     compile,
     ...(isMachineCode ? {} : BYTECODE),
   });
@@ -58,17 +60,22 @@ async function build(platform: string, outfile: string, isTested = platform === 
 
 /** A build takes seconds, and the tests ask for one each time. The stamp goes by content, that of the binary too. */
 async function buildUnlessCurrent(outfile: string): Promise<void> {
+  const sources = hashOfSources();
+  const stamp = (): string => `${sources} ${existsSync(outfile) && Bun.hash(readFileSync(outfile))}\n`;
+  if (readIfPresent(STAMP) === stamp()) return;
+  await build(HERE, outfile);
+  // After an edit meanwhile, the binary may have either text.
+  if (hashOfSources() === sources) writeFileSync(STAMP, stamp());
+}
+
+function hashOfSources(): number | bigint {
   const inputs = ["package.json", "bun.lock", "tsconfig.json", import.meta.path, ...new Bun.Glob("src/**").scanSync()];
-  const sources = Bun.hash(
+  return Bun.hash(
     inputs
       .sort()
       .flatMap((path) => [path, Bun.hash(readFileSync(path))])
       .join(),
   );
-  const stamp = (): string => `${sources} ${existsSync(outfile) && Bun.hash(readFileSync(outfile))}\n`;
-  if (readIfPresent(STAMP) === stamp()) return;
-  await build(HERE, outfile);
-  writeFileSync(STAMP, stamp());
 }
 
 async function buildAll(): Promise<void> {
