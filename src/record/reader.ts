@@ -34,8 +34,16 @@ export function readOrReport(address: CommandAddress, unreadable: Unreadable[]):
 
 /** The same for a listing, which shows only the public fields. The rest would take most of its time and memory. */
 function readListed(address: CommandAddress, unreadable: Unreadable[]): ListedCommand | undefined {
-  const parse = (text: string): CommandRecord => readIfUntouched(text) ?? parseRecord(withoutDriverState(text)).record;
-  return readWith((text) => ({ record: parse(text) }), address, unreadable);
+  return readWith((text) => ({ record: readIfUntouched(text) ?? parsePublicFields(text) }), address, unreadable);
+}
+
+function parsePublicFields(text: string): CommandRecord {
+  try {
+    return parseRecord(withoutDriverState(text)).record;
+  } catch {
+    // The cut goes by indentation, which a person may have upset.
+    return parseRecord(text).record;
+  }
 }
 
 export function readEach(repoLogs: RepoLogs, ids: string[], unreadable: Unreadable[]): ListedCommand[] {
