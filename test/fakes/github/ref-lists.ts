@@ -11,8 +11,8 @@ export async function listRefs(gitDir: string, question: string, ask: () => Prom
   const before = keyOf(gitDir, question);
   if (answers.has(before)) return answers.get(before);
   const answer = await ask();
-  // A push may have landed meanwhile.
-  if (before !== undefined && before === keyOf(gitDir, question)) answers.set(before, answer);
+  // A git that fails says nothing, and a push may have landed meanwhile.
+  if (answer.length > 0 && before !== undefined && before === keyOf(gitDir, question)) answers.set(before, answer);
   return answer;
 }
 
