@@ -22,7 +22,13 @@ export function hasAwaitingIndex(repoLogs: RepoLogs): boolean {
 }
 
 export function someAwaiting(repoLogs: RepoLogs): number[] {
-  return (readIfPresent(pathOf(repoLogs, SAMPLE)) ?? "").split(" ").flatMap((word) => Number(word) || []);
+  const numbersIn = (words: string[]): number[] => words.flatMap((word) => Number(word) || []);
+  try {
+    return numbersIn(readIfPresent(pathOf(repoLogs, SAMPLE))?.split(" ") ?? []);
+  } catch {
+    // It may be root's, after a command under sudo.
+    return numbersIn(markersIn(repoLogs));
+  }
 }
 
 /** With those that were closed, and may be reopened. */

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { ownIdentity } from "../../src/proc/liveness.ts";
@@ -114,6 +114,27 @@ test("where the index can't be written, the records still tell the truth", async
   plant(world.home, 1);
   world.write(join(world.logs, "../open"), "in the way");
   expect(await states(world)).toEqual(["1 live"]);
+});
+
+test("nor does a file of the index that can't be read hide anything, whichever it is", async () => {
+  await using world = new World();
+  plant(world.home, 1);
+  plant(world.home, 2, { ...ENDED, outcome: "failed" });
+  const commands = join(world.logs, "..");
+  await world.status("--all");
+  const files = [...new Bun.Glob("**").scanSync({ cwd: commands, dot: true })].filter(
+    (file) => !file.startsWith("issue/"),
+  );
+  expect(files).toContain("ended/awaiting/.sample");
+  for (const path of files.map((file) => join(commands, file))) {
+    // Root can read any file, so a folder stands in for one that sudo has left.
+    rmSync(path);
+    mkdirSync(path);
+    expect(await world.status(), path).toMatchObject({ commands: [{ state: "live" }], has_inbox: true });
+    expect((await states(world, "--all", "--limit", "5")).sort(), path).toEqual(["1 live", "2 ended"]);
+    rmSync(path, { recursive: true, force: true });
+    await world.status("--all");
+  }
 });
 
 test("--all is newest first, narrowed by --repo, --since and --limit", async () => {
